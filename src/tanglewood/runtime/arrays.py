@@ -1,0 +1,46 @@
+"""The array types that engines pass around."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Items: TypeAlias = NDArray[np.int32]  # positions of items or of tree nodes
+Counts: TypeAlias = NDArray[np.int64]  # counts, offsets and labels
+Flags: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+
+
+class Links(NamedTuple):
+    """Pairs of item positions, each with a level.
+
+    Inside the engines a lower level is always a stronger link: similarities are negated on the
+    way in and out, which is exact. A *forest* is a `Links` with no cycle, strongest link first.
+    """
+
+    a: Items
+    b: Items
+    level: Floats
+
+
+def empty_links(size: int = 0) -> Links:
+    """Allocate room for `size` links."""
+    return Links(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size))
+
+
+def select_links(links: Links, which: slice | Array) -> Links:
+    """Take the links that a slice, a mask or an array of indices picks."""
+    return Links(links.a[which], links.b[which], links.level[which])
+
+
+def join_links(parts: Iterable[Links]) -> Links:
+    """Copy several lists of links into one, in order."""
+    return Links(*map(np.concatenate, zip(empty_links(), *parts, strict=True)))
+
+
+def read_only(array: Array) -> Array:
+    """Lock `array` against writes and return it."""
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,71 @@
+"""Stated limits, and the checks that refuse a job before it starts."""
+
+import contextlib
+import importlib
+import numbers
+import os
+import sys
+import warnings
+from pathlib import Path
+from types import FrameType, ModuleType
+
+MAX_ITEMS = 1_000_000_000  # a tree has under twice as many nodes, and numbers them in int32
+
+
+class TooLargeError(MemoryError, ValueError):
+    """A job is past a stated limit, or past what this computer can hold."""
+
+
+def whole_number(name: str, value: object, least: int = 1) -> int:
+    """Return the option `name` as an int, or say why it is not one of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, got {value!r}")
+    return int(value)
+
+
+def require_items(n_items: int) -> None:
+    """Refuse more items than a hierarchy can number."""
+    if n_items > MAX_ITEMS:
+        raise TooLargeError(f"{n_items:,} items are more than the limit of {MAX_ITEMS:,}")
+
+
+def require_memory(n_bytes: float, job: str, advice: str = "") -> None:
+    """Refuse `job` if it needs more memory than this process may have."""
+    if n_bytes > 1e8 and n_bytes > (allowed := _memory_allowed()):
+        raise TooLargeError(
+            f"{job} needs about {n_bytes / 1e9:,.1f} GB of memory, but at most "
+            f"{allowed / 1e9:,.1f} GB can be used here{advice and '; '}{advice}"
+        )
+
+
+def _memory_allowed() -> float:
+    if sys.platform == "win32":
+        return float("inf")
+    import resource
+
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    with contextlib.suppress(OSError, ValueError):  # present only in a container with a cap
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limit for limit in limits if limit > 0)
+
+
+def require_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or give the line that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"this needs {module.partition('.')[0]}, which is not installed; "
+            f'in the tanglewood folder, run: pip install ".[{extra}]"',
+            name=error.name,
+        ) from None
+
+
+def warn(message: str) -> None:
+    """Warn at the line of the user's program that called into the package."""
+    frame: FrameType | None = sys._getframe()
+    depth = 1
+    while frame and frame.f_globals.get("__name__", "").startswith("tanglewood."):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(message, stacklevel=depth)
