@@ -1,0 +1,1 @@
+"""Links to a minimum spanning forest, all at once or streamed."""

@@ -1,0 +1,71 @@
+"""The forest of all links seen so far, in memory that grows with the items and not the links.
+
+The forest of a union of links is the forest of the parts' forests, so nothing is lost by
+dropping a link as soon as stronger ones join its ends.
+"""
+
+import numpy as np
+
+from tanglewood.forest.kruskal import spanning_forest
+from tanglewood.forest.merge_levels import MergeLevels, index_merge_levels, merge_levels
+from tanglewood.runtime.arrays import Links, empty_links, join_links, select_links
+from tanglewood.runtime.workers import Workers, spans
+
+_LEAST_BACKLOG = 1 << 16
+_TASK_SIZE = 1 << 17
+
+
+class StreamingForest:
+    """Takes links in batches, and tells producers which links could still matter.
+
+    A producer that works in a kernel reads `levels`, keeps the links that are lower than their
+    ends' merge level, and hands them to `add`. Any other calls `offer`. Only the thread that
+    owns the stream may call it; the same calls in the same order give the same forest.
+    """
+
+    def __init__(self, n_items: int, workers: Workers) -> None:
+        self.n_items = n_items  # may be raised at any time, as new items turn up
+        self._workers = workers
+        self._forest = empty_links()
+        self._backlog: list[Links] = []
+        self._backlog_size = 0
+        self._levels: MergeLevels | None = None
+
+    def add(self, links: Links) -> None:
+        """Take links, which the caller must not change afterwards."""
+        self._backlog.append(links)
+        self._backlog_size += links.level.size
+        if self._backlog_size > max(self.n_items, _LEAST_BACKLOG):
+            self.settle()
+
+    def offer(self, links: Links) -> None:
+        """Take a copy of those links that could still matter."""
+        if self._forest.level.size == 0:
+            self.add(join_links([links]))
+            return
+        levels = self.levels
+
+        def useful(part: slice) -> Links:
+            batch = select_links(links, part)
+            newest = levels.place.size - 1  # later items are in no link of the indexed forest
+            known = np.maximum(batch.a, batch.b) <= newest
+            bar = merge_levels(levels, np.minimum(batch.a, newest), np.minimum(batch.b, newest))
+            return select_links(batch, np.flatnonzero((batch.level < bar) | ~known))
+
+        self.add(join_links(self._workers.map(useful, spans(links.level.size, _TASK_SIZE))))
+
+    def settle(self) -> Links:
+        """Work the backlog into the forest, and return the forest."""
+        if self._backlog_size:
+            links = join_links([self._forest, *self._backlog])
+            self._forest, self._backlog, self._backlog_size = empty_links(), [], 0
+            self._levels = None
+            self._forest = spanning_forest(self.n_items, *links, self._workers)
+        return self._forest
+
+    @property
+    def levels(self) -> MergeLevels:
+        """The merge levels as of the last `settle`. Later links can only lower them."""
+        if self._levels is None:
+            self._levels = index_merge_levels(self.n_items, self._forest)
+        return self._levels
