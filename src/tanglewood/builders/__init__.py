@@ -1,0 +1,1 @@
+"""The `from_*` calls: check the input, run an engine, return a `Hierarchy`."""

@@ -1,0 +1,1 @@
+"""Metrics, and the searches that turn them into a forest. Arrays in, arrays out."""

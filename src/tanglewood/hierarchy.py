@@ -1,0 +1,254 @@
+"""The result of every builder: ids, plus thin methods over `answers`."""
+
+import copy
+import os
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tanglewood.answers.cutting import Cut, groups_of_labels
+from tanglewood.answers.describing import one_line
+from tanglewood.answers.matrices import linkage_matrix, ultrametric
+from tanglewood.answers.record import Record
+from tanglewood.answers.why import Why, explain
+from tanglewood.forest.merge_levels import merge_levels
+from tanglewood.inputs.ids import checked_ids
+from tanglewood.runtime.arrays import Array, Counts, Floats, Links, read_only
+from tanglewood.tree.building import Tree, multiway_tree
+from tanglewood.tree.cuts import labels_by_size
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Hierarchy:
+    """The clusters at every threshold. Make one with a ``from_*`` function or `load`.
+
+    Distances join at ``<= t`` and similarities at ``>= t``, with no tolerance. Equal levels merge
+    in one step, so the tree and every cut are the same in any row order. A hierarchy is immutable.
+
+    Examples
+    --------
+    >>> import tanglewood as tw
+    >>> h = tw.from_pairs(["a", "b", "c"], ["b", "c", "d"], distance=[1, 2, 4])
+    >>> h.cut(at=2).tolist()
+    [0, 0, 0, 1]
+    >>> h.merge_level("a", "d")
+    4.0
+    """
+
+    def __init__(self, record: Record) -> None:
+        self.record = record  # for the package's own modules; not part of the public interface
+
+    def __len__(self) -> int:
+        return self.record.n_items
+
+    def __repr__(self) -> str:
+        return one_line(self.record)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Hierarchy, (self.record,)
+
+    def __eq__(self, other: object) -> bool:
+        """Compare the ids (by their text), the direction and the tree, in any item order."""
+        if not isinstance(other, Hierarchy):
+            return NotImplemented
+        mine, theirs = self.record, other.record
+        if (len(self), mine.is_similarity, mine.ids.is_opaque) != (
+            len(other),
+            theirs.is_similarity,
+            theirs.ids.is_opaque,
+        ) or not np.array_equal(mine.forest.level, theirs.forest.level):
+            return False
+        position = mine.ids.find(other.ids)
+        if (position < 0).any():
+            return False
+        moved = Links(position[theirs.forest.a], position[theirs.forest.b], theirs.forest.level)
+        tree, _ = multiway_tree(len(self), moved, mine.item_level)
+        return all(map(np.array_equal, mine.tree, tree))
+
+    @property
+    def ids(self) -> Array:
+        """The items' ids, in the order that labels follow."""
+        return self.record.ids.values
+
+    @property
+    def is_similarity(self) -> bool:
+        """Whether a higher level means closer."""
+        return self.record.is_similarity
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """How the hierarchy was built: the builder's name and its options."""
+        return copy.deepcopy(self.record.origin)
+
+    @cached_property
+    def links(self) -> Links:
+        """The spanning forest: `a` and `b` (positions in `ids`) and `level`, strongest first.
+
+        Under ties several forests are valid. This is one of them, the same for the same call.
+        """
+        forest = self.record.forest
+        return forest._replace(level=read_only(self.record.flip(forest.level)))
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The multi-way tree: each node's `parent` (-1 for a root), `level` and `size`.
+
+        The items come first, at level 0 for distances and infinity for similarities. Then come
+        the clusters, strongest first.
+        """
+        tree = self.record.tree
+        return tree._replace(level=read_only(self.record.flip(tree.level)))
+
+    def cut(
+        self,
+        *,
+        at: float | None = None,
+        n_clusters: int | None = None,
+        max_size: int | None = None,
+        min_size: int = 1,
+    ) -> Counts:
+        """Label each item 0, 1, ... by falling cluster size, then by smallest id.
+
+        Parameters
+        ----------
+        at : float
+            Keep every link at least this strong.
+        n_clusters : int
+            Take the finest cut at a level that gives at most this many clusters. No cut breaks a
+            tie, so there may be fewer; a warning then says so.
+        max_size : int
+            Take the largest clusters of the tree that are no bigger. Combines with `at`.
+        min_size : int
+            Label the items of smaller clusters -1.
+        """
+        partition = Cut(at, n_clusters, max_size, min_size).partition(self.record)
+        return labels_by_size(partition, self.record.ids.order)
+
+    def groups(
+        self,
+        *,
+        at: float | None = None,
+        n_clusters: int | None = None,
+        max_size: int | None = None,
+        min_size: int = 1,
+    ) -> list[set[Any]]:
+        """Give the clusters of `cut` as sets of ids, in label order, without the noise."""
+        labels = self.cut(at=at, n_clusters=n_clusters, max_size=max_size, min_size=min_size)
+        return groups_of_labels(self.record, labels)
+
+    def table(
+        self,
+        *,
+        at: float | Sequence[float] | None = None,
+        n_clusters: int | None = None,
+        max_size: int | None = None,
+        min_size: int = 1,
+        labels: ArrayLike | None = None,
+    ) -> "pd.DataFrame":
+        """Give a frame with the column ``id``, and one such as ``cluster_4`` for each threshold.
+
+        Takes what `cut` takes, or ready `labels` such as `stable_clusters` returns. A cluster is
+        named by its smallest id, and noise is an empty cell. A cut without a threshold gives the
+        column ``cluster``.
+        """
+        from tanglewood.answers.tables import cluster_table, cut_columns
+
+        columns = cut_columns(
+            self.record, at, labels, n_clusters=n_clusters, max_size=max_size, min_size=min_size
+        )
+        return cluster_table(self.record, columns)
+
+    def stable_clusters(
+        self,
+        *,
+        min_size: int = 5,
+        method: Literal["eom", "leaf"] = "eom",
+        epsilon: float = 0.0,
+        allow_single_cluster: bool = False,
+        max_size: int | None = None,
+        return_strengths: bool = False,
+    ) -> Any:
+        """Label the clusters that last longest, as HDBSCAN does; -1 is noise. For distances only.
+
+        Parameters
+        ----------
+        min_size : int
+            A smaller group is not a cluster, only items leaving one.
+        method : {"eom", "leaf"}
+            Choose by excess of mass, or take the smallest clusters.
+        epsilon : float
+            Do not split a cluster at a distance below this.
+        allow_single_cluster : bool
+            Let one cluster hold the whole hierarchy.
+        max_size : int
+            Under "eom", choose no larger cluster.
+        return_strengths : bool
+            Also return how firmly each item belongs to its cluster, from 0 to 1.
+        """
+        from tanglewood.answers.density import stable_labels
+
+        labels, strengths = stable_labels(
+            self.record, min_size, method, epsilon, allow_single_cluster, max_size
+        )
+        return (labels, strengths) if return_strengths else labels
+
+    def merge_level(self, a: Hashable, b: Hashable) -> float:
+        """Give the level at which two ids join: inf, or -inf for similarities, if they never do."""
+        record = self.record
+        ends = record.ids.positions([a]), record.ids.positions([b])
+        level = float(merge_levels(record.merge_levels, *ends)[0])
+        return record.flip(max(level, record.item_level))
+
+    def why(self, a: Hashable, b: Hashable, *, at: float | None = None) -> Why:
+        """Explain why two ids are together or apart at a threshold, or whether they ever join."""
+        return explain(self.record, a, b, at)
+
+    def to_linkage(self, *, join_at: float = np.inf) -> Floats:
+        """Give SciPy's linkage matrix. A multi-way merge becomes rows of equal height.
+
+        A similarity s has the height ``top - s``, where ``top`` is the highest finite level. The
+        roots of a forest are joined at the height `join_at`; SciPy's `dendrogram` needs it finite.
+        """
+        return linkage_matrix(self.record, join_at)
+
+    def to_ultrametric(self) -> Floats:
+        """Give the square matrix of merge levels, in the order of `ids`."""
+        return ultrametric(self.record)
+
+    def to_newick(self) -> str:
+        """Give the tree as Newick text, in which the path between two leaves is their level."""
+        from tanglewood.answers.newick import newick_text
+
+        return newick_text(self.record)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the hierarchy to exactly this path, atomically. `load` reads it back."""
+        from tanglewood.files.saved import Saved, write_saved
+
+        record = self.record
+        if record.ids.is_opaque:
+            raise ValueError(
+                "only ids that are all integers, all text, or tuples of those can be saved; "
+                "relabel the graph's nodes first"
+            )
+        ids = self.ids.tolist() if self.ids.dtype == object else self.ids
+        write_saved(path, Saved(ids, self.links, self.is_similarity, record.origin, record.extras))
+
+
+def load(path: str | os.PathLike[str]) -> Hierarchy:
+    """Read a saved hierarchy. Raises ValueError if the file is damaged or from a newer release."""
+    from tanglewood.files.saved import damaged, read_saved
+
+    saved = read_saved(path)
+    try:
+        ids = checked_ids(saved.ids)
+    except ValueError as error:
+        raise damaged(path, str(error)) from None
+    level = 0.0 - saved.links.level if saved.is_similarity else saved.links.level
+    forest = saved.links._replace(level=level)
+    return Hierarchy(Record(ids, forest, saved.is_similarity, saved.origin, saved.extras))

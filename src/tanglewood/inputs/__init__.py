@@ -1,0 +1,1 @@
+"""Users' objects to checked, ranked arrays."""

@@ -1,0 +1,105 @@
+"""A user's sequence of ids, checked and turned into keys that kernels can read."""
+
+import sys
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from tanglewood.inputs import text
+from tanglewood.inputs.text import Text
+from tanglewood.runtime.arrays import Array, Counts
+
+TUPLE_SEPARATOR = "-__-"  # how Splink writes a (source, id) pair as one name
+
+
+class IdColumn(NamedTuple):
+    """Ids as int64 or as their text, with the objects themselves where the keys lose something."""
+
+    kind: Literal["integer", "text", "tuple"]
+    keys: Counts | Text
+    originals: Array | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of ids."""
+        return self.keys.start.size if isinstance(self.keys, Text) else self.keys.size
+
+
+def objects(values: Any) -> Array:
+    """Make a 1-D object array, even of tuples."""
+    return np.fromiter(values, object, len(values))
+
+
+def texts_of(values: list[Any]) -> list[str]:
+    """Give the text by which ids of one kind are written and matched."""
+    if values and isinstance(values[0], tuple):
+        parts = (map(str, part) for part in zip(*values, strict=True))
+        return list(map(TUPLE_SEPARATOR.join, zip(*parts, strict=True)))
+    return list(map(str, values))
+
+
+def id_column(values: Any, name: str) -> IdColumn:
+    """Check that `values` are all integers, all text, or equally long tuples of those.
+
+    The rows of a 2-D array or of a frame count as tuples.
+    """
+    if isinstance(values, range):
+        return IdColumn("integer", np.arange(values.start, values.stop, values.step))
+    if isinstance(values, str | bytes | set | frozenset | dict) or not hasattr(values, "__len__"):
+        raise ValueError(f"{name} must be a sequence of ids, got {type(values).__name__}")
+    if (packed := _arrow_text(values)) is not None:
+        return IdColumn("text", packed)
+    array = np.asarray(values) if hasattr(values, "__array__") else objects(values)
+    if array.ndim == 2 and array.shape[1] > 1:
+        return _from_objects(list(map(tuple, array.tolist())), name)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be a sequence of ids, got an array of shape {array.shape}")
+    if array.size == 0 or _fits_int64(array):
+        return IdColumn("integer", np.require(array, np.int64, "CAE"))
+    return _from_objects((array.astype(str) if array.dtype.kind == "S" else array).tolist(), name)
+
+
+def _fits_int64(array: Array) -> bool:
+    if array.dtype.kind == "f":
+        return bool(((array == np.trunc(array)) & (abs(array) < 2.0**53)).all())
+    return array.dtype.kind == "i" or (array.dtype.kind == "u" and int(array.max()) < 2**63)
+
+
+def _arrow_text(values: Any) -> Text | None:
+    """Take text that Arrow already holds, without making a Python string of each."""
+    arrow = sys.modules.get("pyarrow")
+    storage = getattr(getattr(values, "dtype", None), "storage", None)
+    native = type(values).__module__.startswith(("pyarrow", "polars"))
+    if arrow is None or hasattr(values, "columns") or not (native or storage == "pyarrow"):
+        return None
+    array = values.to_arrow() if hasattr(values, "to_arrow") else values
+    array = array if hasattr(array, "null_count") else arrow.array(array)
+    if array.null_count or str(array.type) not in ("string", "large_string", "string_view"):
+        return None
+    array = array.cast(arrow.large_string())
+    return text.from_arrow(array.combine_chunks() if hasattr(array, "chunks") else array)
+
+
+def _from_objects(values: list[Any], name: str) -> IdColumn:
+    first = values[0]
+    family: Any = next((kind for kind in (str, tuple) if isinstance(first, kind)), int | np.integer)
+    if not all(issubclass(kind, family) for kind in set(map(type, values))):
+        row = next(row for row, value in enumerate(values) if not isinstance(value, family))
+        if isinstance(first, float):  # whole numbers turn into floats beside a missing value
+            row = next((row for row, value in enumerate(values) if value != value), 0)
+        raise ValueError(
+            f"{name}[{row}] is {values[row]!r}; ids must be all integers, all text, "
+            "or tuples of those, with none missing"
+        )
+    if family is str:
+        return IdColumn("text", text.encode(values))
+    if family is tuple:
+        if len(set(map(len, values))) > 1 or not first:
+            raise ValueError(f"the tuples in {name} must all have the same length, above zero")
+        if any(_from_objects(list(p), name).kind == "tuple" for p in zip(*values, strict=True)):
+            raise ValueError(f"the tuples in {name} must hold only integers and text")
+        return IdColumn("tuple", text.encode(texts_of(values)), objects(values))
+    try:
+        return IdColumn("integer", np.array(values, object).astype(np.int64))
+    except OverflowError:
+        return IdColumn("integer", text.encode(texts_of(values)), objects(list(map(int, values))))

@@ -1,0 +1,137 @@
+"""Many strings in one buffer, so that kernels can hash, compare and sort them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tanglewood.runtime.arrays import Array, Counts, Flags, Items
+from tanglewood.runtime.kernels import inline, kernel
+from tanglewood.runtime.lanes import prefetch
+from tanglewood.runtime.sorting import stable_order
+
+_ENCODING = ("utf-8", "surrogatepass")
+_LOOKAHEAD = 16
+_FEW = 1 << 14  # Python sorts this many in less time than a kernel takes to load
+
+
+class Text(NamedTuple):
+    """String i is the UTF-8 in ``data[start[i]:stop[i]]``."""
+
+    data: NDArray[np.uint8]
+    start: Counts
+    stop: Counts
+
+
+def encode(strings: Sequence[str]) -> Text:
+    """Pack Python strings. Raises TypeError if any is not one."""
+    data = np.frombuffer("\0".join([*strings, ""]).encode(*_ENCODING), np.uint8)
+    stop = np.flatnonzero(data == 0)
+    if stop.size != len(strings):  # a string holds the separator
+        stop = np.cumsum([len(text.encode(*_ENCODING)) + 1 for text in strings], dtype=np.int64) - 1
+    return Text(data, np.append(0, stop + 1)[:-1], stop)
+
+
+def from_arrow(array: Any) -> Text:
+    """View an Arrow array of large strings, without nulls."""
+    _, offsets, data = array.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
+    return Text(np.frombuffer(data or b"", np.uint8), bounds[:-1], bounds[1:])
+
+
+def select(text: Text, which: slice | Array) -> Text:
+    """Pick strings without copying their bytes."""
+    return Text(text.data, text.start[which], text.stop[which])
+
+
+def append(text: Text, more: Text) -> Text:
+    """Copy `more` to the end of `text`, each string followed by a zero byte."""
+    sizes = more.stop - more.start
+    stop = np.cumsum(sizes + 1) + (text.data.size - 1)
+    data = np.append(text.data, np.zeros(sizes.sum() + sizes.size, np.uint8))
+    _copy(more, Text(data, stop - sizes, stop))
+    return Text(data, np.append(text.start, stop - sizes), np.append(text.stop, stop))
+
+
+@kernel
+def _copy(source: Text, target: Text) -> None:
+    for row in range(source.start.size):
+        for step in range(source.stop[row] - source.start[row]):
+            target.data[target.start[row] + step] = source.data[source.start[row] + step]
+
+
+def decode(text: Text) -> list[str]:
+    """Unpack what `encode` or `append` built."""
+    whole = text.data.tobytes()
+    strings = whole.decode(*_ENCODING).split("\0")[:-1]
+    if len(strings) == text.start.size:
+        return strings
+    return [whole[a:b].decode(*_ENCODING) for a, b in zip(text.start, text.stop, strict=True)]
+
+
+@kernel
+def fill_hashes(text: Text, seed: int, hashes: Counts) -> None:
+    """Hash each string, differently for each seed."""
+    for row in range(hashes.size):
+        mixed = seed
+        for at in range(text.start[row], text.stop[row]):
+            mixed = (mixed + text.data[at] + 1) * 0x2545F4914F6CDD1D
+            mixed ^= mixed >> 29
+        hashes[row] = mixed
+
+
+@kernel
+def compare(text: Text, known: Text, numbers: Items, equal: Flags) -> None:
+    """Tell whether each string equals the known one of its number; a negative number names none."""
+    last = numbers.size - 1
+    for row in range(numbers.size):
+        far, near = numbers[min(row + 2 * _LOOKAHEAD, last)], numbers[min(row + _LOOKAHEAD, last)]
+        prefetch(known.start, far)
+        prefetch(known.stop, far)
+        if near >= 0:
+            prefetch(known.data, known.start[near])
+        number, own, size = numbers[row], text.start[row], text.stop[row] - text.start[row]
+        same = number >= 0 and size == known.stop[number] - known.start[number]
+        step = 0
+        while same and step < size:
+            same = text.data[own + step] == known.data[known.start[number] + step]
+            step += 1
+        equal[row] = same
+
+
+def alphabetical_order(strings: list[str]) -> Counts:
+    """Argsort by code point: seven bytes at a time, going on only where strings still agree."""
+    if len(strings) <= _FEW:
+        return np.array(sorted(range(len(strings)), key=strings.__getitem__), np.int64)
+    text = encode(strings)
+    order = np.arange(len(strings))
+    places, group, depth = order.copy(), np.zeros(len(strings), np.int64), 0
+    while places.size > _FEW:
+        keys = np.empty(places.size, np.int64)
+        _fill_keys(select(text, order[places]), depth, keys)
+        shuffle = stable_order(keys)
+        if group[-1]:
+            shuffle = shuffle[stable_order(group[shuffle])]
+        order[places], keys = order[places[shuffle]], keys[shuffle]
+        tied = (keys[1:] == keys[:-1]) & (group[1:] == group[:-1]) & (keys[1:] & 7 == 7)
+        undecided = np.append(tied, False) | np.append(False, tied)
+        places, group = places[undecided], np.cumsum(np.append(False, ~tied))[undecided]
+        depth += 7
+    order[places] = sorted(order[places].tolist(), key=strings.__getitem__)
+    return order
+
+
+@inline
+def _byte(text: Text, row: int, offset: int) -> int:
+    at = text.start[row] + offset
+    return np.int64(text.data[at]) if at < text.stop[row] else 0  # type: ignore[return-value]
+
+
+@kernel
+def _fill_keys(text: Text, depth: int, keys: Counts) -> None:
+    for row in range(keys.size):
+        key = 0
+        for offset in range(depth, depth + 7):
+            key = key << 8 | _byte(text, row, offset)
+        keys[row] = key << 3 | min(text.stop[row] - text.start[row] - depth, 7)

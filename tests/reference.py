@@ -1,0 +1,48 @@
+"""Short, literal definitions that the fast paths are compared with."""
+
+import numpy as np
+
+
+def naive_merge_levels(distances):
+    """The least, over all chains between two items, of the chain's longest step."""
+    levels = np.array(distances, float)
+    np.fill_diagonal(levels, 0)
+    for via in range(len(levels)):
+        levels = np.minimum(levels, np.maximum(levels[:, [via]], levels[[via], :]))
+    return levels
+
+
+def naive_pair_matrix(n_items, a, b, distance):
+    matrix = np.full((n_items, n_items), np.inf)
+    for i, j, value in zip(a, b, distance, strict=True):
+        matrix[i, j] = matrix[j, i] = min(matrix[i, j], value)
+    return matrix
+
+
+def naive_reachability(distances, min_samples):
+    if min_samples > len(distances):
+        return np.full(distances.shape, np.inf)
+    core = np.sort(distances, axis=1)[:, min_samples - 1]
+    return np.maximum(distances, np.maximum.outer(core, core))
+
+
+def naive_groups(levels, at, ids):
+    """The clusters at a threshold, by falling size and then smallest id."""
+    groups = {
+        frozenset(ids[j] for j in np.flatnonzero((row <= at) & (row < np.inf))) for row in levels
+    }
+    return [set(group) for group in sorted(groups, key=lambda group: (-len(group), min(group)))]
+
+
+def assert_is_single_linkage_of(h, distances):
+    """Each link is a real pair at its own value, and the merge levels are those of the matrix."""
+    assert np.array_equal(h.links.level, distances[h.links.a, h.links.b])
+    assert np.array_equal(h.to_ultrametric(), naive_merge_levels(distances))
+
+
+def partition(labels):
+    """Labels in a form that does not depend on how the clusters are numbered; without noise."""
+    labels = np.asarray(labels)
+    return {
+        frozenset(np.flatnonzero(labels == one).tolist()) for one in set(labels.tolist()) - {-1}
+    }
