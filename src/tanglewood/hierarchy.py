@@ -49,6 +49,11 @@ class Hierarchy:
     def __repr__(self) -> str:
         return one_line(self.record)
 
+    def _repr_html_(self) -> str:
+        from tanglewood.answers.describing import html_summary
+
+        return html_summary(self.record)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Hierarchy, (self.record,)
 
@@ -162,6 +167,31 @@ class Hierarchy:
             self.record, at, labels, n_clusters=n_clusters, max_size=max_size, min_size=min_size
         )
         return cluster_table(self.record, columns)
+
+    def sweep(self, *, truth: Any = None) -> "pd.DataFrame":
+        """Give a row for each level at which clusters merge, strongest first.
+
+        The columns are ``level``, ``clusters`` and ``largest``: what ``cut(at=level)`` gives.
+        Takes close to linear time in the number of items.
+
+        Parameters
+        ----------
+        truth : mapping, Series, frame or sequence
+            Each id's entity, as a mapping or two columns, or one label for each of `ids`. Adds
+            pairwise ``precision``, ``recall`` and ``f1``, over the items that have an entity.
+
+        Examples
+        --------
+        >>> import tanglewood as tw
+        >>> h = tw.from_pairs(["a", "b"], ["b", "c"], similarity=[0.9, 0.6])
+        >>> h.sweep(truth={"a": 1, "b": 1, "c": 2}).round(2)
+           level  clusters  largest  precision  recall   f1
+        0    0.9         2        2       1.00     1.0  1.0
+        1    0.6         1        3       0.33     1.0  0.5
+        """
+        from tanglewood.answers.sweep import sweep_table
+
+        return sweep_table(self.record, truth)
 
     def stable_clusters(
         self,
