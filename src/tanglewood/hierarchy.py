@@ -17,6 +17,7 @@ from tanglewood.answers.why import Why, explain
 from tanglewood.forest.merge_levels import merge_levels
 from tanglewood.inputs.ids import checked_ids
 from tanglewood.runtime.arrays import Array, Counts, Floats, Links, read_only
+from tanglewood.runtime.workers import Workers
 from tanglewood.tree.building import Tree, multiway_tree
 from tanglewood.tree.cuts import labels_by_size
 
@@ -154,19 +155,126 @@ class Hierarchy:
         max_size: int | None = None,
         min_size: int = 1,
         labels: ArrayLike | None = None,
+        previous: Any = None,
+        previous_columns: Any = None,
     ) -> "pd.DataFrame":
         """Give a frame with the column ``id``, and one such as ``cluster_4`` for each threshold.
 
         Takes what `cut` takes, or ready `labels` such as `stable_clusters` returns. A cluster is
         named by its smallest id, and noise is an empty cell. A cut without a threshold gives the
         column ``cluster``.
+
+        Parameters
+        ----------
+        previous : frame
+            An earlier table, with the ids in its first column. Each of its names goes to the
+            cluster that shares most items with it, and none is ever used for another.
+        previous_columns : mapping or list
+            The column of `previous` for each threshold, where it has another tool's headings.
+
+        Examples
+        --------
+        >>> import tanglewood as tw
+        >>> last_week = tw.from_pairs(["b"], ["c"], distance=[1]).table(at=4)
+        >>> h = tw.from_pairs(["a", "b"], ["b", "c"], distance=[2, 1])
+        >>> h.table(at=4, previous=last_week)["cluster_4"].tolist()
+        ['b', 'b', 'b']
         """
         from tanglewood.answers.tables import cluster_table, cut_columns
 
         columns = cut_columns(
-            self.record, at, labels, n_clusters=n_clusters, max_size=max_size, min_size=min_size
+            self.record, at, n_clusters, max_size, min_size, labels, previous, previous_columns
         )
         return cluster_table(self.record, columns)
+
+    def changes(
+        self,
+        previous: Any,
+        *,
+        at: float | Sequence[float] | None = None,
+        n_clusters: int | None = None,
+        max_size: int | None = None,
+        min_size: int = 1,
+        labels: ArrayLike | None = None,
+        previous_columns: Any = None,
+    ) -> "pd.DataFrame":
+        """List the clusters that are merged, split, grown or new since an earlier table.
+
+        Takes what `table` takes, and uses its names. ``joined_by`` lists the new items on the
+        forest's chains between the clusters that merged.
+
+        Examples
+        --------
+        >>> import tanglewood as tw
+        >>> last_week = tw.from_pairs(["a"], ["b"], distance=[6]).table(at=4)
+        >>> h = tw.from_pairs(["a", "b"], ["x", "x"], distance=[3, 3])
+        >>> h.changes(last_week, at=4)
+            at cluster  change  size  added previous new_items joined_by
+        0  4.0       a  merged     3      1     a; b         x         x
+        """
+        from tanglewood.answers.changes import changes_table
+        from tanglewood.answers.tables import cut_columns
+
+        if previous is None:
+            raise ValueError("changes needs a previous table to compare with")
+        columns = cut_columns(
+            self.record, at, n_clusters, max_size, min_size, labels, previous, previous_columns
+        )
+        return changes_table(self.record, columns)
+
+    def summary(
+        self,
+        *,
+        at: float | Sequence[float] | None = None,
+        n_clusters: int | None = None,
+        max_size: int | None = None,
+        min_size: int = 1,
+        labels: ArrayLike | None = None,
+        previous: Any = None,
+        previous_columns: Any = None,
+        data: Any = None,
+        metric: Any = None,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> "pd.DataFrame":
+        """Give each cluster's size, the level at which it formed and its nearest outsider.
+
+        Takes what `table` takes, and uses its names. Rows follow the labels of `cut`.
+
+        Parameters
+        ----------
+        data
+            What the hierarchy was built from, as `verify` takes it. Adds each cluster's widest
+            pair, which shows chaining, at a cost of up to the sum of the squared sizes.
+        metric : callable
+            The metric again, if it was a function.
+
+        Examples
+        --------
+        >>> import tanglewood as tw
+        >>> tw.from_pairs(["a", "b"], ["b", "c"], distance=[1, 6]).summary(at=4)
+            at cluster  size  level nearest  nearest_level
+        0  4.0       a     2    1.0       c            6.0
+        1  4.0       c     1    NaN       b            6.0
+        """
+        from tanglewood.answers.summary import summary_table
+        from tanglewood.answers.tables import cut_columns
+
+        columns = cut_columns(
+            self.record, at, n_clusters, max_size, min_size, labels, previous, previous_columns
+        )
+        with Workers(threads, progress) as workers:
+            return summary_table(self.record, columns, data, metric, workers)
+
+    def suspect_links(self, *, at: float | None = None, limit: int | None = 100) -> "pd.DataFrame":
+        """Rank the weakest links that hold large parts together, among those as strong as `at`.
+
+        A link's ``suspicion`` is the size of the smaller part that it joins, over the square root
+        of its rank from the weakest. Gives the first `limit` rows, or all if that is None.
+        """
+        from tanglewood.answers.suspects import suspect_table
+
+        return suspect_table(self.record, at, limit)
 
     def sweep(self, *, truth: Any = None) -> "pd.DataFrame":
         """Give a row for each level at which clusters merge, strongest first.

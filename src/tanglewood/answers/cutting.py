@@ -76,7 +76,7 @@ def partition_of_labels(record: Record, labels: Any) -> Items:
         raise ValueError(f"labels must be {record.n_items:,} integers, one for each item")
     if labels.size and labels.max() >= labels.size:
         labels = np.where(labels < 0, NOISE, np.unique(labels, return_inverse=True)[1])
-    return np.maximum(labels.astype(np.int32), NOISE)
+    return np.where(labels < 0, np.int32(NOISE), labels.astype(np.int32))
 
 
 def groups_of_labels(record: Record, labels: Counts) -> list[set[Any]]:

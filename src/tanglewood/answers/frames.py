@@ -1,11 +1,12 @@
-"""A user's tables about the items, such as known entities or earlier names."""
+"""Frames about the items: those that users give, and the id columns of those that they get."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tanglewood.runtime.arrays import Array, Counts
+from tanglewood.runtime.arrays import Array, Counts, Items
+from tanglewood.tree.cuts import NOISE
 
 
 def as_frame(table: Any, name: str) -> pd.DataFrame:
@@ -28,3 +29,12 @@ def coded(labels: Any) -> tuple[Counts, Array]:
         codes = np.where(codes == blank[0], -1, codes - (codes > blank[0]))
         distinct = np.delete(distinct, blank)
     return codes.astype(np.int64), distinct
+
+
+def ids_at(ids: pd.Series, positions: Items) -> Any:
+    """Take ids by position, leaving an empty cell for `NOISE`."""
+    if not (positions == NOISE).any():
+        return ids.array.take(positions)
+    return (ids.astype("Int64") if ids.dtype == np.int64 else ids).array.take(
+        positions, allow_fill=True
+    )

@@ -9,3 +9,8 @@ def number(value: float) -> str:
 def counted(count: int, noun: str) -> str:
     """Write ``1 item`` or ``2,000 items``."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def column_name(at: float | None) -> str:
+    """Name the column of a table that holds the cut at a threshold, or at none."""
+    return "cluster" if at is None else f"cluster_{number(at)}"

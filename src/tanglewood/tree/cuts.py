@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from tanglewood.runtime.arrays import Counts, Items, Links
+from tanglewood.runtime.arrays import Array, Counts, Items, Links
 from tanglewood.runtime.kernels import kernel
 from tanglewood.runtime.sets import singletons, unite_all
+from tanglewood.runtime.sorting import stable_order
 
 NOISE = -1
 
@@ -67,3 +68,18 @@ def _label(partition: Items, order: Items, entry: Items, next_label: Items, labe
             entry[part] = -1 - next_label[size]
             next_label[size] += 1
         labels[item] = NOISE if part == NOISE else -1 - entry[part]
+
+
+def run_starts(keys: Array) -> Counts:
+    """Give the index at which each run of equal keys begins."""
+    return np.flatnonzero(np.append(keys.size > 0, keys[1:] != keys[:-1]))
+
+
+def best_of_each(group: Array, *keys: Array) -> Counts:
+    """Pick each group's row with the lowest keys, the first key first; by rising group."""
+    rows = stable_order(group)
+    for key in keys:
+        starts, values = run_starts(group[rows]), key[rows]
+        lowest = np.minimum.reduceat(values, starts)
+        rows = rows[values == np.repeat(lowest, np.diff(starts, append=rows.size))]
+    return rows[run_starts(group[rows])]

@@ -1,0 +1,42 @@
+"""The weakest links that hold large parts together."""
+
+import numpy as np
+import pandas as pd
+
+from tanglewood.answers.frames import ids_at
+from tanglewood.answers.record import Record
+from tanglewood.answers.tables import id_series
+from tanglewood.runtime.arrays import select_links
+from tanglewood.runtime.limits import whole_number
+from tanglewood.runtime.sorting import stable_order
+from tanglewood.tree.cuts import components, first_members
+from tanglewood.tree.sides import joined_sizes
+
+
+def suspect_table(record: Record, at: float | None, limit: int | None) -> pd.DataFrame:
+    """Rank the forest's links that are at least as strong as `at`, the most suspect first."""
+    limit = None if limit is None else whole_number("limit", limit)
+    links = select_links(record.forest, slice(None if at is None else record.links_within(at)))
+    size_a, size_b = joined_sizes(record.n_items, links)
+    # Levels come in any unit, so weakness counts by rank: 1 for the weakest link.
+    weakness_rank = links.level.size - np.searchsorted(links.level, links.level, "left")
+    suspicion = np.minimum(size_a, size_b) / np.sqrt(weakness_rank)
+
+    rank = record.ids.rank
+    is_turned = rank[links.a] > rank[links.b]
+    a, b = np.where(is_turned, [links.b, links.a], [links.a, links.b])
+    size_a, size_b = np.where(is_turned, [size_b, size_a], [size_a, size_b])
+    order = stable_order(rank[a].astype(np.int64) * record.n_items + rank[b])
+    top = order[stable_order(-suspicion[order])][:limit]
+    ids = id_series(record)
+    first = first_members(components(record.n_items, links), record.ids.order)
+    table = {
+        "a": ids_at(ids, a[top]),
+        "b": ids_at(ids, b[top]),
+        "level": record.flip(links.level[top]),
+        "size_a": size_a[top],
+        "size_b": size_b[top],
+        "suspicion": suspicion[top],
+        "cluster": ids_at(ids, first[a[top]]),
+    }
+    return pd.DataFrame(table)
