@@ -1,0 +1,1 @@
+"""Motif plans and the kernels that count and find their copies."""

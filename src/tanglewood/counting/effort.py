@@ -1,0 +1,98 @@
+"""What a count may cost, and how a long one is shared among threads and stopped."""
+
+import numbers
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from tanglewood.runtime.arrays import Items
+from tanglewood.runtime.limits import TooLargeError
+from tanglewood.runtime.workers import Workers
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+MAX_SECONDS = 3600.0
+STEPS_PER_SECOND = 4e8  # of one thread; a step is about one visit to a list entry
+STEPS_PER_CALL = 3e7
+QUICK = 2 * STEPS_PER_SECOND  # work that is not worth estimating
+MAX_COUNT = 2**53  # float64 levels hold every whole number below this
+
+_SAMPLES_PER_STRATUM = 6
+
+
+class Effort:
+    """The threads and the time limit of one call. Kernels give up once ``halt[0]`` is set."""
+
+    def __init__(self, workers: Workers, max_seconds: float | None = MAX_SECONDS) -> None:
+        seconds = np.inf if max_seconds is None else max_seconds
+        if not isinstance(seconds, numbers.Real) or not seconds > 0:
+            raise ValueError(f"max_seconds must be a positive number or None, got {max_seconds!r}")
+        self.workers = workers
+        self.max_seconds = float(seconds)
+        self.halt = np.zeros(1, np.int64)
+
+    def seconds(self, steps: float, threads: int | None = None) -> float:
+        """Convert steps to time. The rate is fixed, so a refusal never depends on the load."""
+        return steps / STEPS_PER_SECOND / (threads or self.workers.threads)
+
+    def require(self, seconds: float, remark: str = "") -> None:
+        """Refuse work that would take longer than the limit."""
+        if seconds > self.max_seconds:
+            raise TooLargeError(
+                f"these motifs would take {duration(seconds)} or more on this network, past the "
+                f"limit of {self.max_seconds:g} seconds{remark}. Choose smaller motifs, or raise "
+                "max_seconds= to go on"
+            )
+
+    def map(
+        self, function: Callable[[Task], Result], tasks: Sequence[Task], is_quick: bool = False
+    ) -> list[Result]:
+        """Run the tasks off the calling thread, which is then free to see Ctrl-C."""
+        if is_quick:
+            return self.workers.map(function, tasks)
+        results: dict[int, Result] = {}
+
+        def run(index: int) -> None:
+            if index < len(tasks):
+                results[index] = function(tasks[index])
+
+        try:
+            self.workers.map(run, range(max(len(tasks), 2)))  # a lone task would run in place
+        except BaseException:
+            self.halt[0] = 1
+            raise
+        return [results[index] for index in range(len(tasks))]
+
+    def call(self, function: Callable[[], Result], is_quick: bool = False) -> Result:
+        """Run one long task as `map` does."""
+        return self.map(lambda _: function(), [None], is_quick)[0]
+
+
+def duration(seconds: float) -> str:
+    """Word a rough length of time."""
+    for unit, length in (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"about {float(f'{seconds / length:.2g}'):,g} {unit}"
+    return f"about {float(f'{seconds:.2g}'):g} seconds"
+
+
+def sampled_steps(rows: Items, steps_of: Callable[[Items], float]) -> float:
+    """Estimate the steps of all rows, heaviest first, from strata that grow fourfold."""
+    total, first, size = 0.0, 0, _SAMPLES_PER_STRATUM
+    while first < rows.size:
+        stratum = rows[first : first + size]
+        sample = stratum[:: -(-stratum.size // _SAMPLES_PER_STRATUM)].copy()
+        steps = sum(steps_of(sample[at : at + 1]) for at in range(sample.size))
+        total += steps * stratum.size / sample.size
+        first, size = first + size, 4 * size
+    return total
+
+
+def too_many_copies() -> TooLargeError:
+    """Make the error for counts that a level cannot hold exactly."""
+    return TooLargeError(
+        "the counts overflow: some pair lies in 2**53 motif copies or more, which a level cannot "
+        'hold exactly. Choose smaller motifs, or score="any"'
+    )
