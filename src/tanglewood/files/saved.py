@@ -2,6 +2,7 @@
 
 import json
 import os
+import tokenize
 import zipfile
 import zlib
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from tanglewood.runtime.arrays import Array, Links
 from tanglewood.runtime.atomic import replacing
-from tanglewood.runtime.limits import TooLargeError, require_memory
+from tanglewood.runtime.limits import TooLargeError, require_memory, whole_number
 from tanglewood.runtime.sets import singletons, unite_all
 from tanglewood.version import __version__
 
@@ -63,7 +64,9 @@ def read_saved(path: str | os.PathLike[str]) -> Saved:
             arrays = _unpack(stream, os.fstat(stream.fileno()).st_size)
             header = json.loads(arrays["header"].tobytes())
             _expect(header["format"] == _FORMAT_NAME, "it holds something else")
-            if header["version"] <= FORMAT_VERSION:
+            version = header["version"]
+            _expect(type(version) is int and version > 0, "its format version is unknown")
+            if version <= FORMAT_VERSION:
                 return _checked(header, arrays)
         except TooLargeError as error:
             raise TooLargeError(f"{path}: {error}") from None
@@ -72,7 +75,7 @@ def read_saved(path: str | os.PathLike[str]) -> Saved:
         except _DAMAGE as error:
             raise damaged(path, str(error) or type(error).__name__) from None
     raise ValueError(
-        f"{path} has format version {header['version']}, but this release reads up to "
+        f"{path} has format version {version}, but this release reads up to "
         f"{FORMAT_VERSION}; upgrade tanglewood to open it"
     )
 
@@ -87,6 +90,7 @@ _DAMAGE = (
     SyntaxError,
     TypeError,
     ValueError,
+    tokenize.TokenError,
     zipfile.BadZipFile,
     zlib.error,
 )
@@ -122,14 +126,17 @@ def _expect(condition: Any, otherwise: str) -> None:
 
 def _checked(header: dict[str, Any], arrays: dict[str, Array]) -> Saved:
     is_similarity, origin = header["is_similarity"], header["origin"]
-    _expect(header["version"] == FORMAT_VERSION, "its format version is unknown")
     _expect(isinstance(is_similarity, bool), "its direction is neither true nor false")
-    _expect(isinstance(origin["builder"], str), "it does not name its builder")
-    _expect(isinstance(origin.get("min_samples", 1), int), "its min_samples is not a whole number")
+    _expect(
+        isinstance(origin, dict) and isinstance(origin.get("builder"), str),
+        "it does not name its builder",
+    )
+    whole_number("its min_samples", origin.get("min_samples", 1))
     ids: Any = arrays["ids"]
     _expect(ids.ndim == 1 and ids.dtype in (np.int64, np.uint8), "its ids have the wrong type")
     if ids.dtype == np.uint8:
-        ids = [tuple(one) if isinstance(one, list) else one for one in json.loads(ids.tobytes())]
+        _expect(isinstance(ids := json.loads(ids.tobytes()), list), "its ids have the wrong type")
+        ids = [tuple(one) if isinstance(one, list) else one for one in ids]
     a, b, level = links = Links(arrays["a"], arrays["b"], arrays["level"])
     _expect(
         (a.dtype, b.dtype, level.dtype) == (np.int32, np.int32, np.float64)
