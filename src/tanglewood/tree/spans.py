@@ -26,3 +26,11 @@ def _place(tree: Tree, order: Items, filled: Items, start: Items) -> None:
     for node in range(start.size - 1, -1, -1):
         if tree.parent[node] >= 0:
             start[node] += start[tree.parent[node]]
+
+
+@kernel
+def add_sizes_up(parent: Items, size: Items) -> None:
+    """Add each node's size to its ancestors'. A node comes before its parent."""
+    for node in range(parent.size):
+        if parent[node] >= 0:
+            size[parent[node]] += size[node]

@@ -1,0 +1,33 @@
+"""Tangles and their dual, decompositions: why a set is a cluster, and why no better split exists.
+
+Follows *Tangles and Hierarchical Clustering*. See docs/tangles.md.
+"""
+
+from tanglewood.tangles.certificates import Decomposition, Tangle
+from tanglewood.tangles.connectivity import Connectivity, Cut
+from tanglewood.tangles.equivalence import from_connectivity, ultrametric_violation
+from tanglewood.tangles.exactness import PreDecomposition
+from tanglewood.tangles.functions import (
+    agglomerate,
+    average_linkage,
+    complete_linkage,
+    vertex_connectivity,
+)
+from tanglewood.tangles.maximum_linkage import MaxLinkage, at_level, max_linkage
+
+__all__ = [
+    "Connectivity",
+    "Cut",
+    "Decomposition",
+    "MaxLinkage",
+    "PreDecomposition",
+    "Tangle",
+    "agglomerate",
+    "at_level",
+    "average_linkage",
+    "complete_linkage",
+    "from_connectivity",
+    "max_linkage",
+    "ultrametric_violation",
+    "vertex_connectivity",
+]
