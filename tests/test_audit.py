@@ -127,7 +127,7 @@ def test_count_thresholds_are_functorial_but_not_excisive():
     house = nx.Graph([(0, 1), (0, 2), (1, 2), (0, 3), (3, 4), (1, 4)])
     assert scheme(house) == [{0, 1}, {2}, {3}, {4}]
     assert scheme(house.subgraph([0, 1])) == [{0}, {1}]
-    result = audited(scheme)
+    result = audited(scheme, 5)
     assert (result.functorial, result.excisive) == (True, False)
 
 
