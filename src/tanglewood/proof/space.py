@@ -1,0 +1,165 @@
+"""Points of few dimensions. SciPy's kd-tree only nominates pairs; the builder's formula decides.
+
+Halve the leaf order again and again. Two items in opposite halves merge at the higher of their
+levels with the middle, so each needs only be compared with the items across that lie nearer than
+its own such level: in a true hierarchy, ties and items held back by their core distance.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from tanglewood.proof.claim import Claim
+from tanglewood.proof.merges import joining_links
+from tanglewood.proof.reach import Reach
+from tanglewood.runtime.arrays import Array, Counts, Floats, Items
+from tanglewood.runtime.workers import spans
+
+MAX_AXES = 8
+
+_BLOCK = 256  # so many items are quicker to measure than to search
+_QUERIES = 1 << 14
+_CELLS = 1 << 20
+_ANGULAR = ("cosine", "correlation")
+
+
+class _Space:
+    """The measurer's coordinates, scaled so that no power of a difference overflows."""
+
+    def __init__(self, measure: Any, is_angular: bool) -> None:
+        coordinates, self._p, box = measure.space
+        points = np.asarray(coordinates, np.float64)
+        periods = np.zeros(points.shape[1]) if box is None else np.where(np.isfinite(box), box, 0)
+        shift = -2 - int(np.frexp(max(abs(points).max(initial=0), periods.max(initial=0)))[1])
+        self.points, self._periods = np.ldexp(points, shift), np.ldexp(periods, shift)
+        self._is_periodic = box is not None
+        self._rounding = (points.shape[1] + 8) * 2.0**-50
+        # What rounding can hide near zero: by underflow, across a box's edge, or in 1 - cosine.
+        self._floor = 1e-300 ** (1 / self._p if np.isfinite(self._p) else 1)
+        self._floor += self._rounding * self._periods.max(initial=0)
+        self._floor += is_angular * np.ldexp(4 * np.sqrt(self._rounding), shift)
+
+    def tree(self, items: Items) -> KDTree:
+        """Index some of the points."""
+        box = self._periods if self._is_periodic else None
+        return KDTree(self.points[items], balanced_tree=False, boxsize=box)
+
+    def radius(self, a: Items, b: Items) -> Floats:
+        """Bound the distance of any pair that the formula finds no weaker than these pairs."""
+        gaps = abs(self.points[a] - self.points[b])
+        gaps = np.where(self._periods > 0, np.minimum(gaps, self._periods - gaps), gaps)
+        return np.linalg.norm(gaps, self._p, axis=1) * (1 + self._rounding) + self._floor
+
+    def nearest(
+        self, tree: KDTree, items: Items, count: int, limit: float
+    ) -> tuple[Floats, Counts]:
+        """Give the distances and indices of each item's nearest points, up to a limit."""
+        bound = limit * (1 + self._rounding)  # SciPy's bound is exclusive
+        found = tree.query(self.points[items], count, p=self._p, distance_upper_bound=bound)
+        return found[0].reshape(-1, count), found[1].reshape(-1, count)
+
+
+def check_in_space(claim: Claim, measure: Any, min_samples: int) -> None:
+    """Show the claim every pair of points that could be stronger than its merge level."""
+    space = _Space(measure, claim.record.origin["metric"] in _ANGULAR)
+    everyone = np.arange(claim.n_items, dtype=np.int32)
+    twin = _first_twins(measure.rows)
+    cores, core_radius = _cores(claim, measure, space, twin, min_samples)
+    reach = Reach(claim, measure, cores)
+    reach.check_links()
+    # Once each repeated row is known to join its first twin in time, that twin stands for it.
+    reach.check(everyone[twin != everyone], twin[twin != everyone])
+    order = claim.merges.order[twin[claim.merges.order] == claim.merges.order]
+
+    a, b, level = claim.links
+    radius = np.append(np.max([space.radius(a, b), core_radius[a], core_radius[b]], axis=0), np.inf)
+    level, steps = np.append(level, np.inf), joining_links(claim.merges, order[:-1], order[1:])
+
+    def check_across(halves: tuple[int, int, int]) -> None:
+        start, middle, stop = halves
+        left, right = order[start:middle], order[middle:stop]
+        sides = [
+            (left[::-1], steps[start:middle][::-1], right),
+            (right, steps[middle - 1 : stop - 1], left),
+        ]
+        for own, outward, others in sides:
+            link = np.maximum.accumulate(outward)
+            is_open = np.maximum(cores[own], 0) < level[link]
+            _check_within(reach, space, own[is_open], radius[link[is_open]], others)
+
+    def check_block(block: slice) -> None:
+        reach.check_tile(order[block], _BLOCK, slice(0, _BLOCK))
+
+    claim.workers.map(check_block, spans(order.size, _BLOCK), "Measuring neighbours")
+    rounds = list(_halvings(order.size))
+    claim.workers.stage("Searching for near pairs", len(rounds))
+    for halves in rounds:
+        claim.workers.map(check_across, halves)
+        claim.workers.advance(1)
+
+
+def _halvings(size: int) -> Iterator[list[tuple[int, int, int]]]:
+    width = _BLOCK
+    while width < size:
+        yield [(at - width, at, min(at + width, size)) for at in range(width, size, 2 * width)]
+        width *= 2
+
+
+def _first_twins(rows: Array) -> Items:
+    """Give, for each row, the first that equals it."""
+    order = np.lexsort(rows.T).astype(np.int32)
+    is_first = np.append(True, (rows[order[1:]] != rows[order[:-1]]).any(axis=1))
+    twin = np.empty_like(order)
+    twin[order] = order[is_first][np.cumsum(is_first) - 1]
+    return twin
+
+
+def _check_within(reach: Reach, space: _Space, items: Items, radius: Floats, others: Items) -> None:
+    """Check each item with all of `others` inside its radius, asking for more while they last."""
+    if not items.size:
+        return
+    tree, count = space.tree(others), 1
+    while items.size:
+        has_more = np.zeros(items.size, np.bool_)
+        for part in spans(items.size, max(1, min(_QUERIES, _CELLS // count))):
+            distance, index = space.nearest(tree, items[part], count, radius[part].max())
+            is_inside = (distance <= radius[part, None]) & (index < others.size)
+            row, column = np.nonzero(is_inside)
+            reach.check(items[part][row], others[index[row, column]])
+            has_more[part] = is_inside[:, -1] & (count < others.size)
+        items, radius, count = items[has_more], radius[has_more], min(4 * count, others.size)
+
+
+def _cores(
+    claim: Claim, measure: Any, space: _Space, twin: Items, min_samples: int
+) -> tuple[Floats, Floats]:
+    """Give each item's core distance, and a radius that holds every pair no weaker than that."""
+    cores, radius = np.full(claim.n_items, -np.inf), np.zeros(claim.n_items)
+    if min_samples == 1 or min_samples > claim.n_items:
+        return (cores if min_samples == 1 else -cores), radius
+    repeats = np.bincount(twin, minlength=claim.n_items)
+    distinct = claim.merges.order[repeats[claim.merges.order] > 0]
+    tree = space.tree(distinct)
+
+    def settle(count: int, items: Items) -> Items:
+        """Work out the cores from `count` neighbours, and give the items that need more."""
+        distance, index = space.nearest(tree, items, count, np.inf)
+        near = distinct[index]
+        values = measure.pairs(np.repeat(items, count), near.ravel()).reshape(near.shape)
+        values = np.where(near == items[:, None], 0, values)
+        rows, rising = np.arange(items.size), np.argsort(values, axis=1)
+        in_reach = np.cumsum(repeats[near[rows[:, None], rising]], axis=1)
+        last = rising[rows, np.argmax(in_reach >= min_samples, axis=1)]
+        cores[items], radius[items] = values[rows, last], space.radius(items, near[rows, last])
+        return items[(distance[:, -1] <= radius[items]) & (count < distinct.size)]
+
+    items, count = distinct, min_samples + 1
+    while items.size:
+        count = min(count, distinct.size)
+        parts = [items[part] for part in spans(items.size, max(1, _CELLS // 8 // count))]
+        left = claim.workers.map(partial(settle, count), parts, "Finding core distances")
+        items, count = np.concatenate(left), 2 * count
+    return cores[twin], radius[twin]
