@@ -5,6 +5,7 @@ from itertools import combinations
 import networkx as nx
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -94,7 +95,8 @@ def test_pairs_may_come_in_batches_or_a_frame():
     a, b, values = ["a", "b", "a"], ["b", "c", "c"], [1, 2, 3]
     h = tw.from_pairs(a, b, distance=values)
     batches = [([i], [j], [value]) for i, j, value in zip(a, b, values, strict=True)]
-    for pairs in (batches, iter(batches), [a, b, values], pd.DataFrame({0: a, 1: b, 2: values})):
+    frames = [pd.DataFrame({0: a, 1: b, 2: values}), pl.DataFrame({"a": a, "b": b, "d": values})]
+    for pairs in (batches, iter(batches), [a, b, values], *frames, frames[1].to_arrow()):
         assert h.summary(at=[2, 1], data=pairs)["widest"].tolist()[:2] == [3, 1]
     with pytest.raises(ValueError, match=r"pair 4 \(a and z\) names z"):
         h.summary(at=2, data=[*batches, (["a"], ["z"], [1])])

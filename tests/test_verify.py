@@ -222,7 +222,7 @@ WEIGHTED = {"triangle": 0.1, "C4": 1 / 6, "P3": 0.7}
 @pytest.mark.parametrize("omega", [*MOTIFS, WEIGHTED], ids=str)
 @pytest.mark.parametrize("score", ["count", "any", "normalized"])
 def test_networks(omega, score):
-    graph = nx.gnm_random_graph(16, 45, seed=2)
+    graph = nx.gnm_random_graph(16, 58, seed=2)
     assert_proves_only(tw.from_network(graph, omega, score=score), graph)
 
 

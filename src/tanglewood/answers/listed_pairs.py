@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood.answers.frames import as_frame
 from tanglewood.answers.record import Record
 from tanglewood.inputs.numbering import UNKNOWN
 from tanglewood.inputs.pairs import checked_values
@@ -58,7 +57,10 @@ def _is_one_batch(data: Any) -> bool:
 
 def _three_columns(batch: Any) -> tuple[Any, ...]:
     if hasattr(batch, "columns"):
-        batch = [column for _, column in as_frame(batch, "data").items()]
+        import narwhals
+
+        frame = narwhals.from_native(batch, eager_only=True)
+        batch = [column.to_native() for column in frame.iter_columns()]
     if not isinstance(batch, tuple | list) or len(batch) != 3:
         raise ValueError(f"the data of pairs must be {_FORMS}")
     if not all(hasattr(column, "__len__") for column in batch):
