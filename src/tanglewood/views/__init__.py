@@ -1,0 +1,1 @@
+"""Pictures of a hierarchy: Matplotlib plots, and the offline report."""

@@ -1,0 +1,97 @@
+"""A user's table about the items, matched to them by id."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tanglewood.answers.frames import as_frame, coded
+from tanglewood.answers.wording import counted, number
+from tanglewood.inputs.ids import Ids
+from tanglewood.runtime.arrays import Array, Counts
+from tanglewood.runtime.limits import warn
+
+
+class Column(NamedTuple):
+    """The text of a column: each item's code picks one of `values`, or is -1 for an empty cell."""
+
+    name: str
+    values: list[str]  # the most common first
+    codes: Counts
+
+
+def metadata_columns(metadata: Any, ids: Ids, items: Array) -> list[Column]:
+    """Give each column's cells for the items at some positions, and for no others."""
+    frame = as_frame(
+        metadata.to_frame() if isinstance(metadata, pd.Series) else metadata, "metadata"
+    )
+    positions, frame = _matched(frame, ids)
+    rows = np.flatnonzero(positions >= 0)
+    row_of = np.full(len(ids), -1)
+    row_of[positions[rows]] = rows
+    columns = []
+    for name, cells in frame.items():
+        codes, values = coded(cells)
+        if (clash := rows[codes[row_of[positions[rows]]] != codes[rows]]).size:
+            raise ValueError(
+                f"metadata has two rows for the id {ids.item(positions[clash[0]])!r}, which "
+                f"differ in the column {name!r}; keep one of them"
+            )
+        columns.append(_column(str(name), values, np.append(codes, -1)[row_of[items]]))
+    if n_absent := int(np.count_nonzero(row_of < 0)):
+        example = ids.item(int(row_of.argmin()))
+        warn(f"metadata has no row for {counted(n_absent, 'item')}, such as {example!r}")
+    return columns
+
+
+def _matched(frame: pd.DataFrame, ids: Ids) -> tuple[Array, pd.DataFrame]:
+    """Find the ids in the first column or the index, and give the other columns."""
+    first_id = ids.item(0) if len(ids) and not ids.is_opaque else None
+    readings = [(frame.index, frame)]
+    for width in {1, len(first_id) if isinstance(first_id, tuple) else 1}:
+        if frame.shape[1] >= width:
+            readings.append((frame.iloc[:, :width].squeeze(axis=1), frame.iloc[:, width:]))
+    # An unnamed index of integers may only count rows, so it serves only if no column does.
+    index = frame.index
+    counts_rows = index.names == [None] and index.dtype.kind in "iu"
+    found = [(_positions(keys, ids), rest) for keys, rest in readings]
+    best = max(found[1:] if counts_rows and found[1:] else found, key=lambda f: _reach(f[0]))
+    if counts_rows and _reach(best[0]) * 2 <= np.count_nonzero(best[0] >= 0):
+        best = max([best, found[0]], key=lambda f: _reach(f[0]))
+    if len(ids) and not _reach(best[0]):
+        raise ValueError(
+            "metadata names no item of the hierarchy; its first column or its index must hold "
+            f"ids, such as {ids.item(0)!r}"
+        )
+    return best
+
+
+def _positions(keys: Any, ids: Ids) -> Array:
+    is_given = np.asarray(pd.notna(np.asarray(keys)))
+    is_given = is_given.all(axis=1) if is_given.ndim > 1 else is_given
+    positions = np.full(len(keys), -1)
+    try:
+        positions[is_given] = ids.find(keys[is_given])
+    except ValueError:  # a spreadsheet's mix of numbers and text, or values that are not ids
+        positions[is_given] = ids.find(keys[is_given].astype(str))
+    return positions
+
+
+def _reach(positions: Array) -> int:
+    return int(np.count_nonzero(np.bincount(positions[positions >= 0])))
+
+
+def _column(name: str, values: Array, codes: Counts) -> Column:
+    used, inverse = np.unique(codes[codes >= 0], return_inverse=True)
+    texts, by_text = np.unique(_texts(values[used]), return_inverse=True)
+    order = np.argsort(-np.bincount(by_text[inverse], minlength=texts.size), kind="stable")
+    renumbered = codes.copy()
+    renumbered[codes >= 0] = np.argsort(order)[by_text[inverse]]
+    return Column(name, texts[order].tolist(), renumbered)
+
+
+def _texts(values: Array) -> Array:
+    """Write 7.0 as ``7``, since whole numbers turn into floats beside an empty cell."""
+    if values.dtype == np.float64:
+        return np.array(list(map(number, values)), object)
+    return pd.Series(values).astype(str).to_numpy(object)

@@ -1,0 +1,85 @@
+// The axis that the slider, the sweep and the dendrogram share. A *position* on it runs from 0,
+// the strict end, to 1. The formulas are those of `LevelAxis` in scales.py.
+
+const SLIDER_STOPS = 1000;
+const levelsAreWhole = NEVER > 0 && levels.every(Number.isInteger);
+
+class Axis {
+  constructor(description) {
+    Object.assign(this, description);
+    [this.from, this.to] = this.limits.map((limit) => this.forward(limit));
+  }
+
+  forward(level) {
+    if (this.scale === "linear") return level;
+    const stretched = Math.asinh(level / this.knee);
+    return this.scale === "log" ? stretched : stretched - Math.asinh((1 - level) / this.knee);
+  }
+
+  backward(stretched) {
+    if (this.scale === "linear") return stretched;
+    if (this.scale === "log") return this.knee * Math.sinh(stretched);
+    const half = stretched / 2;
+    return this.knee * Math.sinh(half + Math.asinh(0.5 / (this.knee * Math.cosh(half))));
+  }
+
+  position(level) {
+    return clamp((this.forward(level) - this.from) / (this.to - this.from), 0, 1);
+  }
+
+  level(position) {
+    return this.backward(this.from + position * (this.to - this.from));
+  }
+
+  /** Give the roundest threshold that a pointer at this position could mean. */
+  threshold(position) {
+    if (position <= this.position(this.strongest)) return this.strongest;
+    if (position >= this.position(this.weakest)) return this.weakest;
+    const level = this.level(position);
+    const isNear = (value) => Math.abs(this.position(value) - position) < 1.5 / SLIDER_STOPS;
+    return roundest(levelsAreWhole ? Math.round(level) : level, isNear);
+  }
+
+  /** Give round levels that have room for their labels, in order along the axis. */
+  labelledLevels(width) {
+    const [low, high] = [Math.min(...this.limits), Math.max(...this.limits)];
+    let ticks = [...this.ticks];
+    if (!ticks.length) {
+      const rough = ((high - low) * 50) / width;
+      const power = 10 ** Math.floor(Math.log10(rough));
+      const fitting = [1, 2, 5, 10].find((factor) => factor * power >= rough) * power;
+      const stride = levelsAreWhole ? Math.max(fitting, 1) : fitting;
+      const first = Math.ceil(low / stride);
+      const length = Math.floor(high / stride) - first + 1;
+      ticks = Array.from({ length }, (_, tick) => Number(((first + tick) * stride).toPrecision(14)));
+    }
+    const pixel = (level) => this.position(level) * width;
+    const isRounder = (level) => /^-?[0.]*10*(e|$)|^0$|^0.5$/.test(exact(level));
+    const kept = [];
+    for (const tick of [...ticks.filter(isRounder), ...ticks.filter((tick) => !isRounder(tick))]) {
+      const room = (other) => 8 + 3.2 * (exact(tick).length + exact(other).length);
+      if (kept.every((other) => Math.abs(pixel(tick) - pixel(other)) > room(other))) kept.push(tick);
+    }
+    return kept.sort((a, b) => pixel(a) - pixel(b));
+  }
+}
+
+function roundest(value, isGood) {
+  for (let digits = 1; digits < 17; digits++) {
+    const rounded = Number(value.toPrecision(digits));
+    if (isGood(rounded)) return rounded;
+  }
+  return value;
+}
+
+/** Give a short threshold at which exactly this many steps hold, if there is one. */
+function thresholdKeeping(steps) {
+  if (steps < 0 || steps > NEVER || NEVER === 0) return undefined;
+  if (steps === 0 && !data.isSimilarity) return levels[0] > 0 ? 0 : undefined;
+  const level = levelAt(Math.max(steps - 1, 0));
+  if (steps === 0) return Number.isFinite(level) ? Math.floor(level) + 1 : undefined;
+  if (exact(level).length <= 7) return Number.isFinite(level) ? level : undefined;
+  const room = Math.min((levels[steps] ?? Infinity) - levels[steps - 1], Math.abs(level) / 100);
+  const rounded = roundest(level + flip(room / 2), (value) => stepsWithin(value) === steps);
+  return stepsWithin(rounded) === steps ? rounded : level;
+}

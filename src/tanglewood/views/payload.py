@@ -1,0 +1,92 @@
+"""What the report's script reads. Items are in leaf order, and levels run the engines' way."""
+
+import base64
+import csv
+from itertools import repeat
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from tanglewood.answers.record import Record
+from tanglewood.answers.why import level_meaning, motif_copies
+from tanglewood.answers.wording import number
+from tanglewood.hierarchy import Hierarchy
+from tanglewood.inputs.ids import inverse_permutation
+from tanglewood.runtime.arrays import Array
+from tanglewood.tree.layout import lay_out
+from tanglewood.views.metadata import Column
+from tanglewood.views.scales import level_axes, level_name
+from tanglewood.views.selection import Selection
+from tanglewood.views.styling import PALETTE
+
+MAX_LINKS_WITH_COPIES = 20_000
+
+
+def payload(
+    h: Hierarchy, shown: Selection, thresholds: list[float], columns: list[Column]
+) -> dict[str, Any]:
+    """Collect the items, the dendrogram, the forest and the sweep of a selection."""
+    record = shown.record
+    order, gap = lay_out(record.tree, record.ids.rank)
+    place = inverse_permutation(order)
+    sweep = Hierarchy(record).sweep()
+    levels = record.flip(sweep["level"].to_numpy())
+    above, link, _ = (column[order] for column in record.rooted)
+    link = np.where(above == order, -1, link)
+    ids = np.array(record.ids.texts, object)[order].tolist()
+    return {
+        "isSimilarity": record.is_similarity,
+        "levelName": level_name(record),
+        "levelMeaning": level_meaning(record.origin),
+        "thresholds": list(map(number, thresholds)),
+        "weakest": None if shown.weakest is None else number(shown.weakest),
+        "axes": [
+            axis._asdict() | {"limits": axis.limits(), "ticks": axis.ticks()}
+            for axis in level_axes(record, thresholds)
+        ],
+        "palette": PALETTE,
+        "ids": ids,
+        "rank": _packed(order),
+        "levels": _packed(levels, "<f8"),
+        "clusters": _packed(sweep["clusters"]),
+        "largest": _packed(sweep["largest"]),
+        "gap": _packed(np.searchsorted(levels, gap)),
+        "above": _packed(place[above]),
+        "linkStep": _packed(np.append(np.searchsorted(levels, record.forest.level), -1)[link]),
+        "copies": _copies(h.record, shown, link),
+        "columns": [
+            {"name": name, "values": values, "codes": _packed(codes[order])}
+            for name, values, codes in columns
+        ],
+        "table": _table(h, shown.items[order], ids, thresholds[0]),
+    }
+
+
+def _packed(values: Any, dtype: str = "<i4") -> str:
+    return base64.b64encode(np.asarray(values, dtype).tobytes()).decode()
+
+
+def _copies(record: Record, shown: Selection, link: Array) -> list[list[str]] | None:
+    """Give the ids in a motif copy behind each item's link toward its root."""
+    if not 0 < shown.links.level.size <= MAX_LINKS_WITH_COPIES:
+        return None
+    copies = [list(map(str, copy or ())) for copy in motif_copies(record, shown.links)]
+    return [copies[own] if own >= 0 else [] for own in link] if any(copies) else None
+
+
+def _table(h: Hierarchy, items: Array, ids: list[str], at: float) -> dict[str, Any]:
+    """Take from `Hierarchy.table` every cell that stays the same at all thresholds."""
+    table = h.table(at=at).iloc[items]
+    lines: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\n")
+    writer.writerows(zip(table["id"].tolist(), repeat("")))  # the writer that pandas uses
+    cells = [line.removesuffix(",\n") for line in lines]
+    called = (
+        table["called"].to_csv(index=False, header=False).split() if "called" in table else None
+    )
+    return {
+        "rows": _packed(np.argsort(items)),
+        "cells": None if cells == ids else cells,
+        "called": called,
+    }
