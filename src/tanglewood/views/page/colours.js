@@ -22,8 +22,8 @@ class Column {
     Object.assign(this, { name, values, codes: unpack(codes) });
     this.counts = new Int32Array(values.length + 1);
     if (values.length <= CATEGORIES.length) {
-      this.groups = values;
-      this.groupOf = values.map((_, code) => code);
+      this.groups = [...values].sort(new Intl.Collator("en", { numeric: true }).compare);
+      this.groupOf = values.map((value) => this.groups.indexOf(value));
       this.marks = CATEGORIES;
     }
   }

@@ -2,7 +2,7 @@
 
 const textColumn = (name, least = 90) => [name, `minmax(${least}px, 1fr)`];
 const numberColumn = (name, width = 50) => [name, `${width}px`, true];
-const LEVEL_WIDTH = levelsAreWhole ? 46 : 56;
+const LEVEL_WIDTH = levelsAreWhole && !(Math.abs(levels[0]) + Math.abs(levels.at(-1)) > 1e6) ? 46 : 60;
 
 function levelCell(step, attributes = {}) {
   if (step < 0) return "";
@@ -13,11 +13,11 @@ function levelCell(step, attributes = {}) {
 function showClusters(list, { cut, column, selected }) {
   const headings = [
     ["Cluster", "minmax(84px, 1.3fr)"],
-    numberColumn("Items", Math.max(7.5 * grouped(nItems).length, 36)),
+    numberColumn("Items", Math.max(7.5 * grouped(nItems).length, 38)),
     numberColumn("Forms", LEVEL_WIDTH),
     numberColumn("Merges", LEVEL_WIDTH),
   ];
-  if (column) headings.push(textColumn(column.name, 56));
+  if (column) headings.push(textColumn(column.name, 64));
   const cells = (row) => {
     const cluster = cut.describe(cut.listed[row]);
     const facts = [cluster.name, grouped(cluster.size), levelCell(cluster.forms), levelCell(cluster.merges)];
@@ -36,8 +36,12 @@ function showClusterFacts({ open, composition, column }) {
   if (open.size > MOST_DRAWN) notes.push(`Only ${MOST_DRAWN} around the selected item are drawn.`);
   byId("cluster-title").textContent = `Cluster ${open.name}`;
   byId("cluster-facts").textContent = notes.join(" ");
-  const entries = (composition?.parts ?? []).map((part) =>
-    html("li", { title: part.label }, swatch(part.mark), partsText([part])),
+  const parts = composition?.parts ?? [];
+  const absent = (column?.groups ?? []) // the list and the dendrogram use these colours too
+    .map((label, group) => ({ label, count: 0, mark: column.marks[group] }))
+    .filter(({ mark }) => !parts.some((part) => part.mark === mark));
+  const entries = [...parts, ...absent].map((part) =>
+    html("li", { title: part.label, class: part.count ? "" : "absent" }, swatch(part.mark), partsText([part])),
   );
   byId("legend").replaceChildren(column ? html("li", { class: "quiet" }, `${column.name}:`) : "", ...entries);
 }
@@ -48,7 +52,7 @@ function showMembers(list, { open, members, cut, column, composition, selected }
     textColumn("Item", 120),
     ...columns.map(({ name }) => textColumn(name, 80)),
     textColumn("Linked to", 110),
-    numberColumn("At", 56),
+    numberColumn("At", 60),
   ];
   if (called) headings.push(numberColumn("Called", 56));
   const cells = (row) => {
@@ -91,7 +95,7 @@ function showWhy(list, state) {
   const [kind, sentences] = verdict(state);
   Object.assign(byId("verdict"), { className: `verdict ${kind}`, textContent: sentences });
   const { items, links, weakest, selected } = state.chain;
-  const headings = [textColumn("From", 80), textColumn("To", 80), numberColumn("At", 56), ["", "60px"]];
+  const headings = [textColumn("From", 80), textColumn("To", 80), numberColumn("At", 60), ["", "70px"]];
   if (data.copies) headings.splice(3, 0, ["Also in the motif copy", "minmax(130px, 1.5fr)"]);
   const cells = (row) => {
     const [ends, step] = [[ids[items[row]], ids[items[row + 1]]], linkStep[links[row]]];

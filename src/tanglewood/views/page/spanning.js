@@ -25,7 +25,7 @@ function layOut({ items, parents }, axis) {
   for (let node = 1; node < size; node++) {
     const parent = parents[node];
     const crowding = Math.max(degree[node], degree[parent]) / 12;
-    const length = 1 + (0.8 * weakness[node]) / weakest + crowding;
+    const length = 1 + (0.6 * weakness[node]) / weakest + crowding * (degree[node] > 1 ? 1.4 : 1);
     const wedge = (2 * Math.PI * leaves[node]) / leaves[0];
     angle[node] = angle[parent];
     angle[parent] += wedge;
