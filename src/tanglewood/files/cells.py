@@ -1,0 +1,169 @@
+"""Lines split into cells, and cells read as exact numbers."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tanglewood.files.sources import Source
+from tanglewood.runtime.arrays import Array, Floats
+
+SPACE = " "  # as a separator: any run of white space
+BLANKS = frozenset({"", "-", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "#N/A"})
+
+_NUMBER = re.compile(r"[-+\u2212]?((\d+([.,]\d*)*|[.,]\d+)([eE][-+]?\d+)?|(?i:inf(inity)?))")
+_WHOLE = re.compile(r"[-+]?\d+")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_COMMENT = re.compile(r"\s*(#+|%+|//)(\s|$)|##|%%")
+_LONGEST_CELL = 1 << 24
+
+
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is written as a number, with either decimal mark."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_whole(cell: str) -> bool:
+    """Tell whether a cell is written as a whole number."""
+    return _WHOLE.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    """Tell whether a cell is neither a number nor a way of leaving one out."""
+    return cell not in BLANKS and not is_number(cell)
+
+
+def is_comment(line: str) -> bool:
+    """Tell whether a line is a comment. ``#7`` is not: ids and column names start that way."""
+    return _COMMENT.match(line) is not None
+
+
+def shown(text: str) -> str:
+    """Quote a cell or a line for a message."""
+    text = text.strip()
+    return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """Drop the empty cells at the end of a row."""
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
+def row_reader(lines: Iterable[str], sep: str) -> Any:
+    """Make a `csv.reader`, whose quoted cells may span lines."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    if sep == SPACE:
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=sep, skipinitialspace=True)
+
+
+def split(line: str, sep: str) -> list[str]:
+    """Split one line into cells without stray spaces."""
+    if '"' in line:
+        return list(map(str.strip, next(row_reader([line], sep), [])))
+    return line.split() if sep == SPACE else list(map(str.strip, line.split(sep)))
+
+
+def split_name(line: str, sep: str) -> tuple[str, str]:
+    """Take the first cell off a line, leaving the others unsplit."""
+    if '"' in line:
+        mark = r"\s+" if sep == SPACE else " *" + re.escape(sep)
+        if quoted := re.match(rf' *"((?:[^"]|"")*)"(?:{mark}|\s*$)', line):
+            return quoted[1].replace('""', '"').strip(), line[quoted.end() :]
+    name, *rest = line.split(None if sep == SPACE else sep, 1) or [""]
+    return name.strip(), "".join(rest)
+
+
+def load_lines(lines: Sequence[str], sep: str, dtype: Any) -> Array | None:
+    """Parse clean lines in compiled code, exactly. None means that they need a closer look."""
+    try:
+        return np.loadtxt(
+            lines,
+            dtype,
+            comments=None,
+            delimiter=None if sep == SPACE else sep,
+            quotechar='"',
+            ndmin=1 if np.dtype(dtype).names else 2,
+        )
+    except (ValueError, OverflowError):
+        return None
+
+
+def has_only_digits(text: str, sep: str) -> bool:
+    """Tell whether all cells are unsigned integers, which parse three times as fast as floats."""
+    return not text.encode().translate(None, b"0123456789 \n" + sep.encode())
+
+
+def in_groups(items: Iterator[Any], size: int) -> Iterator[list[Any]]:
+    """Collect items into lists of `size`."""
+    while group := [item for _, item in zip(range(size), items, strict=False)]:
+        yield group
+
+
+class NumberReader:
+    """Reads one file's numbers, holding it to one decimal mark."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.decimal: str | None = source.reading.decimal
+
+    def accepts(self, values: Array) -> bool:
+        """Tell whether what `load_lines` gave can stand, or the cells need a closer look."""
+        if not np.abs(values).max(initial=0, where=~np.isinf(values)) <= 2**53 - 1:
+            return False
+        if self.decimal is None and (values != np.trunc(values)).any():
+            self.decimal = "."
+        return self.decimal != ","
+
+    def read(self, cells: Sequence[str], place: Callable[[int], tuple[int, str]]) -> Floats:
+        """Read cells as float64. `place` gives the line and the column of one that is at fault."""
+
+        def fault(index: int, cause: str) -> ValueError:
+            line, column = place(index)
+            cell = f"holds {shown(cells[index])}" if cells[index] else "is empty"
+            return self._source.error(f"{column} {cell}, {cause}", line)
+
+        def first(condition: Callable[[str], object]) -> int:
+            return next(index for index, cell in enumerate(cells) if condition(cell))
+
+        text = "\0".join(cells)
+        if self.decimal is None and "," in text and "." not in text:
+            if all(_THOUSANDS.fullmatch(cell) for cell in cells if "," in cell):
+                raise fault(
+                    first(lambda cell: "," in cell),
+                    "in which the comma may mark decimals or thousands; give --decimal , for "
+                    "decimals, or save the file without thousands separators",
+                )
+            self.decimal = ","
+        elif self.decimal is None and "." in text:
+            self.decimal = "."
+        other = "." if self.decimal == "," else ","
+        if other in text and is_number(cells[index := first(lambda cell: other in cell)]):
+            raise fault(
+                index,
+                f"but the decimal mark here is {self.decimal!r}; use one mark (--decimal names "
+                "it) and no thousands separators",
+            )
+        plain = text.replace(",", ".").replace("\u2212", "-").replace("_", "?").split("\0")
+        try:
+            values = np.fromiter(map(float, plain), np.float64, len(cells))
+        except ValueError:
+            values = np.fromiter(map(_float_or_nan, plain), np.float64, len(cells))
+        if np.isnan(values).any():
+            raise fault(int(np.isnan(values).argmax()), "where a number is needed")
+        for index in np.flatnonzero(np.abs(values) >= 2**53).tolist():
+            if is_whole(cells[index]) and abs(int(cells[index][:400])) > 2**53:
+                raise fault(index, "and whole numbers above 2**53 cannot be kept apart")
+        return values
+
+
+def _float_or_nan(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return np.nan

@@ -1,0 +1,312 @@
+"""Matrices in text, read row by row: square or triangular, with or without names, and PHYLIP."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tanglewood.files.cells import (
+    BLANKS,
+    SPACE,
+    NumberReader,
+    has_only_digits,
+    in_groups,
+    is_comment,
+    is_number,
+    is_whole,
+    is_word,
+    load_lines,
+    shown,
+    split,
+    split_name,
+    trimmed,
+)
+from tanglewood.files.sniffing import find_separator, sample_lines
+from tanglewood.files.sources import Source
+from tanglewood.runtime.arrays import Floats
+from tanglewood.runtime.limits import require_items, warn
+
+Shape = Literal["square", "lower", "upper"]
+
+_SHAPES: tuple[Shape, ...] = ("square", "lower", "upper")
+_ROWS_JUDGED = 6
+_MOST_TITLES = 8
+_BLOCK_CELLS = 1 << 21
+
+
+class Layout(NamedTuple):
+    """One way in which a file's rows could make a matrix."""
+
+    start: int  # rows of titles and header above the values
+    n_titles: int
+    n_items: int | None  # unknown for a lower triangle that states no size
+    names: list[str] | None  # from the header
+    has_row_names: bool
+    shape: Shape
+    has_diagonal: bool
+    first_item: int = 0  # 1 where the empty first row of a lower triangle is left out
+
+    def span(self, item: int) -> tuple[int, int]:
+        """Give the columns that an item's row fills."""
+        if self.shape == "lower":
+            return 0, item + self.has_diagonal
+        first = item + (not self.has_diagonal) if self.shape == "upper" else 0
+        return first, self.n_items or 0
+
+    def fits(self, item: int, n_leading: int, n_values: int, gaps: list[int]) -> bool:
+        """Tell whether values after some blank cells, with blank `gaps`, are the item's row."""
+        first, end = self.span(item)
+        if self.shape == "square" and not self.has_diagonal:
+            first, end = first + (item == 0), end - (item == end - 1)
+            expected = [item - first] if first < item < end else []
+            return n_values == max(end - first, 0) and gaps == expected and n_leading == first
+        return n_values == end - first and not gaps and (n_leading in (0, first) or not n_values)
+
+
+def is_newick(source: Source) -> bool:
+    """Tell whether a source holds a tree."""
+    if source.kind != "text":
+        return False
+    is_bracketed = source.opening.startswith(("(", "[")) and source.head[-1].strip().endswith(";")
+    return is_bracketed or source.suffix in (".nwk", ".newick", ".tree", ".tre", ".treefile")
+
+
+def _unpadded(cells: list[str]) -> tuple[int, list[str]]:
+    """Count the blank cells at the start of a row, and drop them and those at its end."""
+    filled = [at for at, cell in enumerate(cells) if cell not in BLANKS]
+    return (filled[0], cells[filled[0] : filled[-1] + 1]) if filled else (0, [])
+
+
+class MatrixFile:
+    """A matrix whose layout is the one that its first rows fit best. Its rows can be read once."""
+
+    def __init__(self, source: Source, is_similarity: bool) -> None:
+        self._source, self._is_similarity = source, is_similarity
+        self._numbers = NumberReader(source)
+        self._sep = find_separator(source, is_ragged=True)
+        sample = sample_lines(source)
+        self._is_phylip = source.opening.isdecimal() and self._sep in "\t " and not source.sep
+        lines = list(self._lines(iter(sample)))
+        is_complete = source.is_all_in_head and len(sample) == len(source.head)
+        self._n_lines = len(lines) if is_complete else None
+        lines = (lines if is_complete else lines[:-1] or lines)[: _MOST_TITLES + _ROWS_JUDGED]
+        rows = [self._cells(line) for _, line in lines]
+        if not rows:
+            raise source.error("it holds no matrix")
+        self._left = 0
+        if source.kind == "workbook":
+            self._left = min(next(at for at, cell in enumerate(row) if cell) for row in rows)
+            self._left *= all(not row[0] for row in rows[1:]) and len(rows) > 1
+        self._rows = [row[self._left :] for row in rows]
+        judged = [(self._faults(layout), layout) for layout in self._layouts()]
+        faults, self.layout = min(judged, key=lambda entry: entry[0])
+        self.is_pair_list = any(faults) and self._looks_like_pairs()
+        for number, line in [] if self.is_pair_list else lines[: self.layout.n_titles]:
+            warn(f"{source.name}: line {number} is taken as a title and skipped: {shown(line)}")
+
+    def _lines(self, lines: Iterator[str]) -> Iterator[tuple[int, str]]:
+        """Number the lines that hold something. PHYLIP may wrap a row over several."""
+        held: tuple[int, str] | None = None
+        for number, line in enumerate(lines, self._source.first_line):
+            if not line.strip(self._sep + ' \t\n"') or is_comment(line):
+                continue
+            if held and self._is_phylip and _continues(held[1], line):
+                held = held[0], f"{held[1].rstrip()} {line}"
+                continue
+            if held:
+                yield held
+            held = number, line
+        if held:
+            yield held
+
+    def _split_name(self, line: str) -> tuple[str, str]:
+        if not self._is_phylip or line.lstrip().startswith('"'):
+            return split_name(line, self._sep)
+        if self._sep == "\t":
+            return split_name(line.strip(), "\t")
+        name, rest = split_name(line, SPACE)
+        while rest.strip() and is_word((more := split_name(rest, SPACE))[0]) and len(name) < 10:
+            name, rest = f"{name} {more[0]}", more[1]  # the classic ten letters may hold spaces
+        return name, rest
+
+    def _cells(self, line: str) -> list[str]:
+        if not self._is_phylip:
+            return split(line, self._sep)
+        name, rest = self._split_name(line)
+        return [name, *rest.split()]
+
+    def _layouts(self) -> Iterator[Layout]:
+        """Yield every layout that the first lines allow, the likelier first."""
+        wants_header = True if self._source.kind == "parquet" else self._source.reading.header
+        for skipped, row in enumerate(self._rows[:_MOST_TITLES]):
+            top = trimmed(row)
+            tops: list[tuple[int, int | None, list[str] | None]] = []
+            if sum(map(bool, top)) == 1 and top[-1].isdecimal() and len(top[-1]) < 19:
+                tops.append((1, int(top[-1]), None))
+            if wants_header is not False:
+                tops += [(1, len(names), names) for names in (top[1:], top) if names and all(names)]
+            if not wants_header or not tops:
+                tops.append((0, None, None))
+            options = itertools.product(tops, (False, True), _SHAPES, (True, False))
+            for (height, size, names), is_named, shape, has_diagonal in options:
+                layout = Layout(skipped + height, skipped, size, names, is_named, shape, has_diagonal)
+                yield from self._completed(layout)
+            if self._source.reading.skip is not None or not self._could_be_title(skipped):
+                return
+
+    def _could_be_title(self, at: int) -> bool:
+        filled = [cell for cell in self._rows[at] if cell]
+        if not any(map(is_word, filled)) or at + 1 == len(self._rows):
+            return False
+        below = self._rows[at + 1]
+        is_prose = 2 * sum(map(is_number, filled)) < len(filled)
+        return len(filled) == 1 or (is_prose and not any(map(is_number, below[1:2])))
+
+    def _completed(self, layout: Layout) -> Iterator[Layout]:
+        body = self._rows[layout.start :]
+        if not body:
+            return
+        if not layout.has_row_names and not layout.has_diagonal and layout.shape != "square":
+            return  # its empty row would leave no trace
+        if layout.n_items is None and layout.shape != "lower":
+            n_leading, values = _unpadded(body[0][layout.has_row_names :])
+            layout = layout._replace(n_items=len(values) + (n_leading or not layout.has_diagonal))
+        yield layout
+        is_strict = layout.shape == "lower" and layout.has_row_names and not layout.has_diagonal
+        if is_strict and layout.names and body[0][0] != layout.names[0]:  # as R prints a dist
+            yield layout._replace(first_item=1)
+            yield layout._replace(first_item=1, n_items=len(layout.names) + 1)
+
+    def _faults(self, layout: Layout) -> tuple[int, ...]:
+        """Count what speaks against a layout. Fewer is better, and the earlier counts weigh more."""
+        body = self._rows[layout.start :][:_ROWS_JUDGED]
+        misfits, diagonal = 0, set()
+        for item, row in enumerate(body, layout.first_item):
+            n_leading, values = _unpadded(row[layout.has_row_names :][: (layout.n_items or 99) + 9])
+            is_wide = len(values) > 2 * _ROWS_JUDGED  # its first cells say enough
+            gaps = [at for at, cell in enumerate(values) if cell in BLANKS]
+            fits = layout.fits(item, n_leading, len(values), gaps)
+            misfits += not fits or any(map(is_word, values[:3] if is_wide else values))
+            if fits and layout.has_diagonal and 0 <= item - layout.span(item)[0] < len(values):
+                cell = values[item - layout.span(item)[0]].replace(",", ".")
+                diagonal.add(round(float(cell), 5) if re.fullmatch(_PLAIN, cell) else np.inf)
+        row_names = [row[0] for row in body] if layout.has_row_names else []
+        if layout.names and row_names:
+            expected = layout.names[layout.first_item :]
+            strange_names = any(a != b for a, b in zip(row_names, expected, strict=False))
+        else:
+            names = row_names or layout.names or []
+            strange_names = len(set(names)) < len(names) or not all(names)
+            strange_names |= any(is_number(name) and not is_whole(name) for name in names[:99])
+        wrong_count = False
+        if self._n_lines is not None and layout.n_items is not None:
+            wrong_count = self._n_lines - layout.start + layout.first_item != layout.n_items
+        odd_diagonal = len(diagonal) > 1 if self._is_similarity else bool(diagonal - {0})
+        is_lost = len(body) == 1 and layout.n_titles > 0  # any last line fits after enough titles
+        return -(-6 * misfits // len(body)) + wrong_count + is_lost, odd_diagonal + strange_names
+
+    def _looks_like_pairs(self) -> bool:
+        rows = [trimmed(row) for row in self._rows[-_ROWS_JUDGED:]]
+        rows = [row for row in rows if len(row) > 2 and is_number(row[2])]
+        if not rows or {len(row) for row in rows} not in ({3}, {5}):
+            return False
+        if len(rows[0]) == 5:
+            return all("/" in row[4] for row in rows)  # Mash's shared hashes
+        if 2 * len(rows) < min(len(self._rows), _ROWS_JUDGED):
+            return False
+        if len(rows) > 3 or is_word(rows[0][1]):
+            return True
+        is_numbered = all(is_whole(cell) for row in rows for cell in row[:2])
+        is_bare_matrix = len(rows) == 3 and len({rows[at][at] for at in range(3)}) == 1
+        return is_numbered and not is_bare_matrix and bool(self._rows[0][0])
+
+    @property
+    def description(self) -> str:
+        """A few words on the layout."""
+        shape = self.layout.shape
+        named = self.layout.names or self.layout.has_row_names
+        form = "a square matrix" if shape == "square" else f"the {shape} triangle of a matrix"
+        return form if named else f"{form}; ids are positions from 0"
+
+    def read(self) -> tuple[int, list[str] | None, Iterator[tuple[list[str] | None, Floats]]]:
+        """Give the size, the header's names, and blocks of full rows with their names."""
+        layout, rows = self.layout, self._checked_rows()
+        n_items = layout.n_items
+        if n_items is None:
+            held = list(rows)
+            n_items, rows = len(held), iter(held)
+        require_items(n_items)
+        names = layout.names if len(layout.names or ()) == n_items else None
+        return n_items, names, self._blocks(rows, n_items)
+
+    def _blocks(
+        self, rows: Iterator[tuple[str, int, Floats]], n_items: int
+    ) -> Iterator[tuple[list[str] | None, Floats]]:
+        for group in in_groups(rows, max(_BLOCK_CELLS // max(n_items, 1), 1)):
+            block = np.zeros((len(group), n_items))
+            for row, (_, first, values) in zip(block, group, strict=True):
+                row[first : first + values.size] = values
+            yield [name for name, *_ in group] if self.layout.has_row_names else None, block
+
+    def _checked_rows(self) -> Iterator[tuple[str, int, Floats]]:
+        """Yield each row's name, its first column and its values."""
+        layout, source = self.layout, self._source
+        lines = self._lines(itertools.chain.from_iterable(source.chunks()))
+        if layout.first_item and layout.names:
+            yield layout.names[0], 0, np.empty(0)
+        item = layout.first_item
+        for number, line in itertools.islice(lines, layout.start, None):
+            line = line[self._left :]
+            name, rest = self._split_name(line) if layout.has_row_names else ("", line)
+            if item == layout.n_items:
+                raise source.error(f"the matrix has {item:,} columns, but more rows", number)
+            if layout.has_row_names and not name:
+                raise source.error("the row has no name", number)
+            if name and item < len(layout.names or ()) and name != (layout.names or [])[item]:
+                raise source.error(
+                    f"row {item + 1:,} is named {name!r}, but column {item + 1:,} is "
+                    f"{(layout.names or [])[item]!r}; rows and columns need the same names, in "
+                    "the same order",
+                    number,
+                )
+            yield name, *self._values(item, rest, number)
+            item += 1
+        if layout.n_items is not None and item < layout.n_items:
+            raise source.error(
+                f"the matrix has {layout.n_items:,} columns, but only {item:,} rows; if the file "
+                "holds points or pairs, use that command"
+            )
+
+    def _values(self, item: int, text: str, line: int) -> tuple[int, Floats]:
+        layout, sep = self.layout, SPACE if self._is_phylip else self._sep
+        first, end = layout.span(item)
+        inner = text.strip(sep + " \n")
+        n_leading = 0 if sep == SPACE else text[: text.find(inner[:1])].count(sep)
+        if inner and self._numbers.decimal != ",":
+            quick = load_lines([inner], sep, np.int64 if has_only_digits(inner, sep) else np.float64)
+            is_sound = quick is not None and layout.fits(item, n_leading, quick.size, [])
+            if is_sound and quick is not None and self._numbers.accepts(quick):
+                return n_leading or first, quick[0]
+        n_leading, cells = _unpadded(split(text, sep))
+        gaps = [at for at, cell in enumerate(cells) if cell in BLANKS]
+        if layout.fits(item, n_leading, len(cells), gaps):
+            cells = ["0" if cell in BLANKS else cell for cell in cells]
+        elif not gaps:
+            raise self._source.error(
+                f"the row has {len(cells):,} values, but row {item + 1:,} of {self.description} "
+                f"needs {end - first:,}; write inf for no link, or give --sep, --skip or "
+                "--header if the layout was misread",
+                line,
+            )
+        first = n_leading or first
+        return first, self._numbers.read(cells, lambda at: (line, f"column {first + at + 1:,}"))
+
+
+_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def _continues(row: str, line: str) -> bool:
+    """Tell whether a PHYLIP line carries on the row before it: names are words, values are not."""
+    return is_word(row.split(None, 1)[0]) and line[0] == " " and is_number(line.split(None, 1)[0])

@@ -1,0 +1,171 @@
+"""Networks: edge lists, GML, GraphML, Pajek and Matrix Market."""
+
+import io
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tanglewood.files.cells import SPACE, is_number, split
+from tanglewood.files.pairs import end_columns
+from tanglewood.files.sources import Source
+from tanglewood.files.tables import Table, joined_ids
+from tanglewood.runtime.limits import require_items, require_memory, warn
+
+_GML_GRAPH = re.compile(r"^\s*graph\s*\[", re.MULTILINE)
+_PAJEK = re.compile(r"^\s*\*(vertices|network)\s", re.IGNORECASE | re.MULTILINE)
+
+
+class Network(NamedTuple):
+    """A graph in a form that `from_network` takes, with the ids that it lacks."""
+
+    graph: Any
+    ids: Any
+    n_edges: int  # as the file lists them, with loops and repeats
+    has_weights: bool
+
+
+def is_matrix_market(source: Source) -> bool:
+    """Tell whether a source is in Matrix Market's format."""
+    return source.kind == "text" and source.opening.lower().startswith("%%matrixmarket")
+
+
+def read_matrix_market(source: Source) -> tuple[Any, list[str]]:
+    """Give a square Matrix Market file's array, and its ids: the numbers from 1."""
+    import scipy.io
+
+    content = source.text().strip().encode() + b"\n"
+    try:
+        n_rows, n_columns, n_entries, *_ = scipy.io.mminfo(io.BytesIO(content))
+        if n_rows != n_columns or n_entries > len(content):
+            raise ValueError(f"it claims {n_entries:,} entries in {n_rows:,} x {n_columns:,}")
+        _require_vertices(n_rows)
+        matrix = scipy.io.mmread(io.BytesIO(content), spmatrix=False)
+    except (ValueError, OverflowError) as error:
+        raise source.error(f"it cannot be read as a square matrix: {error}") from None
+    return matrix, list(map(str, range(1, n_rows + 1)))
+
+
+def _require_vertices(count: int) -> None:
+    require_items(count)
+    require_memory(300 * count, f"a network of {count:,} vertices")
+
+
+def read_network(source: Source, columns: str | None) -> Network:
+    """Read a network in whichever format its content shows."""
+    if source.kind == "array":
+        edges = source.array()
+        return Network(edges, None, len(edges), False)
+    if is_matrix_market(source):
+        is_pattern = "pattern" in source.opening.lower()
+        matrix, ids = read_matrix_market(source)
+        if isinstance(matrix, np.ndarray):
+            import scipy.sparse
+
+            matrix = scipy.sparse.coo_array(matrix)
+        return Network(matrix, ids, matrix.nnz, not is_pattern)
+    start = "".join(source.head[:60]) if source.kind == "text" else ""
+    if "<graphml" in start or source.suffix == ".graphml":
+        return _from_networkx(source, "GraphML")
+    if _GML_GRAPH.search(start) or source.suffix == ".gml":
+        return _from_networkx(source, "GML")
+    return _read_pajek(source) if _PAJEK.search(start) else _read_edge_list(source, columns)
+
+
+def _read_edge_list(source: Source, columns: str | None) -> Network:
+    table = Table(source)
+    ends = end_columns(table, columns)
+    if len(ends) != 2:
+        raise source.error("an edge has two ends; name them with --columns A,B")
+    if not columns and table.width > 3 and len(table.sample) in (table.width, table.width - 1):
+        cells = [cell for row in table.sample for cell in row[1:]]
+        if set(cells) <= {"0", "1"}:
+            raise source.error(
+                "it looks like an adjacency matrix, but a list of edges is needed; "
+                "if it is one, name the ends with --columns"
+            )
+    shared: dict[str, str] = {}  # one string for each vertex, however many edges it has
+    parts = [
+        [list(map(shared.setdefault, end, end)) if isinstance(end, list) else end for end in ids]
+        for ids, _ in table.blocks(ends, [])
+    ]
+    edges = np.column_stack([joined_ids([part[side] for part in parts]) for side in (0, 1)])
+    others = [at for at in range(max(ends) + 1, table.width) if table.sample]
+    return Network(edges, None, len(edges), any(is_number(table.sample[0][at]) for at in others))
+
+
+def _from_networkx(source: Source, form: str) -> Network:
+    import networkx as nx
+
+    text = source.text()
+    try:
+        if form == "GML":
+            # Files in the wild repeat edges without declaring it, which NetworkX would refuse.
+            graph = nx.parse_gml(_GML_GRAPH.sub(r"\g<0> multigraph 1 ", text, 1), label=None)
+        else:
+            graph = nx.parse_graphml(text.lstrip(), force_multigraph=True)
+    except (nx.NetworkXError, SyntaxError, ValueError, LookupError, TypeError) as error:
+        raise source.error(f"it cannot be read as {form}: {error}") from None
+    except (AttributeError, RecursionError):
+        raise source.error(f"it is not laid out as {form} is") from None
+    names = list(map(str, graph))
+    for key in ("label", "name") if form == "GML" else ("name",):
+        if len(labels := nx.get_node_attributes(graph, key)) == len(graph):
+            names = _distinct_or(source, [str(labels[node]) for node in graph], names)
+            break
+    has_weights = any("weight" in data or "value" in data for *_, data in graph.edges(data=True))
+    position = {node: at for at, node in enumerate(graph)}
+    edges = [(position[a], position[b]) for a, b in graph.edges()]
+    both_ways = [] if graph.is_directed() else edges
+    return Network(_adjacency(len(names), edges, both_ways), names, len(edges), has_weights)
+
+
+def _distinct_or(source: Source, labels: list[str], numbers: list[str]) -> list[str]:
+    if len(set(labels)) == len(labels) and all(labels):
+        return labels
+    warn(f"{source.name}: the vertices' labels repeat, so their numbers serve as ids")
+    return numbers
+
+
+def _adjacency(
+    n_vertices: int, edges: list[tuple[int, int]], both_ways: list[tuple[int, int]]
+) -> Any:
+    import scipy.sparse
+
+    a, b = np.array([*edges, *(edge[::-1] for edge in both_ways)], np.int64).reshape(-1, 2).T
+    return scipy.sparse.coo_array((np.ones(a.size, np.bool_), (a, b)), (n_vertices, n_vertices))
+
+
+def _read_pajek(source: Source) -> Network:
+    """Read Pajek's sections. NetworkX would merge vertices of one label, and skip edge lists."""
+    names: list[str] = []
+    edges: list[tuple[int, int]] = []
+    both_ways: list[tuple[int, int]] = []
+    section, has_weights = "", False
+
+    def vertex(cell: str, line: int) -> int:
+        if not (cell.isdecimal() and 1 <= int(cell) <= len(names)):
+            raise source.error(f"{cell!r} is not a vertex from 1 to {len(names):,}", line)
+        return int(cell) - 1
+
+    for line, text in enumerate(source.text().split("\n"), source.first_line):
+        cells = split(text, SPACE)
+        if not cells or cells[0].startswith("%"):
+            continue
+        if cells[0].startswith("*"):
+            section = cells[0][1:].lower()
+            if section == "vertices" and not names and "".join(cells[1:2]).isdecimal():
+                _require_vertices(int(cells[1]))
+                names = list(map(str, range(1, int(cells[1]) + 1)))
+            elif section not in ("network", "edges", "arcs", "edgeslist", "arcslist"):
+                raise source.error(f"the Pajek section {text.strip()!r} cannot be read", line)
+        elif section == "vertices":
+            names[vertex(cells[0], line)] = cells[min(1, len(cells) - 1)]
+        elif section.startswith(("edges", "arcs")):
+            others = cells[1:] if section.endswith("list") else cells[1:2] or [""]
+            found = [(vertex(cells[0], line), vertex(other, line)) for other in others]
+            has_weights |= len(cells) > len(others) + 1
+            edges += found
+            both_ways += found if section.startswith("edges") else []
+    names = _distinct_or(source, names, list(map(str, range(1, len(names) + 1))))
+    return Network(_adjacency(len(names), edges, both_ways), names, len(edges), has_weights)

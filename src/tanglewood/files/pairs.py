@@ -1,0 +1,147 @@
+"""Lists of pairs, in one file or in a folder of parts, and tables that are keyed by id."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tanglewood.files.cells import is_number
+from tanglewood.files.sniffing import has_names
+from tanglewood.files.sources import Reading, Source, plain_suffix
+from tanglewood.files.tables import Table, as_list
+from tanglewood.runtime.arrays import Floats
+from tanglewood.runtime.limits import warn
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Batch = tuple[Any, Any, Floats]
+
+_PART_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".parquet", ".pq", "")
+_SPLINK_ENDS = ("source_dataset_l", "unique_id_l", "source_dataset_r", "unique_id_r")
+
+
+def parts_of(path: str) -> list[str]:
+    """List the files under a folder, without markers such as ``_SUCCESS``; or give the one file."""
+    if not Path(path).is_dir():
+        return [path]
+    files = [
+        part
+        for part in sorted(Path(path).rglob("*"))
+        if part.is_file() and not any(name[0] in "._" for name in part.relative_to(path).parts)
+    ]
+    parts = [part for part in files if plain_suffix(part) in _PART_SUFFIXES]
+    if others := sorted(set(files) - set(parts)):
+        warn(f"{len(others):,} of the files in {path} are not read, such as {others[0].name}")
+    parts = [part for part in parts if part.stat().st_size]
+    if not parts:
+        raise ValueError(f"the folder {path} holds no CSV, TSV or Parquet file")
+    return list(map(str, parts))
+
+
+def end_columns(table: Table, columns: str | None) -> list[int]:
+    """Find the two columns that hold the ends, or the four of two (source, id) ends."""
+    if columns:
+        ends = table.columns(columns, "--columns")
+        if len(ends) not in (2, 4):
+            raise ValueError("--columns takes A,B, or SOURCE_A,ID_A,SOURCE_B,ID_B")
+        return ends
+    for names in (_SPLINK_ENDS, _SPLINK_ENDS[1::2]):
+        if all(map(table.named, names)):
+            return [table.column(name, "--columns") for name in names]
+    first = int(table.has_header and not table.names[0] and table.width > 2)  # a frame's index
+    if table.width < 2:
+        raise table.source.error("it has one column, but a pair has two ends; --sep splits them")
+    return [first, first + 1]
+
+
+class PairFiles:
+    """Scored pairs, read in batches. The first part is opened at once, to check the options."""
+
+    def __init__(
+        self, first: Source, others: Sequence[str], value: str, columns: str | None, joint: str
+    ) -> None:
+        """`value` names the column of scores, and `joint` goes between a source and an id."""
+        self._others, self._value, self._columns, self._joint = others, value, columns, joint
+        self.table, self.ends, self.value_at = self._open(first)
+        self.n_pairs = 0
+
+    def _open(self, source: Source) -> tuple[Table, list[int], int]:
+        table = Table(source, self._has_names)
+        ends = end_columns(table, self._columns)
+        value = table.column(self._value, "the option for the scores")
+        if value in ends:
+            raise source.error(
+                f"{table.label(value)} cannot be both an end and the score; "
+                "name the ends with --columns"
+            )
+        return table, ends, value
+
+    def _has_names(self, rows: list[list[str]]) -> bool | None:
+        if not self._value.isdecimal():
+            return self._value.lower() in map(str.lower, rows[0]) or bool(has_names(rows))
+        cell = "".join(rows[0][int(self._value) - 1 : int(self._value)])
+        return False if is_number(cell) and rows[0][0] else has_names(rows)
+
+    @property
+    def description(self) -> str:
+        """A few words on the columns used."""
+        ends = f"{'' if self.table.has_header else 'columns '}{self.table.listing(self.ends)}"
+        return f"ends from {ends}; scores from {self.table.label(self.value_at)}"
+
+    def __iter__(self) -> Iterator[Batch]:
+        yield from self._batches(self.table, self.ends, self.value_at)
+        for path in self._others:
+            with Source(path, self.table.source.reading) as source:
+                table, ends, value = self._open(source)
+                expected = self.table.listing([*self.ends, self.value_at])
+                found = table.listing([*ends, value])
+                if table.has_header and found.lower() != expected.lower():
+                    raise source.error(
+                        f"it gives the columns {found}, but the first part gave {expected}; "
+                        "name the ends with --columns"
+                    )
+                yield from self._batches(table, ends, value)
+
+    def _batches(self, table: Table, ends: list[int], value: int) -> Iterator[Batch]:
+        for ids, numbers in table.blocks(ends, [value]):
+            if len(ids) == 4:
+                ids = [sourced(ids[0], ids[1], self._joint), sourced(ids[2], ids[3], self._joint)]
+            self.n_pairs += len(numbers)
+            yield ids[0], ids[1], numbers[:, 0]
+
+
+def sourced(sources: Any, ids: Any, joint: str) -> list[str]:
+    """Write each (source, id) as one id."""
+    parts = (map(str, as_list(column)) for column in (sources, ids))
+    return list(map(joint.join, zip(*parts, strict=True)))
+
+
+def read_keyed(path: str, reading: Reading, joint: str | None = None) -> "pd.DataFrame":
+    """Read a table that has ids in its first column, all as text. An empty cell is missing.
+
+    With a `joint`, an id is a (source, id) pair, which the table may hold in two columns.
+    """
+    import pandas as pd
+
+    with Source(path, reading) as source:
+        table = Table(source, _keyed_has_names)
+        columns = table.text_columns()
+    names = [name or str(at + 1) for at, name in enumerate(table.names)]
+    if joint and table.width > 1 and not all(joint in cell for cell in columns[0]):
+        pair = [*table.named("source_dataset"), *table.named("unique_id")]
+        first, second = pair if len(pair) == 2 else (0, 1)
+        rest = [at for at in range(table.width) if at not in (first, second)]
+        columns = [sourced(columns[first], columns[second], joint), *(columns[at] for at in rest)]
+        names = ["id", *(names[at] for at in rest)]
+    frame = pd.DataFrame(dict(enumerate(columns)), dtype=object)
+    return frame.where(frame != "", None).set_axis(names, axis=1)
+
+
+def _keyed_has_names(rows: list[list[str]]) -> bool:
+    is_header = has_names(rows)
+    if is_header is None:
+        is_header = len(rows[0]) > 1  # a bare list of ids seldom has one, and a table mostly does
+        warn(f"the row that starts with {rows[0][0]!r} is taken as "
+             f"{'column names' if is_header else 'an id'}; a header that starts with id "
+             "leaves no doubt")  # fmt: skip
+    return is_header

@@ -1,0 +1,108 @@
+"""Tables of coordinates, read so that an id or a label never becomes one unnoticed."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tanglewood.files.cells import is_whole
+from tanglewood.files.sniffing import has_names, is_id_name
+from tanglewood.files.sources import Source
+from tanglewood.files.tables import Table, joined_ids
+from tanglewood.runtime.arrays import Array
+from tanglewood.runtime.limits import warn
+
+_LABEL_NAME = re.compile(
+    r"(.*[ _.-])?(labels?|class(es)?|clusters?|target|category|group|species)([ _.-].*|\d+)?",
+    re.IGNORECASE,
+)
+_LATITUDE = re.compile(r"(.*[ _.-]|decimal)?lat(itude)?([ _.(-].*)?", re.IGNORECASE)
+_LONGITUDE = re.compile(r"(.*[ _.-]|decimal)?(lon|long|lng|longitude)([ _.(-].*)?", re.IGNORECASE)
+
+
+class Points(NamedTuple):
+    """Coordinates, their ids if the file has any, and a few words on the columns used."""
+
+    values: Array
+    ids: Any
+    description: str
+
+
+def read_points(source: Source, id_column: str | None, columns: str | None, metric: str) -> Points:
+    """Read the coordinates that `columns` names, or else all that are plainly coordinates."""
+    if source.kind == "array":
+        if id_column or columns:
+            raise source.error("--id and --columns do not apply to a .npy file")
+        array = source.array()
+        return Points(array[:, None] if array.ndim == 1 else array, None, "ids are positions from 0")
+    table = Table(source, _has_names)
+    chosen = table.columns(columns, "--columns") if columns else []
+    id_at = table.column(id_column, "--id") if id_column else _own_id_column(table, chosen)
+    chosen = chosen or _coordinate_columns(table, id_at, metric)
+    if metric == "great_circle" and _on_globe(table) == chosen[::-1]:
+        chosen.reverse()
+    blocks = list(table.blocks([] if id_at is None else [id_at], chosen))
+    values = np.concatenate([np.empty((0, len(chosen))), *(block.numbers for block in blocks)])
+    used = f"coordinates from {'' if table.has_header else 'columns '}{table.listing(chosen)}"
+    if id_at is None:
+        if not columns and len(chosen) > 1 and len(values) > 9 and (np.diff(values[:, 0]) == 1).all():
+            warn(f"{table.label(chosen[0])} counts up by one; if it holds ids, give --id 1")
+        return Points(values, None, f"{used}; ids are positions from 0")
+    ids = joined_ids([block.ids[0] for block in blocks])
+    return Points(values, ids, f"{used}; ids from {table.label(id_at)}")
+
+
+def _has_names(rows: list[list[str]]) -> bool | None:
+    # pandas names columns 0, 1, ... and that could as well be a point.
+    is_counting = len(rows[0]) > 1 and rows[0] == list(map(str, range(len(rows[0]))))
+    if is_counting and not all(is_whole(cell) for row in rows[1:] for cell in row):
+        return None
+    return has_names(rows)
+
+
+def _own_id_column(table: Table, chosen: list[int]) -> int | None:
+    if 0 in chosen or table.width == 1:
+        return None
+    is_unnamed = table.has_header and not table.names[0]
+    return 0 if table.holds_text(0) or is_unnamed or _is_numbered(table) else None
+
+
+def _is_numbered(table: Table) -> bool:
+    return is_id_name(table.names[0]) and all(is_whole(row[0]) for row in table.sample)
+
+
+def _on_globe(table: Table) -> list[int] | None:
+    found = [
+        [at for at, name in enumerate(table.names) if pattern.fullmatch(name)]
+        for pattern in (_LATITUDE, _LONGITUDE)
+    ]
+    return [found[0][0], found[1][0]] if len(found[0]) == len(found[1]) == 1 else None
+
+
+def _coordinate_columns(table: Table, id_at: int | None, metric: str) -> list[int]:
+    on_globe = _on_globe(table)
+    if metric in ("great_circle", "haversine"):
+        if on_globe is None:
+            raise table.source.error(
+                "it has no single pair of columns named latitude and longitude; "
+                "give --columns LATITUDE,LONGITUDE"
+            )
+        return on_globe
+    others = [at for at in range(table.width) if at != id_at]
+    doubts = {
+        at: "holds text" if table.holds_text(at) else "is named like an id or a label"
+        for at in others
+        if table.holds_text(at)
+        or is_id_name(table.names[at])
+        or _LABEL_NAME.fullmatch(table.names[at])
+    }
+    if doubts or not others:
+        cause = next((f"{table.label(at)} {why}" for at, why in doubts.items()), "it has only ids")
+        rest = [at for at in others if at not in doubts]
+        raise table.source.error(
+            f"{cause}; name the coordinates with --columns"
+            + (f" (the other columns are {table.listing(rest)})" if rest else "")
+        )
+    if on_globe:
+        warn("latitude and longitude are taken as flat; --metric great_circle gives kilometres")
+    return others

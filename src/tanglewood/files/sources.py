@@ -1,0 +1,264 @@
+"""An input file or pipe, opened once: unpacked, and read as lines of text."""
+
+import bz2
+import contextlib
+import csv
+import datetime
+import gzip
+import io
+import lzma
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from tanglewood.runtime.limits import require_extra, warn
+
+STANDARD_INPUT = "-"
+PACKED_SUFFIXES = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+
+_SIGNATURES = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma} | {
+    b"BZh%d1AY" % level: bz2 for level in range(1, 9)
+}
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_HEAD_LINES = 40
+_CHUNK = 1 << 21  # characters read at a time
+_DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a file, where its content does not settle it.
+
+    Parameters
+    ----------
+    encoding
+        The text encoding, such as cp1252 or utf-16. By default UTF-8.
+    sep
+        The separator: one character, or tab, space, comma or semicolon.
+    skip
+        The number of lines above the table.
+    decimal
+        The decimal mark.
+    header
+        Whether the first row holds column names.
+    sheet
+        The sheet of a workbook. By default the first.
+    """
+
+    encoding: str | None = None
+    sep: str | None = None
+    skip: int | None = None
+    decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    sheet: str | None = None
+
+
+def plain_suffix(path: str | Path) -> str:
+    """Give the suffix that names a file's format: ``.csv`` for ``a.CSV.gz``."""
+    name = Path(str(path).lower())
+    return (name.with_suffix("") if name.suffix in PACKED_SUFFIXES else name).suffix
+
+
+class Source:
+    """An open input. Workbooks and Parquet files can be read as tab-separated lines too."""
+
+    def __init__(self, path: str | Path, reading: Reading | None = None) -> None:
+        self.path, self.reading = str(path), reading or Reading()
+        self.name = "standard input" if self.path == STANDARD_INPUT else self.path
+        self.suffix = plain_suffix(path)
+        self.sep = _SEPARATOR_NAMES.get(self.reading.sep or "", self.reading.sep)
+        if self.sep is not None and (len(self.sep) != 1 or self.sep in '"\r\n'):
+            raise ValueError(f"--sep must be one character, tab or space, got {self.sep!r}")
+        if (self.reading.skip or 0) < 0:
+            raise ValueError(f"--skip cannot be negative, got {self.reading.skip}")
+        with contextlib.ExitStack() as self._open_files, self._explaining():
+            self.kind, self._bytes = self._open()
+            self._open_files = self._open_files.pop_all()
+        if self.kind != "text":
+            self.sep = "\t"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._open_files.close()
+
+    def error(self, cause: str, line: int | None = None) -> ValueError:
+        """Make the error for bad content, naming the file and the place."""
+        place = f", {'line' if self.kind == 'text' else 'row'} {line:,}" if line else ""
+        return ValueError(f"{self.name}{place}: {cause}")
+
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError:
+            raise self._not_text() from None
+        except _DAMAGE as error:
+            raise self.error(f"it is cut short or damaged ({error})") from None
+
+    def _not_text(self) -> ValueError:
+        return self.error(
+            f"it is not {self.reading.encoding or 'UTF-8'} text; name its encoding, as in "
+            "--encoding cp1252 or --encoding utf-16"
+        )
+
+    def _open(self) -> tuple[str, Any]:
+        keep = self._open_files.enter_context
+        stream: Any = sys.stdin.buffer
+        if self.path != STANDARD_INPUT:
+            stream = keep(Path(self.path).open("rb"))  # noqa: SIM115
+        self.is_plain_file = self.path != STANDARD_INPUT and stream.seekable()
+        for signature, module in _SIGNATURES.items():
+            if stream.peek(8).startswith(signature):
+                stream, self.is_plain_file = keep(module.open(stream)), False
+                break
+        start = stream.peek(8)
+        if not start.startswith((b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x93NUMPY")):
+            return "text", stream
+        if not self.is_plain_file:
+            stream = io.BytesIO(stream.read())
+        if start.startswith(b"PK"):
+            archive = keep(zipfile.ZipFile(stream))
+            names = [name for name in archive.namelist() if not name.endswith("/")]
+            names = [name for name in names if not name.startswith("__MACOSX")]
+            if "header.npy" in names:
+                raise self.error("it is a saved hierarchy; use tanglewood cut")
+            if len(names) == 1 and not names[0].endswith(".npy"):
+                self.suffix = plain_suffix(names[0])
+                return "text", keep(archive.open(names[0]))
+            if not {"[Content_Types].xml", "mimetype"} & set(names):
+                raise self.error("it is an archive, and not of one text file; unpack it first")
+            stream.seek(0)
+        return {b"PA": "parquet", b"\x93N": "array"}.get(start[:2], "workbook"), stream
+
+    def array(self) -> Any:
+        """Give a ``.npy`` file's array, memory-mapped if it is on disk."""
+        import numpy as np
+
+        try:
+            return np.load(self.path, "r") if self.is_plain_file else np.load(self._bytes)
+        except (ValueError, EOFError) as error:
+            raise self.error(f"it cannot be read as an array of numbers ({error})") from None
+
+    @cached_property
+    def parquet(self) -> Any:
+        """The open Parquet file."""
+        module = require_extra("pyarrow.parquet", "parquet")
+        try:
+            opened = module.ParquetFile(
+                self.path if self.is_plain_file else self._bytes,
+                buffer_size=1 << 20,
+                pre_buffer=False,
+            )
+        except (ValueError, OSError) as error:
+            raise self.error(f"it is cut short or damaged ({error})") from None
+        self._open_files.callback(opened.close)
+        return opened
+
+    @cached_property
+    def parquet_columns(self) -> list[str]:
+        """The columns of a Parquet file, with a stored pandas index first."""
+        schema = self.parquet.schema_arrow
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        return sorted(schema.names, key=lambda name: name not in index)
+
+    def _parquet_chunks(self) -> Iterator[list[str]]:
+        import pandas as pd
+
+        names = self.parquet_columns
+        yield _tab_lines([["" if name == "__index_level_0__" else name for name in names]])
+        for batch in self.parquet.iter_batches(max(_HEAD_LINES, 100_000 // (len(names) or 1))):
+            columns = [batch.column(name).to_pylist() for name in names]
+            rows = zip(*columns, strict=True)
+            yield _tab_lines([[None if cell is pd.NaT else cell for cell in row] for row in rows])
+
+    def _workbook_lines(self) -> list[str]:
+        from python_calamine import CalamineError, CalamineWorkbook
+
+        try:
+            book = CalamineWorkbook.from_filelike(self._bytes)
+            names, wanted = book.sheet_names, self.reading.sheet
+            found = [name for name in names if wanted is None or name.lower() == wanted.lower()]
+            if not found:
+                raise self.error(f"it has no sheet {wanted!r}; its sheets are {', '.join(names)}")
+            if len(found) > 1:
+                warn(f"{self.name}: reading the sheet {found[0]!r}; --sheet picks another")
+            return _tab_lines(book.get_sheet_by_name(found[0]).to_python(skip_empty_area=False))
+        except CalamineError as error:
+            raise self.error(f"it cannot be read as a workbook ({error})") from None
+
+    def _read_chunks(self) -> Iterator[list[str]]:
+        if self.kind == "array":
+            raise self.error("a .npy file cannot be used here")
+        if self.kind == "workbook":
+            yield self._workbook_lines()
+        elif self.kind == "parquet":
+            yield from self._parquet_chunks()
+        else:
+            try:
+                text = io.TextIOWrapper(self._bytes, self.reading.encoding or "utf-8-sig")
+            except LookupError:
+                raise ValueError(f"--encoding {self.reading.encoding} is not known") from None
+            self._open_files.callback(text.detach)  # standard input is not ours to close
+            with self._explaining():
+                yield from iter(lambda: text.readlines(_CHUNK), [])
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines below those that `skip` names: some dozens at least, or all."""
+        self._chunks, self.is_all_in_head = self._read_chunks(), True
+        lines: list[str] = []
+        skip = self.reading.skip or 0
+        for chunk in self._chunks:
+            lines += chunk
+            if len(lines) > skip + _HEAD_LINES and sum(map(bool, map(str.strip, lines))) > 20:
+                more = next(self._chunks, [])
+                lines, self.is_all_in_head = lines + more, not more
+                break
+        if lines:
+            lines[0] = lines[0].removeprefix("\ufeff")
+        if any("\0" in line for line in lines[:_HEAD_LINES]):
+            raise self._not_text()
+        if not any(map(str.strip, lines[skip:])):
+            raise self.error("it is empty" + (f" below line {skip}" if skip else ""))
+        return lines[skip:]
+
+    @property
+    def first_line(self) -> int:
+        """The number of the first line of `head`, counting from 1. Parquet's names are line 0."""
+        return (self.reading.skip or 0) + (self.kind != "parquet")
+
+    @property
+    def opening(self) -> str:
+        """The first line that is not blank, which tells some formats apart."""
+        return next(line.strip() for line in self.head if line.strip())
+
+    def chunks(self, start: int = 0) -> Iterator[list[str]]:
+        """Yield all lines from ``head[start]`` on, a few megabytes at a time. Works once."""
+        yield self.head[start:]
+        yield from self._chunks
+
+    def text(self) -> str:
+        """Give all that is left as one string."""
+        return "".join(map("".join, self.chunks()))
+
+
+def _tab_lines(rows: list[list[Any]]) -> list[str]:
+    written = io.StringIO()
+    writer = csv.writer(written, delimiter="\t", lineterminator="\n")
+    writer.writerows([_as_typed(cell) for cell in row] for row in rows)
+    written.seek(0)
+    return written.readlines()
+
+
+def _as_typed(cell: Any) -> Any:
+    """Undo a sheet's storing of the whole number 7 as 7.0."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) <= 2**53:
+        return int(cell)
+    return cell.isoformat() if isinstance(cell, datetime.date) else cell

@@ -1,0 +1,295 @@
+"""The one reader of tables: named columns, read in blocks as text or as exact numbers."""
+
+import csv
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tanglewood.files.cells import (
+    SPACE,
+    NumberReader,
+    is_comment,
+    is_number,
+    is_word,
+    load_lines,
+    row_reader,
+    shown,
+    split,
+    trimmed,
+)
+from tanglewood.files.sniffing import find_table, has_names
+from tanglewood.files.sources import Source
+from tanglewood.runtime.arrays import Floats
+from tanglewood.runtime.limits import warn
+
+HeaderTest = Callable[[list[list[str]]], bool | None]
+
+_PARQUET_CELLS = 3 << 20  # in one block
+
+
+class Block(NamedTuple):
+    """Some rows: a sequence for each column of ids, and an array of the columns of numbers."""
+
+    ids: list[Any]
+    numbers: Floats
+
+
+class Table:
+    """A table whose header is known, and whose rows can be read once."""
+
+    def __init__(self, source: Source, header_test: HeaderTest = has_names) -> None:
+        self.source, self._numbers = source, NumberReader(source)
+        self.sep, self._left, self.width, above, rows = find_table(source)
+        cells = [row[: self.width] for _, row in rows]
+        given = True if source.kind == "parquet" else source.reading.header
+        is_header = header_test(cells) if given is None else given
+        names, body = None, rows
+        neighbour = above[-1][1] if above and above[-1][0] == rows[0][0] - 1 else []
+        if self._lacks_corner(neighbour, cells[0]) and (given or not is_header) and given != False:  # noqa: E712
+            names, above = ["", *neighbour], above[:-1]  # as R writes a table with row names
+        elif is_header:
+            names, body = cells[0], rows[1:]
+        elif is_header is None:
+            raise source.error(
+                f"{shown(source.head[rows[0][0]])} could be column names or data; "
+                "give --header or --no-header",
+                source.first_line + rows[0][0],
+            )
+        elif neighbour and self._could_be_a_row(neighbour):
+            raise self._wrong_width(neighbour, source.first_line + above[-1][0])
+        for index, _ in above:
+            warn(f"{source.name}: line {source.first_line + index} is taken as a title and "
+                 f"skipped: {shown(source.head[index])}")  # fmt: skip
+        self._header = names if given is None else None
+        self._header_line = source.head[rows[0][0]] if self._header and body is not rows else ""
+        self._start = body[0][0] if body else rows[0][0] + 1
+        if names is None and given is None and rows[0][0]:
+            names = self._names_in_comment(source.head[rows[0][0] - 1])
+        self.has_header = names is not None
+        self.names = [*(names or []), *[""] * self.width][: self.width]
+        self.sample = [[*row, *[""] * self.width][: self.width] for _, row in body]
+
+    def _lacks_corner(self, names: list[str], first_row: list[str]) -> bool:
+        if len(names) != self.width - 1 or not all(names) or self._left:
+            return False
+        is_row = any(map(is_word, names)) == any(map(is_word, first_row[1:]))
+        return len(names) > 1 and not is_row and not any(map(is_number, names))
+
+    def _could_be_a_row(self, cells: list[str]) -> bool:
+        if self.sep == SPACE:
+            return 2 * sum(map(is_number, cells)) >= len(cells)
+        return len(trimmed(cells)) > 1 or " " not in cells[0]
+
+    def _names_in_comment(self, line: str) -> list[str] | None:
+        names = split(line.lstrip("#% "), self.sep) if is_comment(line) else []
+        return names if len(names) == self.width and all(map(is_word, names)) else None
+
+    def _wrong_width(self, cells: list[str], line: int) -> ValueError:
+        return self.source.error(
+            f"{shown(self.sep.join(cells))} has {len(cells):,} cells, but the table has "
+            f"{self.width:,} columns; mend the row, or give --sep or --skip if the table was misread",
+            line,
+        )
+
+    def label(self, column: int) -> str:
+        """Name a column for a message."""
+        return f"column {self.names[column]!r}" if self.names[column] else f"column {column + 1}"
+
+    def listing(self, columns: Sequence[int]) -> str:
+        """List columns for a message, by name or else by number."""
+        names = [self.names[column] or str(column + 1) for column in columns]
+        return ", ".join(names if len(names) <= 12 else [*names[:8], "...", names[-1]])
+
+    def named(self, name: str) -> list[int]:
+        """Give the columns of a name: in this letter case if there are any, else in any."""
+        exact = [at for at, own in enumerate(self.names) if own == name]
+        return exact or [at for at, own in enumerate(self.names) if own.lower() == name.lower()]
+
+    def column(self, wanted: str, option: str) -> int:
+        """Find a column by its name or by its number from 1."""
+        found = self.named(wanted.strip())
+        if len(found) > 1:
+            raise self.source.error(f"{option} {wanted} fits several columns; give its number")
+        if not found and wanted.strip().isdecimal() and 1 <= int(wanted) <= self.width:
+            return int(wanted) - 1
+        if not found:
+            hint = "" if self.has_header else " (it has no header; --header says otherwise)"
+            raise self.source.error(
+                f"{option} names {wanted!r}, but the columns are "
+                f"{self.listing(range(self.width))}{hint}"
+            )
+        return found[0]
+
+    def columns(self, wanted: str, option: str) -> list[int]:
+        """Find the columns in a comma-separated list. ``3-7`` or ``x:z`` is a range."""
+        found: list[int] = []
+        for part in [wanted] if self.named(wanted) else split(wanted, ","):
+            span = re.fullmatch(r"(\d+)-(\d+)", part) or re.fullmatch(r"(.+):(.+)", part)
+            ends = span.groups() if span and not self.named(part) else (part, part)
+            first, last = (self.column(end, option) for end in ends)
+            found += range(first, last + 1) if first <= last else range(first, last - 1, -1)
+        if len(set(found)) < len(found):
+            raise ValueError(f"{option} {wanted} names a column twice")
+        return found
+
+    def holds_text(self, column: int) -> bool:
+        """Tell whether a column's first cells are text more than they are numbers."""
+        if self.source.kind == "parquet":
+            field = self.source.parquet.schema_arrow.field(self.source.parquet_columns[column])
+            return "string" in str(field.type)
+        cells = [row[column] for row in self.sample]
+        return sum(map(is_word, cells)) >= max(sum(map(is_number, cells)), 1)
+
+    def line_chunks(self) -> Iterator[tuple[int, list[str], bool]]:
+        """Yield the first line's number, some lines, and whether each is plainly one whole row."""
+        line, chunks = self.source.first_line + self._start, self.source.chunks(self._start)
+        for lines in chunks:
+            text = "".join(["\n", *lines])
+            is_plain = not self._left and not any(f"\n{mark}" in text for mark in "#%/")
+            if '"' in text:
+                is_plain &= self.sep == SPACE or f'{self.sep} "' not in text
+                is_plain &= not any(one.count('"') % 2 for one in lines)
+                while not is_plain and self._ends_in_quotes(lines) and (more := next(chunks, None)):
+                    lines = lines + more
+            if text.strip():
+                yield line, lines, is_plain and self._header_line not in lines
+            line += len(lines)
+
+    def _ends_in_quotes(self, lines: list[str]) -> bool:
+        try:
+            *_, last = row_reader([*lines, "\n"], self.sep)
+        except csv.Error:
+            return False  # `rows` names the place
+        return bool(last)
+
+    def rows(self, first_line: int, lines: list[str]) -> tuple[list[int], list[list[str]]]:
+        """Split lines into rows of the table's width, with the line on which each starts."""
+        reader = row_reader([*lines, "\n"], self.sep)
+        places, rows, index = [], [], 0
+        try:
+            for raw in reader:
+                if reader.line_num > len(lines) and raw:
+                    raise csv.Error
+                cells = list(map(str.strip, raw))
+                if any(cells) and self._is_row(cells, lines[index], first_line + index):
+                    places.append(first_line + index)
+                    rows.append(cells[self._left : self._left + self.width])
+                index = reader.line_num
+        except csv.Error:
+            raise self.source.error("a quotation mark is not closed", first_line + index) from None
+        return places, rows
+
+    def _is_row(self, cells: list[str], text: str, line: int) -> bool:
+        end = self._left + self.width
+        fits = len(cells) >= end and not any(cells[end:]) and not any(cells[: self._left])
+        if cells[0].startswith(("#", "%", "/")) and not text.startswith('"'):
+            if fits and is_comment(text) and self.sep != SPACE:
+                warn(f"{self.source.name}: line {line:,} is taken as a comment: {shown(text)}")
+            if is_comment(text) or not (fits or any(map(is_number, cells[1:]))):
+                return False
+        if not fits:
+            raise self._wrong_width(cells, line)
+        if cells[self._left : end] == self._header and self._header_line:
+            warn(f"{self.source.name}: line {line:,} repeats the header, and is skipped")
+            return False
+        return True
+
+    def blocks(self, ids: Sequence[int], numbers: Sequence[int]) -> Iterator[Block]:
+        """Read columns of ids, none of them empty, and columns of numbers, none of them NaN."""
+        if self.source.kind == "parquet":
+            yield from self._parquet_blocks(ids, numbers)
+            return
+        for first_line, lines, is_plain in self.line_chunks():
+            block = self._quick_block(lines, ids, numbers) if is_plain else None
+            yield block or self._careful_block(*self.rows(first_line, lines), ids, numbers)
+
+    def _quick_block(
+        self, lines: list[str], ids: Sequence[int], numbers: Sequence[int]
+    ) -> Block | None:
+        if self._numbers.decimal == "," or set(ids) & set(numbers):
+            return None
+        kinds = dict.fromkeys(range(self.width), "U1")  # unused cells are only counted
+        kinds |= dict.fromkeys(ids, "O") | dict.fromkeys(numbers, "f8")
+        loaded = load_lines(lines, self.sep, [(str(at), kind) for at, kind in kinds.items()])
+        if loaded is None:
+            return None
+        texts = [list(map(str.strip, loaded[str(at)].tolist())) for at in ids]
+        values = np.empty((loaded.size, len(numbers)))
+        for position, at in enumerate(numbers):
+            values[:, position] = loaded[str(at)]
+        is_sound = all(map(all, texts)) and self._numbers.accepts(values)
+        return Block(texts, values) if is_sound else None
+
+    def _careful_block(
+        self, places: list[int], rows: list[list[str]], ids: Sequence[int], numbers: Sequence[int]
+    ) -> Block:
+        texts = [[row[at] for row in rows] for at in ids]
+        for at, column in zip(ids, texts, strict=True):
+            if not all(column):
+                raise self.no_id(at, places[column.index("")])
+        values = self._numbers.read(
+            [row[at] for row in rows for at in numbers],
+            lambda cell: (places[cell // len(numbers)], self.label(numbers[cell % len(numbers)])),
+        )
+        return Block(texts, values.reshape(len(rows), len(numbers)))
+
+    def no_id(self, column: int, line: int) -> ValueError:
+        """Make the error for an empty cell among ids."""
+        return self.source.error(f"{self.label(column)} is empty, where an id is needed", line)
+
+    def _parquet_blocks(self, ids: Sequence[int], numbers: Sequence[int]) -> Iterator[Block]:
+        names, done = self.source.parquet_columns, 0
+        wanted = list({names[at]: None for at in (*ids, *numbers)})
+        for batch in self.source.parquet.iter_batches(_PARQUET_CELLS // len(wanted), None, wanted):
+            columns = [batch.column(names[at]) for at in ids]
+            for at, column in zip(ids, columns, strict=True):
+                if column.null_count:
+                    raise self.no_id(at, done + column.is_null().index(True).as_py() + 1)
+            values = np.empty((batch.num_rows, len(numbers)))
+            for position, at in enumerate(numbers):
+                values[:, position] = self._parquet_numbers(batch.column(names[at]), at, done)
+            yield Block(list(map(_arrow_ids, columns)), values)
+            done += batch.num_rows
+
+    def _parquet_numbers(self, column: Any, at: int, done: int) -> Floats:
+        try:
+            values = column.cast("float64").to_numpy(zero_copy_only=False)
+        except (ValueError, NotImplementedError) as error:
+            raise self.source.error(f"{self.label(at)} must hold numbers ({error})") from None
+        if np.isnan(values).any():
+            row = done + int(np.isnan(values).argmax()) + 1
+            raise self.source.error(f"{self.label(at)} is empty, where a number is needed", row)
+        return values
+
+    def text_columns(self) -> list[list[str]]:
+        """Read every column as text. The first holds ids."""
+        rows = []
+        for first_line, lines, _ in self.line_chunks():
+            places, more = self.rows(first_line, lines)
+            if empty := [line for line, row in zip(places, more, strict=True) if not row[0]]:
+                raise self.no_id(0, empty[0])
+            rows += more
+        return [[row[at] for row in rows] for at in range(self.width)]
+
+
+def _arrow_ids(column: Any) -> Any:
+    column = column.dictionary_decode() if hasattr(column, "dictionary") else column
+    return column if "string" in str(column.type) else column.to_numpy(zero_copy_only=False)
+
+
+def as_list(ids: Any) -> list[Any]:
+    """Give a block's ids as Python objects."""
+    return ids if isinstance(ids, list) else ids.tolist()
+
+
+def joined_ids(parts: Sequence[Any]) -> Any:
+    """Put the ids of several blocks into one array."""
+    if parts and all(isinstance(part, np.ndarray) and part.dtype.kind == "i" for part in parts):
+        return np.concatenate(parts)
+    listed = itertools.chain.from_iterable(map(as_list, parts))
+    if any(isinstance(part, np.ndarray) for part in parts):
+        listed = itertools.chain(map(str, listed))
+    return np.fromiter(listed, object)
