@@ -24,7 +24,7 @@ from tanglewood.files.cells import (
     trimmed,
 )
 from tanglewood.files.sniffing import find_separator, sample_lines
-from tanglewood.files.sources import Source
+from tanglewood.files.sources import NEWICK_SUFFIXES, Source
 from tanglewood.runtime.arrays import Floats
 from tanglewood.runtime.limits import require_items, warn
 
@@ -70,7 +70,7 @@ def is_newick(source: Source) -> bool:
     if source.kind != "text":
         return False
     is_bracketed = source.opening.startswith(("(", "[")) and source.head[-1].strip().endswith(";")
-    return is_bracketed or source.suffix in (".nwk", ".newick", ".tree", ".tre", ".treefile")
+    return is_bracketed or source.suffix in NEWICK_SUFFIXES
 
 
 def _unpadded(cells: list[str]) -> tuple[int, list[str]]:
@@ -151,7 +151,9 @@ class MatrixFile:
                 tops.append((0, None, None))
             options = itertools.product(tops, (False, True), _SHAPES, (True, False))
             for (height, size, names), is_named, shape, has_diagonal in options:
-                layout = Layout(skipped + height, skipped, size, names, is_named, shape, has_diagonal)
+                layout = Layout(
+                    skipped + height, skipped, size, names, is_named, shape, has_diagonal
+                )
                 yield from self._completed(layout)
             if self._source.reading.skip is not None or not self._could_be_title(skipped):
                 return
@@ -285,7 +287,9 @@ class MatrixFile:
         inner = text.strip(sep + " \n")
         n_leading = 0 if sep == SPACE else text[: text.find(inner[:1])].count(sep)
         if inner and self._numbers.decimal != ",":
-            quick = load_lines([inner], sep, np.int64 if has_only_digits(inner, sep) else np.float64)
+            quick = load_lines(
+                [inner], sep, np.int64 if has_only_digits(inner, sep) else np.float64
+            )
             is_sound = quick is not None and layout.fits(item, n_leading, quick.size, [])
             if is_sound and quick is not None and self._numbers.accepts(quick):
                 return n_leading or first, quick[0]

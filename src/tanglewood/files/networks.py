@@ -12,6 +12,8 @@ from tanglewood.files.sources import Source
 from tanglewood.files.tables import Table, joined_ids
 from tanglewood.runtime.limits import require_items, require_memory, warn
 
+Edge = tuple[int, int]
+
 _GML_GRAPH = re.compile(r"^\s*graph\s*\[", re.MULTILINE)
 _PAJEK = re.compile(r"^\s*\*(vertices|network)\s", re.IGNORECASE | re.MULTILINE)
 
@@ -23,6 +25,7 @@ class Network(NamedTuple):
     ids: Any
     n_edges: int  # as the file lists them, with loops and repeats
     has_weights: bool
+    is_undirected: bool = False  # by the file's own word
 
 
 def is_matrix_market(source: Source) -> bool:
@@ -57,13 +60,15 @@ def read_network(source: Source, columns: str | None) -> Network:
         edges = source.array()
         return Network(edges, None, len(edges), False)
     if is_matrix_market(source):
-        is_pattern = "pattern" in source.opening.lower()
+        banner = source.opening.lower()
         matrix, ids = read_matrix_market(source)
         if isinstance(matrix, np.ndarray):
             import scipy.sparse
 
             matrix = scipy.sparse.coo_array(matrix)
-        return Network(matrix, ids, matrix.nnz, not is_pattern)
+        is_symmetric = "symmetric" in banner
+        n_edges = int(np.count_nonzero(matrix.row >= matrix.col)) if is_symmetric else matrix.nnz
+        return Network(matrix, ids, n_edges, "pattern" not in banner, is_symmetric)
     start = "".join(source.head[:60]) if source.kind == "text" else ""
     if "<graphml" in start or source.suffix == ".graphml":
         return _from_networkx(source, "GraphML")
@@ -116,8 +121,7 @@ def _from_networkx(source: Source, form: str) -> Network:
     has_weights = any("weight" in data or "value" in data for *_, data in graph.edges(data=True))
     position = {node: at for at, node in enumerate(graph)}
     edges = [(position[a], position[b]) for a, b in graph.edges()]
-    both_ways = [] if graph.is_directed() else edges
-    return Network(_adjacency(len(names), edges, both_ways), names, len(edges), has_weights)
+    return _numbered_network(names, edges, [] if graph.is_directed() else edges, has_weights)
 
 
 def _distinct_or(source: Source, labels: list[str], numbers: list[str]) -> list[str]:
@@ -127,20 +131,21 @@ def _distinct_or(source: Source, labels: list[str], numbers: list[str]) -> list[
     return numbers
 
 
-def _adjacency(
-    n_vertices: int, edges: list[tuple[int, int]], both_ways: list[tuple[int, int]]
-) -> Any:
+def _numbered_network(
+    names: list[str], edges: list[Edge], both_ways: list[Edge], has_weights: bool
+) -> Network:
     import scipy.sparse
 
     a, b = np.array([*edges, *(edge[::-1] for edge in both_ways)], np.int64).reshape(-1, 2).T
-    return scipy.sparse.coo_array((np.ones(a.size, np.bool_), (a, b)), (n_vertices, n_vertices))
+    adjacency = scipy.sparse.coo_array((np.ones(a.size, np.bool_), (a, b)), (len(names),) * 2)
+    return Network(adjacency, names, len(edges), has_weights, 0 < len(edges) == len(both_ways))
 
 
 def _read_pajek(source: Source) -> Network:
     """Read Pajek's sections. NetworkX would merge vertices of one label, and skip edge lists."""
     names: list[str] = []
-    edges: list[tuple[int, int]] = []
-    both_ways: list[tuple[int, int]] = []
+    edges: list[Edge] = []
+    both_ways: list[Edge] = []
     section, has_weights = "", False
 
     def vertex(cell: str, line: int) -> int:
@@ -168,4 +173,4 @@ def _read_pajek(source: Source) -> Network:
             edges += found
             both_ways += found if section.startswith("edges") else []
     names = _distinct_or(source, names, list(map(str, range(1, len(names) + 1))))
-    return Network(_adjacency(len(names), edges, both_ways), names, len(edges), has_weights)
+    return _numbered_network(names, edges, both_ways, has_weights)

@@ -58,17 +58,23 @@ class PairFiles:
     """Scored pairs, read in batches. The first part is opened at once, to check the options."""
 
     def __init__(
-        self, first: Source, others: Sequence[str], value: str, columns: str | None, joint: str
+        self,
+        first: Source,
+        others: Sequence[str],
+        score: tuple[str, str],
+        columns: str | None,
+        joint: str,
     ) -> None:
-        """`value` names the column of scores, and `joint` goes between a source and an id."""
-        self._others, self._value, self._columns, self._joint = others, value, columns, joint
+        """`score` is an option and its column. `joint` goes between a source and an id."""
+        self._others, self._columns, self._joint = others, columns, joint
+        self._option, self._value = score
         self.table, self.ends, self.value_at = self._open(first)
         self.n_pairs = 0
 
     def _open(self, source: Source) -> tuple[Table, list[int], int]:
         table = Table(source, self._has_names)
         ends = end_columns(table, self._columns)
-        value = table.column(self._value, "the option for the scores")
+        value = table.column(self._value, self._option)
         if value in ends:
             raise source.error(
                 f"{table.label(value)} cannot be both an end and the score; "

@@ -34,7 +34,9 @@ def read_points(source: Source, id_column: str | None, columns: str | None, metr
         if id_column or columns:
             raise source.error("--id and --columns do not apply to a .npy file")
         array = source.array()
-        return Points(array[:, None] if array.ndim == 1 else array, None, "ids are positions from 0")
+        return Points(
+            array[:, None] if array.ndim == 1 else array, None, "ids are positions from 0"
+        )
     table = Table(source, _has_names)
     chosen = table.columns(columns, "--columns") if columns else []
     id_at = table.column(id_column, "--id") if id_column else _own_id_column(table, chosen)
@@ -45,7 +47,12 @@ def read_points(source: Source, id_column: str | None, columns: str | None, metr
     values = np.concatenate([np.empty((0, len(chosen))), *(block.numbers for block in blocks)])
     used = f"coordinates from {'' if table.has_header else 'columns '}{table.listing(chosen)}"
     if id_at is None:
-        if not columns and len(chosen) > 1 and len(values) > 9 and (np.diff(values[:, 0]) == 1).all():
+        if (
+            not columns
+            and len(chosen) > 1
+            and len(values) > 9
+            and (np.diff(values[:, 0]) == 1).all()
+        ):
             warn(f"{table.label(chosen[0])} counts up by one; if it holds ids, give --id 1")
         return Points(values, None, f"{used}; ids are positions from 0")
     ids = joined_ids([block.ids[0] for block in blocks])

@@ -44,7 +44,9 @@ def allele_blocks(source: Source, missing: Collection[str]) -> Iterator[tuple[li
     if not loci:
         raise source.error("it has no column of alleles beside the ids; --sep splits the columns")
     if notes := sorted(set(range(1, table.width)) - set(loci)):
-        warn(f"{source.name}: columns whose names start with # are not loci: {table.listing(notes)}")
+        warn(
+            f"{source.name}: columns whose names start with # are not loci: {table.listing(notes)}"
+        )
     for first_line, lines, is_plain in table.line_chunks():
         block = _integer_block(table, lines) if is_plain else None
         names, calls = block or _text_block(table, first_line, lines)
@@ -53,7 +55,9 @@ def allele_blocks(source: Source, missing: Collection[str]) -> Iterator[tuple[li
 
 
 def _integer_block(table: Table, lines: list[str]) -> tuple[list[str], Array] | None:
-    names, rests = zip(*(split_name(line, table.sep) for line in lines if line.strip()), strict=True)
+    names, rests = zip(
+        *(split_name(line, table.sep) for line in lines if line.strip()), strict=True
+    )
     if not (all(names) and all(map(str.strip, rests))):
         return None
     is_integer = has_only_digits("".join(rests), table.sep)

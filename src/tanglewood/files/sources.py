@@ -19,7 +19,8 @@ from typing import Any, Literal, Self
 from tanglewood.runtime.limits import require_extra, warn
 
 STANDARD_INPUT = "-"
-PACKED_SUFFIXES = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+NEWICK_SUFFIXES = (".nwk", ".newick", ".tree", ".tre", ".treefile")
+PACKED_SUFFIXES: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 
 _SIGNATURES = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma} | {
     b"BZh%d1AY" % level: bz2 for level in range(1, 9)

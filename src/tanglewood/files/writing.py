@@ -1,7 +1,10 @@
 """Writing tables: CSV, TSV, Parquet and workbooks, each whole or not at all."""
 
+import contextlib
+import gzip
 import io
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,20 +38,41 @@ def write_text_table(frame: "pd.DataFrame", stream: Any, sep: str = ",") -> None
     frame.to_csv(stream, sep=sep, index=False, lineterminator="\n", encoding="utf-8", mode="wb")
 
 
+@contextlib.contextmanager
+def _draft_of(path: str) -> Iterator[Any]:
+    """Yield a binary stream, compressed if the suffix says so, that becomes the file at the end."""
+    packer = PACKED_SUFFIXES.get(Path(path).suffix.lower())
+    with (
+        replacing(path) as draft,
+        draft.open("wb") as stream,
+        _packing(packer, stream) as packed,
+    ):
+        yield packed
+
+
+def _packing(packer: Any, stream: Any) -> Any:
+    if packer is gzip:  # its header would otherwise hold the time and the draft's name
+        return gzip.GzipFile("", "wb", 6, stream, mtime=0)
+    return packer.open(stream, "wb") if packer else contextlib.nullcontext(stream)
+
+
+def write_bytes(content: bytes, path: str) -> None:
+    """Write a file that is ready in memory."""
+    with _draft_of(path) as stream:
+        stream.write(content)
+
+
 def write_table(frame: "pd.DataFrame", path: str) -> None:
     """Write a table in the format that the path's suffix names."""
     check_table_path(path)
-    suffix, packer = plain_suffix(path), PACKED_SUFFIXES.get(Path(path).suffix.lower())
-    with replacing(path) as draft, draft.open("wb") as stream:
-        if suffix == ".parquet":
-            frame.to_parquet(stream, index=False)
-        elif suffix == ".xlsx":
-            stream.write(_workbook(frame, path))
-        elif packer:
-            with packer.open(stream, "wb") as packed:
-                write_text_table(frame, packed, _SEPARATORS[suffix])
-        else:
+    suffix = plain_suffix(path)
+    if suffix in _SEPARATORS:
+        with _draft_of(path) as stream:
             write_text_table(frame, stream, _SEPARATORS[suffix])
+    else:
+        write_bytes(
+            _workbook(frame, path) if suffix == ".xlsx" else frame.to_parquet(index=False), path
+        )
 
 
 def _workbook(frame: "pd.DataFrame", path: str) -> bytes:
@@ -74,7 +98,9 @@ def _workbook(frame: "pd.DataFrame", path: str) -> bytes:
                 if _fits_a_number_cell(cell):
                     sheet.write_number(row, column, cell)
                 elif sheet.write_string(row, column, str(cell), as_text):
-                    raise ValueError(f"{path}: a cell holds {_CELL_CHARACTERS:,} characters at most")
+                    raise ValueError(
+                        f"{path}: a cell holds {_CELL_CHARACTERS:,} characters at most"
+                    )
     return content.getvalue()
 
 

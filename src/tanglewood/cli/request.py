@@ -1,0 +1,213 @@
+"""What the user asked for besides the input: it is checked first, and answered last."""
+
+import contextlib
+import dataclasses
+import sys
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import tanglewood as tw
+from tanglewood.answers.wording import counted, number
+from tanglewood.cli.messages import say, wants_progress
+from tanglewood.cli.options import DEFAULT_AUTO_SIZE, Cuts, Outputs, ReadingOptions, numbers_in
+from tanglewood.files.pairs import read_keyed
+from tanglewood.files.sources import STANDARD_INPUT, Reading
+from tanglewood.files.writing import write_table, write_text_table
+from tanglewood.runtime.limits import whole_number
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from tanglewood.hierarchy import Hierarchy
+
+_LEVELS_OFFERED = 12
+_SUSPECTS = 1000
+
+
+@dataclasses.dataclass
+class Request:
+    """The shared options of one run, and the tables that they name."""
+
+    cuts: Cuts
+    outputs: Outputs
+    reading: ReadingOptions
+    threads: int | None
+    scheduler: str | None = None
+    tables: dict[str, "pd.DataFrame"] = dataclasses.field(default_factory=dict)
+
+    def check(
+        self, inputs: Iterable[str | None], *, is_similarity: bool, is_network: bool = False
+    ) -> None:
+        """Refuse options that do not fit together, and outputs that cannot be written."""
+        if self.threads is not None:
+            whole_number("--threads", self.threads)
+        self.cuts.check(is_similarity)
+        if self.cuts.auto and is_similarity and not is_network:
+            raise ValueError("--auto needs distances or a network; with similarities, give --at")
+        self.outputs.check(self.cuts, inputs)
+
+    def read_table(self, path: str, joint: str | None = None) -> "pd.DataFrame":
+        """Read a table that comes beside the input."""
+        try:
+            return read_keyed(path, Reading(encoding=self.reading.table_encoding), joint)
+        except ValueError as error:
+            raise ValueError(str(error).replace("--encoding", "--table-encoding")) from None
+
+    def read_tables(self, joint: str | None = None) -> None:
+        """Read the previous table, the truth and the metadata, before any long work."""
+        paths = (self.cuts.previous, self.cuts.truth, self.outputs.metadata)
+        for role, path in zip(("previous", "truth", "metadata"), paths, strict=True):
+            if path is not None:
+                self.tables[role] = self.read_table(path, joint)
+        if "truth" in self.tables and self.tables["truth"].shape[1] != 2:
+            raise ValueError(f"--truth {self.cuts.truth} must have two columns: id and entity")
+        self._previous_columns()
+
+    def _previous_columns(self) -> dict[float | None, str] | None:
+        if self.cuts.previous_columns is None:
+            return None
+        parts = [part.strip() for part in self.cuts.previous_columns.split(",")]
+        levels: list[float | None] = [*self.cuts.thresholds] or [None]
+        if all("=" in part for part in parts):
+            texts, _, names = zip(*(part.partition("=") for part in parts), strict=True)
+            keyed = numbers_in(",".join(texts), "--previous-columns")
+            if strays := [level for level in keyed if level not in levels]:
+                raise ValueError(f"--previous-columns names {number(strays[0])}, which --at lacks")
+            levels, parts = [*keyed], list(names)
+        if len(parts) != len(levels):
+            raise ValueError(
+                f"--previous-columns lists {counted(len(parts), 'column')} for "
+                f"{counted(len(levels), 'cut')}; give one for each, or write 4=NAME,7=NAME"
+            )
+        headings, chosen = list(self.tables["previous"].columns), {}
+        for level, part in zip(levels, parts, strict=True):
+            if part.casefold() in map(str.casefold, headings[1:]):
+                chosen[level] = part
+            elif part.isdecimal() and 2 <= int(part) <= len(headings):
+                chosen[level] = headings[int(part) - 1]
+            elif part:
+                raise ValueError(
+                    f"--previous-columns names {part!r}, but the columns of {self.cuts.previous} "
+                    f"are {', '.join(headings[:30])}"
+                )
+        return chosen
+
+    def min_samples(self, given: int | None) -> int:
+        """Give the density that the builder should use."""
+        if given is not None:
+            return whole_number("min_samples", given)
+        return (self.cuts.min_size or DEFAULT_AUTO_SIZE) if self.cuts.auto else 1
+
+    @property
+    def running(self) -> dict[str, Any]:
+        """The options that every local builder takes."""
+        return {"threads": self.threads, "progress": wants_progress()}
+
+    @contextlib.contextmanager
+    def builder(self, name: str) -> Iterator[Any]:
+        """Yield the builder of this name: the local one, or the one that runs on the scheduler."""
+        if self.scheduler is None:
+            yield partial(getattr(tw, name), **self.running)
+            return
+        with tw.distributed.connect(self.scheduler) as client:
+            yield partial(getattr(tw.distributed, name), client=client)
+
+    def with_source(
+        self, h: "Hierarchy", command: str, file: str, options: dict[str, Any]
+    ) -> "Hierarchy":
+        """Note in the hierarchy how its file was read, for `verify` and the report."""
+        options = options | dataclasses.asdict(self.reading) | {"table_encoding": None}
+        source = {
+            "file": "standard input" if file == STANDARD_INPUT else Path(file).absolute().name,
+            "command": command,
+            "options": {name: value for name, value in options.items() if value is not None},
+        }
+        origin = h.record.origin | {"source": source}
+        return tw.Hierarchy(dataclasses.replace(h.record, origin=origin))
+
+    def answer(self, h: "Hierarchy", data: Any = None) -> None:
+        """Write every output. Nothing is written until all the tables have been made."""
+        outputs, levels = self.outputs, self.cuts.thresholds
+        frames = self._cut_tables(h, data) if self.cuts.is_given else {}
+        if outputs.suspects:
+            weakest = (min if h.is_similarity else max)(levels, default=None)
+            frames["suspects"] = h.suspect_links(at=weakest, limit=_SUSPECTS)
+        if outputs.sweep or "truth" in self.tables or not self.cuts.is_given:
+            frames["sweep"] = h.sweep(truth=self.tables.get("truth"))
+        if "truth" in self.tables:
+            _say_scores(frames["sweep"], levels, h.is_similarity)
+        if outputs.report:
+            at = levels[0] if levels else None
+            tw.report(h, outputs.report, at=at, metadata=self.tables.get("metadata"))
+        if outputs.save:
+            h.save(outputs.save)
+        for name, path in outputs.tables.items():
+            write_table(frames[name], path)
+        if not self.cuts.is_given:
+            _offer_levels(frames["sweep"])
+        elif "output" not in outputs.tables:
+            sys.stdout.flush()
+            write_text_table(frames["output"], sys.stdout.buffer)
+
+    def _cut_tables(self, h: "Hierarchy", data: Any) -> dict[str, "pd.DataFrame"]:
+        cuts = self.cuts
+        cut: dict[str, Any] = {
+            "at": cuts.thresholds or None,
+            "n_clusters": cuts.n_clusters,
+            "max_size": cuts.max_size,
+            "min_size": cuts.min_size or 1,
+            "labels": self._auto_labels(h) if cuts.auto else None,
+            "previous": self.tables.get("previous"),
+            "previous_columns": self._previous_columns(),
+        }
+        frames = {"output": h.table(**cut)}
+        if self.outputs.summary:
+            frames["summary"] = h.summary(**cut, data=data, **self.running)
+        if self.outputs.changes:
+            frames["changes"] = h.changes(**cut)
+        places = [f" at {number(level)}" for level in cuts.thresholds] or [""]
+        for place, (_, names) in zip(places, frames["output"].iloc[:, 1:].items(), strict=False):
+            n_unnamed = int(names.isna().sum())
+            rest = f"; {counted(n_unnamed, 'item')} in none" if n_unnamed else ""
+            say(f"{counted(names.nunique(), 'cluster')}{place}{rest}")
+        return frames
+
+    def _auto_labels(self, h: "Hierarchy") -> Any:
+        if h.record.origin["builder"] != "network":
+            return h.stable_clusters(min_size=self.cuts.min_size or DEFAULT_AUTO_SIZE)
+        from tanglewood.builders.communities import community_labels
+
+        return community_labels(h)
+
+
+def _say_scores(sweep: "pd.DataFrame", levels: list[float], is_similarity: bool) -> None:
+    def scores(row: Any) -> str:
+        return f"precision {row['precision']:.4f}, recall {row['recall']:.4f}, F1 {row['f1']:.4f}"
+
+    for level in levels:
+        reached = sweep[sweep["level"] >= level if is_similarity else sweep["level"] <= level]
+        say(f"at {number(level)}: {scores(reached.iloc[-1]) if len(reached) else 'no pairs'}")
+    if sweep["f1"].notna().any():
+        best = sweep.loc[sweep["f1"].idxmax()]
+        say(f"best at {number(best['level'])}: {scores(best)}")
+
+
+def _offer_levels(sweep: "pd.DataFrame") -> None:
+    """Print some levels, from the first merge to the last, with ever fewer clusters."""
+    if sweep.empty:
+        say("no two items ever join")
+        return
+    rows = np.arange(len(sweep))
+    if len(sweep) > _LEVELS_OFFERED:
+        counts = sweep["clusters"].to_numpy()
+        wanted = np.geomspace(counts[0] - counts[-1] + 1, 1, _LEVELS_OFFERED).round()
+        rows = np.searchsorted(-counts, -(wanted + counts[-1] - 1))
+        if "f1" in sweep and sweep["f1"].notna().any():
+            rows = np.append(rows, sweep["f1"].argmax())
+    shown = sweep.iloc[np.unique(rows)]
+    say("no cut was asked for; here are some thresholds for --at")
+    print(shown.assign(level=shown["level"].map(number)).round(4).to_string(index=False))
