@@ -23,7 +23,7 @@ def _app() -> App:
         name="tanglewood",
         help="Exact hierarchical clustering: the clusters at every threshold, from one run.",
         version=__version__,
-        help_format="plaintext",
+        help_format="markdown",
         default_parameter=Parameter(negative=(), show_default=False),
         result_action="return_value",
     )

@@ -162,8 +162,8 @@ def profiles(
     Parameters
     ----------
     file
-        A table with ids in its first column and a column for each locus, or a FASTA alignment;
-        - is standard input.
+        A table with ids in its first column and a column for each locus, or a FASTA
+        alignment; - is standard input.
     min_called
         Leave unlinked a sample with a smaller share of its loci called. By default 0.9.
     scaled

@@ -92,10 +92,7 @@ def open_matrix(source: Source, is_similarity: bool) -> tuple[str, Any]:
 def whole_matrix(rows: MatrixFile) -> tuple[Floats, list[str] | None]:
     """Gather a matrix's rows, with a triangle mirrored. A large one goes to a temporary file."""
     n_items, names, blocks = rows.read()
-    if n_items**2 <= _CELLS_IN_MEMORY:
-        matrix = np.zeros((n_items, n_items))
-    else:
-        matrix = _spilled(n_items)
+    matrix = np.zeros((n_items, n_items)) if n_items**2 <= _CELLS_IN_MEMORY else _spilled(n_items)
     row_names: list[str] = []
     for start, block in _placed(blocks, row_names):
         end = start + len(block)

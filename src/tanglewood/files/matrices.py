@@ -182,7 +182,7 @@ class MatrixFile:
             yield layout._replace(first_item=1, n_items=len(layout.names) + 1)
 
     def _faults(self, layout: Layout) -> tuple[int, ...]:
-        """Count what speaks against a layout. Fewer is better, and the earlier counts weigh more."""
+        """Count what speaks against a layout. The first count outweighs the second."""
         body = self._rows[layout.start :][:_ROWS_JUDGED]
         misfits, diagonal = 0, set()
         for item, row in enumerate(body, layout.first_item):

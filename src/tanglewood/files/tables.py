@@ -48,7 +48,8 @@ class Table:
         is_header = header_test(cells) if given is None else given
         names, body = None, rows
         neighbour = above[-1][1] if above and above[-1][0] == rows[0][0] - 1 else []
-        if self._lacks_corner(neighbour, cells[0]) and (given or not is_header) and given != False:  # noqa: E712
+        could_be_above = not is_header if given is None else given
+        if could_be_above and self._lacks_corner(neighbour, cells[0]):
             names, above = ["", *neighbour], above[:-1]  # as R writes a table with row names
         elif is_header:
             names, body = cells[0], rows[1:]
@@ -90,7 +91,7 @@ class Table:
     def _wrong_width(self, cells: list[str], line: int) -> ValueError:
         return self.source.error(
             f"{shown(self.sep.join(cells))} has {len(cells):,} cells, but the table has "
-            f"{self.width:,} columns; mend the row, or give --sep or --skip if the table was misread",
+            f"{self.width:,} columns; mend the row, or give --sep or --skip if it was misread",
             line,
         )
 
