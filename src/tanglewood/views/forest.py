@@ -46,7 +46,7 @@ def draw_forest(ax: "Axes", record: Record, xy: Floats, labels: Counts | None) -
         visible = longest[length[longest] > cell]
         a, b = a[visible], b[visible]
     holds = (labels[a] == labels[b]) & (labels[a] >= 0)
-    for which, colour, dashes in ((holds, styling.INK, "-"), (~holds, styling.GREY, "--")):
+    for which, colour, dashes in ((holds, styling.INK, "-"), (~holds, "#6b7480", "--")):
         ends = xy[a[which]], xy[b[which]]
         x, y = np.stack([*ends, np.full_like(ends[0], np.nan)], axis=1).reshape(-1, 2).T
         ax.plot(x, y, color=colour, linestyle=dashes, linewidth=0.6)

@@ -1,5 +1,6 @@
 """A user's table about the items, matched to them by id."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,10 +23,7 @@ class Column(NamedTuple):
 
 def metadata_columns(metadata: Any, ids: Ids, items: Array) -> list[Column]:
     """Give each column's cells for the items at some positions, and for no others."""
-    frame = as_frame(
-        metadata.to_frame() if isinstance(metadata, pd.Series) else metadata, "metadata"
-    )
-    positions, frame = _matched(frame, ids)
+    positions, frame = _matched(metadata, ids)
     rows = np.flatnonzero(positions >= 0)
     row_of = np.full(len(ids), -1)
     row_of[positions[rows]] = rows
@@ -44,26 +42,36 @@ def metadata_columns(metadata: Any, ids: Ids, items: Array) -> list[Column]:
     return columns
 
 
-def _matched(frame: pd.DataFrame, ids: Ids) -> tuple[Array, pd.DataFrame]:
-    """Find the ids in the first column or the index, and give the other columns."""
-    first_id = ids.item(0) if len(ids) and not ids.is_opaque else None
-    readings = [(frame.index, frame)]
-    for width in {1, len(first_id) if isinstance(first_id, tuple) else 1}:
-        if frame.shape[1] >= width:
-            readings.append((frame.iloc[:, :width].squeeze(axis=1), frame.iloc[:, width:]))
-    # An unnamed index of integers may only count rows, so it serves only if no column does.
-    index = frame.index
-    counts_rows = index.names == [None] and index.dtype.kind in "iu"
-    found = [(_positions(keys, ids), rest) for keys, rest in readings]
-    best = max(found[1:] if counts_rows and found[1:] else found, key=lambda f: _reach(f[0]))
-    if counts_rows and _reach(best[0]) * 2 <= np.count_nonzero(best[0] >= 0):
-        best = max([best, found[0]], key=lambda f: _reach(f[0]))
-    if len(ids) and not _reach(best[0]):
+def _matched(metadata: Any, ids: Ids) -> tuple[Array, pd.DataFrame]:
+    """Give the item that each row names, or -1, and the columns that do not hold the ids."""
+    is_series = isinstance(metadata, pd.Series)
+    frame = as_frame(metadata.to_frame() if is_series else metadata, "metadata")
+    positions = _positions(frame.index, ids)
+    if not is_series and frame.shape[1]:
+        named, rest = max(_leading_columns(frame, ids), key=lambda found: _reach(found[0]))
+        if frame.index.names == [None] and frame.index.dtype.kind in "iu":
+            # Such an index may only count rows. It serves if it fits and the column does not.
+            counts_rows = isinstance(frame.index, pd.RangeIndex) and len(frame) != len(ids)
+            index_fits = (positions >= 0).all() and not counts_rows
+            use_column = not index_fits or 2 * _reach(named) > len(frame)
+        else:
+            use_column = _reach(named) > _reach(positions)
+        if use_column:
+            positions, frame = named, rest
+    if len(ids) and not _reach(positions):
         raise ValueError(
             "metadata names no item of the hierarchy; its first column or its index must hold "
             f"ids, such as {ids.item(0)!r}"
         )
-    return best
+    return positions, frame
+
+
+def _leading_columns(frame: pd.DataFrame, ids: Ids) -> Iterator[tuple[Array, pd.DataFrame]]:
+    """Read the first column as ids; for tuple ids, also a column for each part."""
+    yield _positions(frame.iloc[:, 0], ids), frame.iloc[:, 1:]
+    first = ids.item(0) if len(ids) and not ids.is_opaque else None
+    if isinstance(first, tuple) and 1 < len(first) <= frame.shape[1]:
+        yield _positions(frame.iloc[:, : len(first)], ids), frame.iloc[:, len(first) :]
 
 
 def _positions(keys: Any, ids: Ids) -> Array:
@@ -73,7 +81,7 @@ def _positions(keys: Any, ids: Ids) -> Array:
     try:
         positions[is_given] = ids.find(keys[is_given])
     except ValueError:  # a spreadsheet's mix of numbers and text, or values that are not ids
-        positions[is_given] = ids.find(keys[is_given].astype(str))
+        positions[is_given] = ids.find(np.asarray(keys)[is_given].astype(str))
     return positions
 
 

@@ -12,6 +12,7 @@ from tanglewood.answers.record import Record
 from tanglewood.answers.why import level_meaning, motif_copies
 from tanglewood.answers.wording import number
 from tanglewood.hierarchy import Hierarchy
+from tanglewood.inputs.id_columns import texts_of
 from tanglewood.inputs.ids import inverse_permutation
 from tanglewood.runtime.arrays import Array
 from tanglewood.tree.layout import lay_out
@@ -38,7 +39,7 @@ def payload(
     return {
         "isSimilarity": record.is_similarity,
         "levelName": level_name(record),
-        "levelMeaning": level_meaning(record.origin),
+        "levelMeaning": _meaning(record),
         "thresholds": list(map(number, thresholds)),
         "weakest": None if shown.weakest is None else number(shown.weakest),
         "axes": [
@@ -63,6 +64,13 @@ def payload(
     }
 
 
+def _meaning(record: Record) -> str:
+    meaning = level_meaning(record.origin)
+    if "motifs" in record.origin and record.forest.level.size > MAX_LINKS_WITH_COPIES:
+        meaning += f" Past {MAX_LINKS_WITH_COPIES:,} links a page lists no copies; `why` does."
+    return meaning
+
+
 def _packed(values: Any, dtype: str = "<i4") -> str:
     return base64.b64encode(np.asarray(values, dtype).tobytes()).decode()
 
@@ -71,7 +79,8 @@ def _copies(record: Record, shown: Selection, link: Array) -> list[list[str]] | 
     """Give the ids in a motif copy behind each item's link toward its root."""
     if not 0 < shown.links.level.size <= MAX_LINKS_WITH_COPIES:
         return None
-    copies = [list(map(str, copy or ())) for copy in motif_copies(record, shown.links)]
+    copies = [list(copy or ()) for copy in motif_copies(record, shown.links)]
+    copies = [list(map(str, copy)) if record.ids.is_opaque else texts_of(copy) for copy in copies]
     return [copies[own] if own >= 0 else [] for own in link] if any(copies) else None
 
 

@@ -4,12 +4,14 @@ import base64
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 from pathlib import PurePath
 from string import Template
 from typing import Any
+
+import numpy as np
 
 from tanglewood.answers.describing import builder_options, one_line, option_texts
 from tanglewood.answers.record import Record
@@ -98,9 +100,8 @@ def report(
 
 
 def _thresholds(record: Record, at: Any) -> list[float]:
-    given = list(at) if isinstance(at, Iterable) and not isinstance(at, str) else [at]
-    if at is None or not given:
-        return [opening_threshold(record)]
+    given = [] if at is None else np.ravel(at).tolist()
+    given = given or [opening_threshold(record)]
     return list(dict.fromkeys(checked_threshold(level, record.is_similarity) for level in given))
 
 

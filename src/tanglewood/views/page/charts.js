@@ -119,9 +119,11 @@ class DendrogramChart extends LevelChart {
     };
     const atThreshold = bbox.left + bbox.width * axis.position(threshold);
     traceBranches(from, to, Math.floor(bbox.height), {
-      run: (item, middle, lowest, highest) => {
+      run: (middle, highest) => {
+        const item = Math.floor(middle); // the one that gives the run its colour
         stroke(highest, item, x(-1), y(middle), x(highest), y(middle));
-        stroke(lowest, item, x(-1), y(middle), Math.min(x(highest), atThreshold), y(middle));
+        if (highest < cut.steps || cut.size(cut.clusterOf[item]) === 1) return;
+        stroke(-1, item, x(-1), y(middle), atThreshold, y(middle));
       },
       branch: (item, middle, step, upTo) => stroke(upTo, item, x(step), y(middle), x(upTo), y(middle)),
       bar: (item, first, last, step) => stroke(step, item, x(step), y(first), x(step), y(last)),
@@ -173,14 +175,12 @@ function traceBranches(from, to, nRows, pen) {
   const unfinished = []; // merges that may take more branches, the strongest on top
   starts.forEach((start, row) => {
     const stop = starts[row + 1] ?? to;
-    let [lowest, highest] = [NEVER, -1];
+    let highest = -1;
     for (let item = start + 1; item < stop; item++) {
-      if (gap[item] === NEVER) continue;
-      lowest = Math.min(lowest, gap[item]);
-      highest = Math.max(highest, gap[item]);
+      if (gap[item] < NEVER) highest = Math.max(highest, gap[item]);
     }
     let node = { item: start, middle: (start + stop) / 2, step: -1 };
-    if (highest >= 0) pen.run(start, node.middle, lowest, highest);
+    if (highest >= 0) pen.run(node.middle, highest);
     const next = stop < to ? gap[stop] : NEVER;
     while (unfinished.length && unfinished.at(-1).step < next) {
       const { item, first, step } = unfinished.pop();

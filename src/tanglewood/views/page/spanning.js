@@ -1,6 +1,7 @@
 // The open cluster's spanning tree.
 
 const MOST_DRAWN = 300;
+const LEAST_UNIT_FOR_NAMES = 16; // pixels; in a denser tree, names would hide the links
 const LAYOUT_WORK = 1.5e6; // visits to pairs of nodes, which keeps a layout within a few frames
 
 /** Lay a tree out so that distances on the page follow distances along its links. */
@@ -140,7 +141,7 @@ class SpanningTree {
   }
 
   draw() {
-    const { open, selected, composition, chain } = this.state;
+    const { open, selected, column, composition, chain } = this.state;
     if (!open) return;
     this.arrange();
     const { items, parents } = this.tree;
@@ -151,8 +152,8 @@ class SpanningTree {
     const marks = items.map((item, node) => {
       room.take(x[node], y[node], 2 * radius, 2 * radius, true);
       const shape = markShape(composition?.mark(item) ?? PLAIN, x[node], y[node], radius);
-      const about = [ids[item], ...columns.map((column) => `${column.name}: ${column.text(item)}`)];
-      return filled(shape, { "data-item": item }, [svg("title", {}, about.join("\n"))]);
+      const about = column ? `${ids[item]}\n${column.name}: ${column.text(item)}` : ids[item];
+      return filled(shape, { "data-item": item }, [svg("title", {}, about)]);
     });
     const links = items.slice(1).map((item, at) => {
       const [node, parent] = [at + 1, parents[at + 1]];
@@ -180,7 +181,7 @@ class SpanningTree {
     }
     const own = items.indexOf(selected);
     if (!name(own)) label(tail(ids[selected], 18), x[own], y[own] - radius - 10, "id", true);
-    items.forEach((_, node) => node === own || name(node));
+    if (unit >= LEAST_UNIT_FOR_NAMES) items.forEach((_, node) => node === own || name(node));
     const ring = svg("circle", { cx: x[own], cy: y[own], r: radius + 4 });
     const lines = links.map((link) => link.line);
     this.node.replaceChildren(svg("svg", { width, height }, ...lines, ring, ...marks, ...labels));
