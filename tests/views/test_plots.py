@@ -34,7 +34,9 @@ def bars(ax):
     lines = ax.collections[0]
     return sorted(
         (y0, x0, x1, to_hex(colour))
-        for ((x0, y0), (x1, _)), colour in zip(lines.get_segments(), lines.get_colors(), strict=True)
+        for ((x0, y0), (x1, _)), colour in zip(
+            lines.get_segments(), lines.get_colors(), strict=True
+        )
         if x0 != x1
     )
 
@@ -59,7 +61,9 @@ def test_the_leaf_order_holds_every_merge_level_in_any_row_order(links, shuffled
     for left, right in combinations(range(9), 2):
         assert gap[left + 1 : right + 1].max() == h.merge_level(order[left], order[right])
     other = tw.from_pairs(b[::-1], a[::-1], distance=level[::-1], ids=shuffled)
-    assert other.ids[lay_out(other.record.tree, other.record.ids.rank).order].tolist() == list(order)
+    assert other.ids[lay_out(other.record.tree, other.record.ids.rank).order].tolist() == list(
+        order
+    )
 
 
 def test_a_tie_is_one_bar_and_a_cut_colours_its_clusters():

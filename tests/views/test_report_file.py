@@ -60,7 +60,10 @@ def test_cells_read_as_they_were_typed_and_absent_rows_are_reported():
     ("options", "message"),
     [
         ({"metadata": pd.DataFrame({"id": ["x", "y"], "v": 1})}, "names no item"),
-        ({"metadata": pd.DataFrame({"id": [1, 1, 2, 3], "v": [1, 2, 3, 4]})}, "two rows for the id 1"),
+        (
+            {"metadata": pd.DataFrame({"id": [1, 1, 2, 3], "v": [1, 2, 3, 4]})},
+            "two rows for the id 1",
+        ),
         ({"metadata": "metadata.csv"}, "must be a data frame"),
         ({"metadata": pd.DataFrame({"id": [1, 2, 3], "v": 1}), "color_by": "w"}, "columns are v"),
         ({"at": "7"}, "must be a number"),

@@ -29,7 +29,9 @@ HOSTILE = [
 @pytest.fixture(scope="module")
 def small():
     """At 2: abc, de, f and g. The item g never joins."""
-    return tw.from_pairs(list("abcde"), list("bcdef"), distance=[1, 2, 5, 1, 9], ids=list("gfedcba"))
+    return tw.from_pairs(
+        list("abcde"), list("bcdef"), distance=[1, 2, 5, 1, 9], ids=list("gfedcba")
+    )
 
 
 def random_hierarchy(n_items, key="distance"):
@@ -95,7 +97,9 @@ def test_the_list_and_the_download_equal_the_library(open_report, key):
         page.fill("#threshold", repr(at))
         assert downloaded(page) == table_text(h, at)
         listed = [row[:2] for row in rows(page, "cluster-list")]
-        assert listed == [[str(min(g)), str(len(g))] for g in h.groups(at=at)[: max(len(listed), 9)]]
+        assert listed == [
+            [str(min(g)), str(len(g))] for g in h.groups(at=at)[: max(len(listed), 9)]
+        ]
     page.fill("#slider", "437")
     assert downloaded(page) == table_text(h, float(page.input_value("#threshold")))
     n_clusters = int(page.inner_text("#n-clusters"))
@@ -113,7 +117,11 @@ def test_the_download_keeps_tuple_ids_and_the_called_share(open_report):
 
 def test_ids_and_metadata_stay_text(open_report):
     h = tw.from_pairs(HOSTILE[:-1], HOSTILE[1:], distance=np.arange(len(HOSTILE) - 1))
-    h.record.origin["source"] = {"file": HOSTILE[1], "command": HOSTILE[0], "options": {"id": "<b>"}}
+    h.record.origin["source"] = {
+        "file": HOSTILE[1],
+        "command": HOSTILE[0],
+        "options": {"id": "<b>"},
+    }
     metadata = pd.DataFrame({"id": HOSTILE, HOSTILE[1]: HOSTILE[::-1]})
     page = open_report(h, at=20, metadata=metadata, title=HOSTILE[0])
     assert page.title() == page.inner_text("h1") == HOSTILE[0]
@@ -262,7 +270,7 @@ def test_the_smallest_hierarchies_work(open_report, ends, options):
 
 
 def test_febrl_gives_the_published_clusters(open_report, data):
-    pairs = pd.read_csv(data / "pairs/febrl3_pairs.csv.gz", float_precision="round_trip")
+    pairs = pd.read_csv(data / "pairs/febrl3_pairs.csv.gz")
     truth = pd.read_csv(data / "pairs/febrl3_truth.csv")
     ends = pairs["unique_id_l"], pairs["unique_id_r"]
     h = tw.from_pairs(*ends, similarity=pairs["match_probability"], ids=truth["unique_id"])
