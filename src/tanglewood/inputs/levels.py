@@ -7,8 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tanglewood.runtime.arrays import Array
-
-ROUNDING_NOISE = 1e-6  # what float32 arithmetic leaves behind in a value near 1
+from tanglewood.runtime.limits import ROUNDING_NOISE
 
 
 def checked_levels(values: Array, is_similarity: bool, place: Callable[[int], str]) -> Array:

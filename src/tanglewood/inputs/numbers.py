@@ -39,14 +39,14 @@ def as_table(data: Any, name: str) -> Table:
         raise ValueError(f"the rows of {name} must all have the same length") from None
 
 
-def as_numbers(table: Table, name: str) -> Array:
-    """Check that a table holds real numbers that float64 keeps exactly. The dtype may stay."""
+def as_numbers(table: Table, name: str, *, exact: bool = True) -> Array:
+    """Check that a table holds real numbers, which with `exact` must survive in float64."""
     values = table.values
     if values.dtype.kind == "O":
         values = _from_objects(table, name)
     if values.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, got {values.dtype}")
-    if values.dtype.kind in "iu" and values.itemsize == 8 and values.size:
+    if exact and values.dtype.kind in "iu" and values.itemsize == 8 and values.size:
         for extreme in (int(values.min()), int(values.max())):
             if abs(extreme) > 2**53:
                 raise ValueError(
@@ -65,4 +65,7 @@ def _from_objects(table: Table, name: str) -> Array:
         column = table.column_names[rest[0]] if table.column_names else rest and int(rest[0])
         place = f"row {row}, column {column!r}" if rest else f"row {row}"
         raise ValueError(f"{name} must hold numbers, but {place} is {table.values.item(flat)!r}")
-    return table.values.astype(np.float64)
+    whole = all(issubclass(kind, int | np.integer) for kind in kinds)
+    return table.values.astype(
+        np.int64 if whole and abs(table.values).max(initial=0) < 2**63 else float
+    )

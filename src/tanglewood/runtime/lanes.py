@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
+ALL_LANES = (1 << WIDTH) - 1
 Lanes: TypeAlias = Any  # exists only inside compiled code
 _INDEX = ir.IntType(32)
 
@@ -177,30 +178,35 @@ popcount = _lanewise("ctpop")  # of integer lanes, or of one integer
 
 @intrinsic
 def to_floats(typing: Any, x: Any) -> Any:
-    """Convert lanes of integers or float32 to float64."""
+    """Convert lanes of any numbers to float64."""
     kind = _LanesType(types.float64)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        convert = builder.fpext if _is_float(args[0]) else builder.sitofp
+        if x == kind:
+            return args[0]
+        if _is_float(args[0]):
+            return builder.fpext(args[0], context.get_value_type(kind))
+        convert = builder.sitofp if x.dtype.signed else builder.uitofp
         return convert(args[0], context.get_value_type(kind))
 
     return kind(x), generate
 
 
-@intrinsic
-def least(typing: Any, x: Any) -> Any:
-    """Take the smallest lane."""
-
+def _fold(symbol: str) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes, half = args[0], WIDTH // 2
         while half:
             picks = ir.VectorType(_INDEX, half)
             low = builder.shuffle_vector(lanes, lanes, picks(list(range(half))))
             high = builder.shuffle_vector(lanes, lanes, picks(list(range(half, 2 * half))))
-            lanes, half = builder.select(_compare(builder, "<", low, high), low, high), half // 2
+            lanes, half = builder.select(_compare(builder, symbol, low, high), low, high), half // 2
         return builder.extract_element(lanes, _INDEX(0))
 
-    return x.dtype(x), generate
+    return intrinsic(lambda typing, x: (x.dtype(x), generate))
+
+
+least = _fold("<")  # the smallest lane
+greatest = _fold(">")
 
 
 @intrinsic
@@ -252,3 +258,26 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
         builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
 
     return types.void(array, types.intp), generate
+
+
+@intrinsic
+def multiply_add(typing: Any, x: Any, y: Any, z: Any) -> Any:
+    """Give ``x * y + z``, rounded once or twice as the processor likes: for bounds only."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _llvm_call(builder, "fmuladd", *_operands(context, builder, (x, y, z), args))
+
+    return z(x, y, z), generate
+
+
+@intrinsic
+def with_low_bits(typing: Any, x: Any, keep: Any, tag: Any) -> Any:
+    """Keep those bits of float64 lanes that are set in `keep`, then set the bits of `tag`."""
+    integers = _LanesType(types.int64)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        mask, extra = (_spread(context, builder, arg, types.int64, integers) for arg in args[1:])
+        bits = builder.or_(builder.and_(builder.bitcast(args[0], mask.type), mask), extra)
+        return builder.bitcast(bits, args[0].type)
+
+    return x(x, types.int64, types.int64), generate

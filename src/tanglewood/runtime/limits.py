@@ -10,6 +10,7 @@ from pathlib import Path
 from types import FrameType, ModuleType
 
 MAX_ITEMS = 1_000_000_000  # a tree has under twice as many nodes, and numbers them in int32
+ROUNDING_NOISE = 1e-6  # what float32 arithmetic leaves in a value near 1, and input checks forgive
 
 
 class TooLargeError(MemoryError, ValueError):

@@ -1,0 +1,241 @@
+"""A few near neighbours of every point of a kd-tree, and a floor under all its other links.
+
+The points of one leaf walk the tree together, from their own leaf outward. Each keeps its best
+*keys*: costs whose low bits are replaced by the neighbour's number, so that a list is kept sorted
+by minimum and maximum alone. A key with those bits cleared is never above the true cost.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tanglewood.distances.coordinates import Coordinates
+from tanglewood.distances.kdtree import (
+    ABOVE,
+    LEFT,
+    NO_CHILD,
+    START,
+    STOP,
+    KdTree,
+    box_costs,
+    box_gap,
+    children_by_nearness,
+    lanes_before,
+    pair_cost,
+    point_costs,
+    sibling,
+)
+from tanglewood.runtime.arrays import Counts, Floats, Items
+from tanglewood.runtime.kernels import inline, kernel
+from tanglewood.runtime.lanes import (
+    WIDTH,
+    bit_length,
+    greater,
+    greatest,
+    lesser,
+    load,
+    repeat,
+    store,
+    to_bits,
+    to_mask,
+    where,
+    with_low_bits,
+)
+from tanglewood.runtime.limits import require_memory
+from tanglewood.runtime.workers import Workers, spans
+
+LIST_SIZE = 6
+
+
+class Neighbours(NamedTuple):
+    """A link's weight is its cost, raised to the core costs of its ends if there are any."""
+
+    lists: Items  # (point, rank), lightest link first
+    floor: Floats  # no unlisted link of the point is lighter; padded
+    core: Floats  # padded, or empty
+
+
+class _Scratch(NamedTuple):
+    keys: Floats  # (rank, lane)
+    key_bits: Counts  # the same memory
+    stack: Items
+    weights: Floats
+
+
+def find_neighbours(
+    metric: Coordinates, tree: KdTree, n_others: int, workers: Workers, leaves_per_task: int
+) -> Neighbours:
+    """List neighbours. A core cost is that to the `n_others`-th nearest other point, if not 0."""
+    n_points = tree.item.size
+    size = min(max(LIST_SIZE, n_others + 1), n_points - 1)
+    require_memory(4 * n_points * size, f"keeping {size:,} neighbours of each point")
+    found = Neighbours(
+        np.empty((n_points, size), np.int32),
+        np.zeros(n_points + WIDTH),
+        np.zeros(n_points + WIDTH if n_others else 0),
+    )
+    setting = (metric.formula, tree, metric.periods)
+    parts = spans(tree.leaves.size, max(1, leaves_per_task * LIST_SIZE // size))
+    workers.map(
+        lambda at: _list_leaves(*setting, tree.leaves[at], n_others, found, _scratch(tree, size)),
+        parts,
+        "Finding neighbours",
+    )
+    if n_others:
+        workers.map(
+            lambda at: _sort_lists(*setting, at.start, at.stop, found, np.empty(size)),
+            spans(n_points, 1 + (1 << 18) // size),
+        )
+    return found
+
+
+def work_per_leaf(metric: Coordinates, tree: KdTree, n_leaves: int) -> float:
+    """Count the points and boxes that a leaf is compared with, on average over a sample."""
+    leaves = np.ascontiguousarray(tree.leaves[:: 1 + tree.leaves.size // n_leaves])
+    n_points = tree.item.size
+    found = Neighbours(np.empty((n_points, LIST_SIZE), np.int32), np.empty(n_points), np.empty(0))
+    scratch = _scratch(tree, LIST_SIZE)
+    return (
+        _list_leaves(metric.formula, tree, metric.periods, leaves, 0, found, scratch) / leaves.size
+    )
+
+
+def _scratch(tree: KdTree, size: int) -> _Scratch:
+    keys = np.empty((size, WIDTH))
+    return _Scratch(keys, keys.view(np.int64), np.empty(tree.depth + 2, np.int32), np.empty(size))
+
+
+@kernel
+def _list_leaves(
+    formula: int,
+    tree: KdTree,
+    periods: Floats | None,
+    leaves: Items,
+    n_others: int,
+    found: Neighbours,
+    scratch: _Scratch,
+) -> int:
+    size, work = found.lists.shape[1], 0
+    tag_bits = (1 << bit_length(tree.item.size)) - 1
+    for leaf in leaves:
+        start, stop = tree.nodes[leaf, START], tree.nodes[leaf, STOP]
+        tags = tag_bits
+        while True:  # once, unless keys are too coarse to decide a core cost
+            work += _walk(formula, tree, periods, leaf, tags, scratch)
+            if not tags:
+                for lane in range(stop - start):
+                    found.core[start + lane] = scratch.keys[n_others - 1, lane]
+                break
+            close_calls = _store_lists(start, stop, tag_bits, found, scratch)
+            is_decided = True
+            for point in range(start, stop):
+                if close_calls >> (point - start) & 1:
+                    _sort_list(formula, tree, periods, point, found, False, scratch.weights)
+                if n_others:
+                    core = pair_cost(
+                        formula, tree, periods, point, found.lists[point, n_others - 1]
+                    )
+                    found.core[point] = core
+                    is_decided &= core <= found.floor[point] or size == tree.item.size - 1
+            if is_decided:
+                break
+            tags = 0
+    return work
+
+
+@inline
+def _walk(
+    formula: int, tree: KdTree, periods: Floats | None, leaf: int, tags: int, scratch: _Scratch
+) -> int:
+    """Fill the keys of one leaf's points. With no `tags` bits, the keys are exact costs."""
+    keys, stack, nodes = scratch.keys, scratch.stack, tree.nodes
+    start = nodes[leaf, START]
+    worst = where(to_mask(lanes_before(start, nodes[leaf, STOP])), repeat(np.inf), 0.0)
+    for rank in range(len(keys)):
+        store(keys, rank * WIDTH, worst)
+    stack[0], depth, climbed, work = leaf, 1, leaf, 0
+    while depth:
+        while depth:
+            depth -= 1
+            node = stack[depth]
+            work += 1
+            if not to_bits(box_costs(formula, tree, periods, start, node) < worst):
+                continue
+            if nodes[node, LEFT] != NO_CHILD:
+                stack[depth + 1], stack[depth] = children_by_nearness(tree, node, start)
+                depth += 2
+                continue
+            work += nodes[node, STOP] - nodes[node, START]
+            for other in range(nodes[node, START], nodes[node, STOP]):
+                costs = point_costs(formula, tree, periods, start, other)
+                if node == leaf:
+                    costs = where(to_mask(1 << (other - start)), np.inf, costs)
+                if to_bits(costs < worst):
+                    key = lesser(with_low_bits(costs, ~tags, other & tags), np.inf)
+                    for rank in range(len(keys)):
+                        held = load(keys, rank * WIDTH)
+                        worst = lesser(key, held)
+                        store(keys, rank * WIDTH, worst)
+                        key = greater(key, held)
+                    worst = with_low_bits(worst, ~tags, 0)
+        reach = greatest(worst)
+        while climbed and not depth:
+            stack[0] = sibling(climbed)
+            depth = int(box_gap(formula, tree, periods, leaf, stack[0]) < reach)
+            climbed = nodes[climbed, ABOVE]
+    return work
+
+
+@inline
+def _store_lists(start: int, stop: int, tags: int, found: Neighbours, scratch: _Scratch) -> int:
+    """Unpack the keys, and return the lanes in which two of them may be out of order."""
+    size, close_calls = found.lists.shape[1], 0
+    before = with_low_bits(load(scratch.keys, 0), ~tags, 0)
+    for rank in range(1, size):
+        cost = with_low_bits(load(scratch.keys, rank * WIDTH), ~tags, 0)
+        close_calls |= to_bits(cost <= before)
+        before = cost
+    for lane in range(stop - start):
+        for rank in range(size):
+            found.lists[start + lane, rank] = scratch.key_bits[rank, lane] & tags
+    store(scratch.keys, 0, before)
+    for lane in range(stop - start):
+        found.floor[start + lane] = scratch.keys[0, lane]
+    return close_calls
+
+
+@inline
+def _sort_list(
+    formula: int,
+    tree: KdTree,
+    periods: Floats | None,
+    point: int,
+    found: Neighbours,
+    by_core: bool,
+    weights: Floats,
+) -> None:
+    own = found.lists[point]
+    for rank in range(own.size):
+        other, hole = own[rank], rank
+        weight = pair_cost(formula, tree, periods, point, other)
+        if by_core:
+            weight = greater(weight, greater(found.core[point], found.core[other]))
+        while hole and weights[hole - 1] > weight:
+            weights[hole], own[hole] = weights[hole - 1], own[hole - 1]
+            hole -= 1
+        weights[hole], own[hole] = weight, other
+
+
+@kernel
+def _sort_lists(
+    formula: int,
+    tree: KdTree,
+    periods: Floats | None,
+    start: int,
+    stop: int,
+    found: Neighbours,
+    weights: Floats,
+) -> None:
+    for point in range(start, stop):
+        _sort_list(formula, tree, periods, point, found, True, weights)
+        found.floor[point] = greater(found.floor[point], found.core[point])

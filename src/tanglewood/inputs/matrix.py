@@ -1,0 +1,190 @@
+"""A user's matrix of distances or similarities, checked."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tanglewood.inputs.ids import Ids, checked_ids
+from tanglewood.inputs.levels import checked_levels
+from tanglewood.inputs.numbers import as_numbers, as_table
+from tanglewood.runtime.arrays import Array, Floats, Links
+from tanglewood.runtime.kernels import kernel
+from tanglewood.runtime.limits import ROUNDING_NOISE
+from tanglewood.runtime.sorting import stable_order
+from tanglewood.runtime.workers import Workers, spans
+
+_TILE = 512
+_DIAGONAL_NOISE = 1e-3  # the root of float32's noise, as left by sqrt(x.x - 2 x.y + y.y)
+
+
+class MatrixRules(NamedTuple):
+    """How a matrix is to be read, and how its cells are named in messages."""
+
+    is_similarity: bool
+    symmetrize: str | None
+    name: Callable[[int], Any]
+
+    @property
+    def takes_weaker(self) -> bool:
+        """Whether the weaker of two mirrored cells counts."""
+        return self.symmetrize == ("min" if self.is_similarity else "max")
+
+    def cell(self, row: int, column: int) -> str:
+        """Name a cell."""
+        return f"the cell in row {self.name(int(row))!r}, column {self.name(int(column))!r}"
+
+    def check_links(self, links: Links) -> None:
+        """Refuse NaN and negative distances among cells whose levels run the engines' way."""
+        checked_levels(
+            links.level, self.is_similarity, lambda at: self.cell(links.a[at], links.b[at])
+        )
+
+    def check_block(self, block: Array, first_row: int, first_column: int) -> None:
+        """Refuse NaN and negative distances in a block of cells."""
+        width = block.shape[1]
+        checked_levels(
+            block,
+            self.is_similarity,
+            lambda at: self.cell(first_row + at // width, first_column + at % width),
+        )
+
+    def check_diagonal(self, diagonal: Array, typical: float, first_row: int = 0) -> None:
+        """Refuse distances from an item to itself. inf, a common way to mask them, may stay."""
+        wrong = ~(abs(diagonal) <= max(_DIAGONAL_NOISE * typical, ROUNDING_NOISE)) & (
+            diagonal != np.inf
+        )
+        if not self.is_similarity and wrong.any():
+            row = int(wrong.argmax())
+            raise ValueError(
+                f"{self.cell(first_row + row, first_row + row)} is {diagonal[row]:g}, but an item's "
+                "distance to itself is 0; if higher values mean closer, pass similarity=True "
+                "(--similarity)"
+            )
+
+    def check_mirrors(
+        self, values: Floats, mirrors: Floats, rows: Array, columns: Array, typical: float
+    ) -> None:
+        """Refuse mirrored cells that differ by more than rounding, unless told which counts."""
+        with np.errstate(invalid="ignore"):
+            noise = 10 * ROUNDING_NOISE * np.minimum(abs(values), abs(mirrors))
+            noise += ROUNDING_NOISE * min(typical, 1.0)
+            wrong = (values != mirrors) & ~(abs(values - mirrors) <= noise)
+        if self.symmetrize is None and wrong.any():
+            at = np.unravel_index(wrong.argmax(), wrong.shape)
+            row, column = (np.broadcast_to(ends, wrong.shape)[at] for ends in (rows, columns))
+            raise ValueError(
+                f"the matrix is not symmetric: {self.cell(row, column)} is {values[at]:.10g}, but "
+                f'its mirror is {mirrors[at]:.10g}; say which counts with symmetrize="min" or '
+                '"max" (--symmetrize)'
+            )
+
+
+def matrix_rules(is_similarity: bool, symmetrize: Any, name: Callable[[int], Any]) -> MatrixRules:
+    """Check the options."""
+    if symmetrize not in (None, "min", "max"):
+        raise ValueError(f'symmetrize must be "min" or "max", got {symmetrize!r}')
+    return MatrixRules(bool(is_similarity), symmetrize, name)
+
+
+def typical_size(values: Array) -> float:
+    """Give the median size of the finite values other than zero: the scale of rounding noise."""
+    sizes = abs(values[np.isfinite(values) & (values != 0)].astype(np.float64))
+    return float(np.median(sizes)) if sizes.size else 0.0
+
+
+def dense_matrix(data: Any, ids: Any) -> tuple[Ids, Array]:
+    """Return the ids and a square or condensed array that kernels can read, uncopied if possible."""
+    table = as_table(data, "D")
+    matrix = as_numbers(table, "D")
+    n_items = len(matrix) if matrix.ndim == 2 else (1 + math.isqrt(1 + 8 * matrix.size)) // 2
+    if matrix.shape not in ((n_items, n_items), (n_items * (n_items - 1) // 2,)):
+        raise ValueError(
+            f"D must be square, or condensed to n (n - 1) / 2 values, but has the shape "
+            f"{matrix.shape}; for coordinates use from_points"
+        )
+    if matrix.size == 0 and ids is not None and len(ids) == 0:
+        n_items = 0
+    if table.column_names is not None and table.column_names != list(range(n_items)):
+        columns = checked_ids(table.column_names, n_items, "the column names")
+        if table.row_names is not None:
+            matrix = _columns_in_row_order(matrix, checked_ids(table.row_names), columns)
+        elif ids is None:
+            ids = columns.values
+    found = checked_ids(table.row_names if ids is None and matrix.ndim == 2 else ids, n_items)
+    if matrix.flags.f_contiguous:
+        matrix = matrix.T  # mirrored cells are treated alike, so the transpose serves
+    is_readable = matrix.dtype.isnative and matrix.dtype.char not in "?eg"
+    return found, np.require(matrix, matrix.dtype if is_readable else np.float64, "CAE")
+
+
+def _columns_in_row_order(matrix: Array, rows: Ids, columns: Ids) -> Array:
+    order = columns.find(rows.values)
+    if (order < 0).any():
+        raise ValueError(
+            f"the row {rows.item(int(order.argmin()))!r} has no column of that name; "
+            "rows and columns must name the same items"
+        )
+    return matrix if (order == np.arange(order.size)).all() else matrix[:, order]
+
+
+def check_square(matrix: Array, rules: MatrixRules, workers: Workers) -> bool:
+    """Check the diagonal and the symmetry. Return whether all mirrored cells are exactly equal."""
+    n_items = len(matrix)
+    typical = typical_size(matrix[:: n_items // 32 + 1, :: n_items // 31 + 1])
+    rules.check_diagonal(matrix.diagonal(), typical)
+
+    def is_exact(tile: tuple[slice, slice]) -> bool:
+        rows, columns = tile
+        if _mirrors_are_equal(matrix, rows.start, rows.stop, columns.start, columns.stop):
+            return True
+        values, mirrors = matrix[rows, columns].astype(float), matrix[columns, rows].astype(float)
+        for block, corner in ((values, tile), (mirrors, tile[::-1])):
+            if rows == columns:
+                np.fill_diagonal(block, 0)
+            rules.check_block(block, corner[0].start, corner[1].start)
+        row, column = np.ogrid[rows, columns]
+        rules.check_mirrors(values, mirrors.T, row, column, typical)
+        return False
+
+    bands = spans(n_items, _TILE)
+    tiles = [(rows, columns) for at, rows in enumerate(bands) for columns in bands[at:]]
+    return all(workers.map(is_exact, tiles, "Checking the matrix"))
+
+
+@kernel
+def _mirrors_are_equal(matrix: Array, top: int, bottom: int, left: int, right: int) -> bool:
+    n_unequal = 0
+    for first in range(top, bottom, 8):  # eight rows share each cache line of the mirror
+        for column in range(left, right):
+            for row in range(first, min(first + 8, bottom, column)):
+                n_unequal += matrix[row, column] != matrix[column, row]
+    return n_unequal == 0
+
+
+def sparse_pairs(data: Any, rules: MatrixRules) -> Links:
+    """Give each stored pair of a square sparse array once, with levels the engines' way."""
+    cells = data.tocoo()
+    values = as_numbers(as_table(cells.data, "D"), "D").astype(np.float64)
+    typical, on_diagonal = typical_size(values[:: values.size // 1024 + 1]), cells.row == cells.col
+    diagonal = np.zeros(data.shape[0])
+    diagonal[cells.row[on_diagonal]] = values[on_diagonal]
+    rules.check_diagonal(diagonal, typical)
+    row, column, values = (part[~on_diagonal] for part in (cells.row, cells.col, values))
+    values = checked_levels(values, rules.is_similarity, lambda at: rules.cell(row[at], column[at]))
+    level = 0.0 - values if rules.is_similarity else values
+    # Sort so that each cell's repeats are adjacent, and its mirror's follow them.
+    pair = np.minimum(row, column).astype(np.int64) * data.shape[0] + np.maximum(row, column)
+    order = stable_order(key := 2 * pair + (row > column))
+    firsts = np.flatnonzero(np.diff(key[order], prepend=-1))
+    level, order = np.minimum.reduceat(level[order], firsts), order[firsts]
+    row, column = row[order].astype(np.int32), column[order].astype(np.int32)
+    upper = np.flatnonzero(np.diff(pair[order]) == 0)
+    sign = -1 if rules.is_similarity else 1
+    rules.check_mirrors(
+        sign * level[upper], sign * level[upper + 1], row[upper], column[upper], typical
+    )
+    choose = np.maximum if rules.takes_weaker else np.minimum
+    level[upper] = choose(level[upper], level[upper + 1])
+    return Links(*(np.delete(part, upper + 1) for part in (row, column, level)))
