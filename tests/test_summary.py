@@ -91,6 +91,13 @@ def test_summary_uses_the_names_of_the_table():
     assert summary.to_numpy().tolist() == [["a", 2, 6, "b", 1]]
 
 
+def test_names_are_of_one_type_in_all_cuts():
+    h = tw.from_pairs([("l", 1)], [("r", 1)], distance=[1])
+    previous = h.table(at=[0, 1]).assign(cluster_1="entity")
+    names = h.summary(at=[0, 1], previous=previous)["cluster"].tolist()
+    assert names == ["l-__-1", "r-__-1", "entity"]
+
+
 def test_pairs_may_come_in_batches_or_a_frame():
     a, b, values = ["a", "b", "a"], ["b", "c", "c"], [1, 2, 3]
     h = tw.from_pairs(a, b, distance=values)

@@ -74,7 +74,8 @@ class Hierarchy:
             return False
         moved = Links(position[theirs.forest.a], position[theirs.forest.b], theirs.forest.level)
         tree, _ = multiway_tree(len(self), moved, mine.item_level)
-        return all(map(np.array_equal, mine.tree, tree))
+        same_level = np.array_equal(mine.tree.level, tree.level)
+        return same_level and np.array_equal(mine.tree.parent, tree.parent)
 
     @property
     def ids(self) -> Array:

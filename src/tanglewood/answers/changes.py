@@ -38,11 +38,11 @@ def _changes(record: Record, ids: pd.Series, column: Column) -> dict[str, Any]:
     is_split[rows.cluster[rows.shared < still_here[rows.name]]] = True
     is_grown = (n_sources == 1) & (n_added > 0) & ~is_split
     # Only a cluster that is both merged and split has two rows.
-    kind, cluster = np.nonzero([n_sources > 1, is_split, is_grown, (n_sources == 0) & (size > 0)])
+    kind, changed = np.nonzero([n_sources > 1, is_split, is_grown, (n_sources == 0) & (size > 0)])
     if column.earlier is None:  # nothing to compare with, as a warning has said
-        kind, cluster = kind[:0], cluster[:0]
-    order = np.lexsort((record.ids.rank[cluster], -size[cluster], kind))
-    kind, cluster = kind[order], cluster[order].astype(np.int32)
+        kind, changed = kind[:0], changed[:0]
+    order = np.lexsort((record.ids.rank[changed], -size[changed], kind))
+    kind, cluster = kind[order], changed[order].astype(np.int32)
 
     sources = np.flatnonzero(np.isin(rows.cluster, cluster, kind="table"))
     sources = sources[np.lexsort((rows.smallest[sources], -rows.shared[sources]))]

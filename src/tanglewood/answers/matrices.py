@@ -24,10 +24,7 @@ def linkage_matrix(record: Record, join_at: float) -> Floats:
         joins = Links(roots[:-1], roots[1:], np.full(roots.size - 1, float(join_at)))
         forest = join_links([forest, joins])
     merges = binary_merges(n_items, forest)
-    matrix = np.empty((forest.level.size, 4))
-    for column, values in enumerate([merges.left, merges.right, forest.level, merges.size]):
-        matrix[:, column] = values
-    return matrix
+    return np.column_stack((merges.left, merges.right, forest.level, merges.size))
 
 
 def ultrametric(record: Record) -> Floats:

@@ -142,7 +142,7 @@ def overlaps(record: Record, first: Items, earlier: Earlier) -> Overlaps:
 def lasting_names(
     record: Record, ids: pd.Series, first: Items, earlier: Earlier, wanted: Items
 ) -> Any:
-    """Name the clusters whose smallest ids stand at `wanted`. Names that are ids keep their type."""
+    """Name the clusters whose smallest ids stand at `wanted`; as ids if all are, else as text."""
     rows = overlaps(record, first, earlier)
     claims = best_of_each(rows.name, -rows.shared, rows.smallest)
     taken = claims[best_of_each(rows.cluster[claims], -rows.shared[claims], rows.smallest[claims])]

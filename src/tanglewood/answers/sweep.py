@@ -68,12 +68,11 @@ def _entities(record: Record, truth: Any) -> tuple[Items, Counts]:
             )
         if (labels := np.asarray(labels)).dtype.kind == "i":  # noise, as `cut` writes it
             entities = np.where(labels == -1, entities.size + np.arange(entities.size), entities)
-        positions, keep = np.arange(record.n_items, dtype=np.int32), entities >= 0
+        positions, keep = np.arange(record.n_items, dtype=np.int32), np.flatnonzero(entities >= 0)
     else:
         positions = record.ids.find(ids, "truth's ids")
-        keep = entities >= 0
-        if not record.ids.is_opaque:
-            keep = _first_mentions(ids, entities)
+        is_plain = not record.ids.is_opaque
+        keep = _first_mentions(ids, entities) if is_plain else np.flatnonzero(entities >= 0)
     positions, entities = positions[keep], entities[keep]
     n_absent = np.count_nonzero(positions == UNKNOWN)
     if n_absent == positions.size and record.n_items:

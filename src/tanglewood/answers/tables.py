@@ -11,6 +11,7 @@ from tanglewood.answers.frames import ids_at
 from tanglewood.answers.names import Earlier, lasting_names, read_previous
 from tanglewood.answers.record import Record
 from tanglewood.answers.wording import column_name
+from tanglewood.inputs.id_columns import texts_of
 from tanglewood.inputs.levels import checked_threshold
 from tanglewood.runtime.arrays import Items
 from tanglewood.runtime.limits import whole_number
@@ -103,6 +104,7 @@ def stacked(columns: list[Column], parts: list[dict[str, Any]]) -> pd.DataFrame:
         pd.DataFrame(part if column.at is None else {"at": column.at} | part)
         for column, part in zip(columns, parts, strict=True)
     ]
-    if len({frame["cluster"].dtype.kind for frame in frames}) > 1:  # some names are only text
-        frames = [frame.astype({"cluster": str}) for frame in frames]
+    if len({type(name) for frame in frames for name in frame["cluster"].iloc[:1]}) > 1:
+        # Where one cut's names are only text, the whole column is.
+        frames = [frame.assign(cluster=texts_of(frame["cluster"].tolist())) for frame in frames]
     return pd.concat(frames, ignore_index=True)

@@ -139,7 +139,7 @@ def _checked(header: dict[str, Any], arrays: dict[str, Array]) -> Saved:
         ids = [tuple(one) if isinstance(one, list) else one for one in ids]
     a, b, level = links = Links(arrays["a"], arrays["b"], arrays["level"])
     _expect(
-        (a.dtype, b.dtype, level.dtype) == (np.int32, np.int32, np.float64)
+        (a.dtype.name, b.dtype.name, level.dtype.name) == ("int32", "int32", "float64")
         and a.shape == b.shape == level.shape == (level.size,),
         "its links have the wrong shape or type",
     )

@@ -27,10 +27,10 @@ def check_linkage(claim: Claim, matrix: Any) -> str:
         raise ValueError(f"Z has the shape {rows.shape}, which is not that of {n_items:,} items")
     children, heights = rows[:, :2], checked_levels(rows[:, 2].copy(), False, "row {} of Z".format)
     is_tree = np.array_equal(np.sort(children, axis=None), np.arange(children.size))
-    if not is_tree or (children.T >= n_items + np.arange(len(rows))).any():
+    if not is_tree or (n_items + np.arange(len(rows)) <= children.T).any():
         raise ValueError("Z is not a linkage matrix: each row must merge two earlier clusters")
     nodes = children.astype(np.int32)
-    if (np.append(np.zeros(n_items), heights)[nodes].T > heights).any():
+    if (heights < np.append(np.zeros(n_items), heights)[nodes].T).any():
         raise ValueError("Z is not monotone: a merge lies below one that it contains")
     member = np.append(np.arange(n_items, dtype=np.int32), nodes[:, 0])
     for _ in range(n_items.bit_length()):
