@@ -35,8 +35,9 @@ def widest_measured(record: Record, first: Items, measure: Any, workers: Workers
     starts = run_starts(first[members])
     sizes = np.diff(starts, append=members.size)
     is_small = sizes <= _SMALL_CLUSTER
+    space = measure.space if sizes.max(initial=0) >= _LARGE_CLUSTER else None
     large = [
-        _outer_members(measure, members[start : start + size])
+        _outer_members(space, members[start : start + size])
         for start, size in zip(starts[~is_small], sizes[~is_small], strict=True)
     ]
     if (n_pairs := sum(part.size * (part.size - 1) // 2 for part in large)) > MAX_PAIRS:
@@ -71,11 +72,11 @@ def _widest_from_rows(measure: Any, members: Items, rows: slice) -> Links:
     return Links(a[[row]], b[[column]], values[[row], [column]])
 
 
-def _outer_members(measure: Any, members: Items) -> Items:
+def _outer_members(space: Any, members: Items) -> Items:
     """Drop the points that are too near the centre to be in the widest pair."""
-    if members.size < _LARGE_CLUSTER or measure.space is None or measure.space[2] is not None:
+    if members.size < _LARGE_CLUSTER or space is None or space[2] is not None:
         return members
-    coordinates, p, _ = measure.space
+    coordinates, p, _ = space
     points = coordinates[members].astype(np.float64)
     points -= points[0].copy()
     if (extent := abs(points).max()) == 0:

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood.answers.listed_pairs import strongest_of_repeats
+from tanglewood.answers.measuring import measurer
 from tanglewood.answers.wording import counted
-from tanglewood.inputs.numbers import is_sparse
 from tanglewood.proof.claim import Claim, Pace
 from tanglewood.proof.reach import Reach
 from tanglewood.proof.space import MAX_AXES, check_in_space
@@ -22,14 +21,12 @@ _CELLS = 1 << 19
 
 def check_measured(claim: Claim, data: Any, metric: Callable[..., float] | None) -> str:
     """Show the claim every pair that could matter, and say how they were found."""
-    from tanglewood.answers.measuring import measurer
-
     measure = measurer(claim.record, data, metric=metric)
     min_samples = claim.record.origin.get("min_samples", 1)
-    if is_sparse(data) and claim.record.origin["builder"] == "matrix":
-        return _check_stored(claim, measure, data.tocoo(), min_samples)
-    if measure.space is not None and measure.space[0].shape[1] <= MAX_AXES and claim.n_items > 1:
-        check_in_space(claim, measure, min_samples)
+    if measure.listed is not None:
+        return _check_stored(claim, measure, min_samples)
+    if claim.n_items > 1 and (space := measure.space) and space[0].shape[1] <= MAX_AXES:
+        check_in_space(claim, measure, space, min_samples)
         return "searching for near pairs with SciPy's kd-tree"
     reach = Reach(claim, measure, _cores(claim, measure, min_samples))
     reach.check_links()
@@ -58,11 +55,9 @@ def _cores(claim: Claim, measure: Any, min_samples: int) -> Floats:
     return np.concatenate(claim.workers.map(cores_of, tasks, "Finding core distances"))
 
 
-def _check_stored(claim: Claim, measure: Any, cells: Any, min_samples: int) -> str:
+def _check_stored(claim: Claim, measure: Any, min_samples: int) -> str:
     """Check a sparse matrix, in which only the stored cells are links."""
-    a, b = (ends[cells.row != cells.col].astype(np.int32) for ends in (cells.row, cells.col))
-    a, b, _ = strongest_of_repeats(claim.n_items, Links(a, b, np.zeros(a.size)))
-    pairs = Links(a, b, measure.pairs(a, b))
+    a, b, _ = pairs = select_links(measure.listed, measure.listed.a != measure.listed.b)
     cores = np.full(claim.n_items, -np.inf if min_samples == 1 else np.inf)
     if min_samples > 1:
         arcs = join_links([pairs, Links(b, a, pairs.level)])

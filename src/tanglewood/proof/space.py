@@ -23,50 +23,46 @@ MAX_AXES = 8
 _BLOCK = 256  # so many items are quicker to measure than to search
 _QUERIES = 1 << 14
 _CELLS = 1 << 20
-_ANGULAR = ("cosine", "correlation")
+_TOP_EXPONENT = 400  # of scaled coordinates: their squares neither overflow nor soon underflow
+_UNDERFLOW = 1e-150
+_ROUNDING = 2.0**-41  # thousands of times what a sum over the axes, or a descent of the tree, loses
 
 
 class _Space:
-    """The measurer's coordinates, scaled so that no power of a difference overflows."""
+    """The measurer's coordinates, of which its formula is a function alone."""
 
-    def __init__(self, measure: Any, is_angular: bool) -> None:
-        coordinates, self._p, box = measure.space
-        points = np.asarray(coordinates, np.float64)
-        periods = np.zeros(points.shape[1]) if box is None else np.where(np.isfinite(box), box, 0)
-        shift = -2 - int(np.frexp(max(abs(points).max(initial=0), periods.max(initial=0)))[1])
-        self.points, self._periods = np.ldexp(points, shift), np.ldexp(periods, shift)
-        self._is_periodic = box is not None
-        self._rounding = (points.shape[1] + 8) * 2.0**-50
-        # What rounding can hide near zero: by underflow, across a box's edge, or in 1 - cosine.
-        self._floor = 1e-300 ** (1 / self._p if np.isfinite(self._p) else 1)
-        self._floor += self._rounding * self._periods.max(initial=0)
-        self._floor += is_angular * np.ldexp(4 * np.sqrt(self._rounding), shift)
+    def __init__(self, coordinates: Floats, p: float, box: Floats | None) -> None:
+        largest = abs(coordinates).max() if box is None else box.max()
+        shift = _TOP_EXPONENT - int(np.frexp(largest)[1])
+        self.twin = _first_twins(coordinates)
+        self._points, self._p = np.ldexp(coordinates, shift), p
+        self._box = None if box is None else np.ldexp(box, shift)
+        # Across the edge of a box, even a small distance is rounded at the size of the box.
+        self._floor = _UNDERFLOW if self._box is None else 2.0**-46 * self._box.max()
 
     def tree(self, items: Items) -> KDTree:
         """Index some of the points."""
-        box = self._periods if self._is_periodic else None
-        return KDTree(self.points[items], balanced_tree=False, boxsize=box)
+        return KDTree(self._points[items], balanced_tree=False, boxsize=self._box)
 
     def radius(self, a: Items, b: Items) -> Floats:
         """Bound the distance of any pair that the formula finds no weaker than these pairs."""
-        gaps = abs(self.points[a] - self.points[b])
-        gaps = np.where(self._periods > 0, np.minimum(gaps, self._periods - gaps), gaps)
-        return np.linalg.norm(gaps, self._p, axis=1) * (1 + self._rounding) + self._floor
+        gaps = abs(self._points[a] - self._points[b])
+        gaps = gaps if self._box is None else np.minimum(gaps, self._box - gaps)
+        return np.linalg.norm(gaps, self._p, axis=1) * (1 + _ROUNDING) + self._floor
 
     def nearest(
         self, tree: KDTree, items: Items, count: int, limit: float
     ) -> tuple[Floats, Counts]:
         """Give the distances and indices of each item's nearest points, up to a limit."""
-        bound = limit * (1 + self._rounding)  # SciPy's bound is exclusive
-        found = tree.query(self.points[items], count, p=self._p, distance_upper_bound=bound)
+        bound = limit * (1 + _ROUNDING)  # SciPy's bound is exclusive
+        found = tree.query(self._points[items], count, p=self._p, distance_upper_bound=bound)
         return found[0].reshape(-1, count), found[1].reshape(-1, count)
 
 
-def check_in_space(claim: Claim, measure: Any, min_samples: int) -> None:
+def check_in_space(claim: Claim, measure: Any, geometry: tuple[Any, ...], min_samples: int) -> None:
     """Show the claim every pair of points that could be stronger than its merge level."""
-    space = _Space(measure, claim.record.origin["metric"] in _ANGULAR)
-    everyone = np.arange(claim.n_items, dtype=np.int32)
-    twin = _first_twins(measure.rows)
+    space = _Space(*geometry)
+    everyone, twin = np.arange(claim.n_items, dtype=np.int32), space.twin
     cores, core_radius = _cores(claim, measure, space, twin, min_samples)
     reach = Reach(claim, measure, cores)
     reach.check_links()
