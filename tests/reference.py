@@ -46,3 +46,33 @@ def partition(labels):
     return {
         frozenset(np.flatnonzero(labels == one).tolist()) for one in set(labels.tolist()) - {-1}
     }
+
+
+def naive_distances(X, metric, box=None):
+    """The metric's one formula, summed over the axes from left to right."""
+    X = np.asarray(X, float) if box is None else np.mod(X, box)
+    gaps = [abs(x[:, None] - x) for x in X.T]
+    if box is not None:
+        gaps = [
+            np.minimum(gap, side - gap)
+            for gap, side in zip(gaps, np.resize(box, len(gaps)), strict=True)
+        ]
+    if metric == "cosine":
+        products = sum(np.outer(x, x) for x in X.T)
+        return np.maximum(1 - products / np.sqrt(np.outer(*[products.diagonal()] * 2)), 0)
+    if metric in ("manhattan", "chebyshev"):
+        return sum(gaps) if metric == "manhattan" else np.max(gaps, axis=0)
+    squares = sum(gap * gap for gap in gaps)
+    return squares if metric == "sqeuclidean" else np.sqrt(squares)
+
+
+def naive_profile_distances(P, min_called, scaled=False):
+    called = np.asarray(P) > 0
+    both = called[:, None] & called
+    distances = (both & (P[:, None] != P)).sum(axis=2).astype(float)
+    if scaled:
+        shared = both.sum(axis=2)
+        distances = np.where(shared, distances * P.shape[1] / np.maximum(shared, 1), np.inf)
+    poor = called.mean(axis=1) < min_called
+    distances[poor] = distances[:, poor] = np.inf
+    return distances

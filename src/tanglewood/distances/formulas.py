@@ -21,6 +21,8 @@ class Formula(enum.IntEnum):
 
 
 SQUARES, MANHATTAN, CHEBYSHEV, COSINE = map(int, Formula)  # as kernels compare them
+# For each axis, the cosine cost lies at most this far below half the unit vectors' squared chord.
+COSINE_SLACK = 2.0**-47
 
 
 @inline
@@ -50,9 +52,3 @@ def add_axis(
 def cosine_cost(product: Lanes, x_square: Lanes, y_square: Lanes) -> Lanes:
     """Finish the cosine distance. Equal rows give exactly 0, since sqrt(s * s) is s."""
     return greater(1.0 - product / root(x_square * y_square), 0.0)
-
-
-@inline
-def cosine_slack(n_axes: int) -> float:
-    """Bound how far the cosine cost can lie below half the squared chord of the unit vectors."""
-    return (n_axes + 8) * 2.0**-50

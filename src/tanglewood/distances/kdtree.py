@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tanglewood.distances.coordinates import Coordinates
-from tanglewood.distances.formulas import COSINE, add_axis, add_gap, cosine_cost, cosine_slack
+from tanglewood.distances.formulas import COSINE, COSINE_SLACK, add_axis, add_gap, cosine_cost
 from tanglewood.runtime.arrays import Array, Floats, Items
 from tanglewood.runtime.kernels import inline, kernel
 from tanglewood.runtime.lanes import (
@@ -257,7 +257,7 @@ def _add_interval_gap(
 
 @inline
 def _finish_bound(formula: int, total: Lanes, n_axes: int) -> Lanes:
-    return greater(total * 0.5 - cosine_slack(n_axes), 0.0) if formula == COSINE else total
+    return greater(total * 0.5 - COSINE_SLACK * n_axes, 0.0) if formula == COSINE else total
 
 
 @inline

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tanglewood.distances.formulas import cosine_slack
+from tanglewood.distances.formulas import COSINE_SLACK
 from tanglewood.distances.metric import Tile
 from tanglewood.runtime.arrays import Array, Floats, Items
 from tanglewood.runtime.kernels import inline, kernel
@@ -56,7 +56,7 @@ def make_screen(rows: Array, scale: Floats, is_cosine: bool, workers: Workers) -
     parts = spans(n_items, 1 + (1 << 18) // n_axes)
     reach = max(workers.map(lambda at: _reach(rows[at], scale[at], centre), parts))
     zoom = 2.0 ** min(_TOP_EXPONENT - int(np.frexp(reach)[1]), 480)
-    slack = cosine_slack(n_axes) * zoom**2 / 2 if is_cosine else 0.0
+    slack = COSINE_SLACK * n_axes * zoom**2 / 2 if is_cosine else 0.0
     screen = Screen(
         np.empty(rows.shape, np.float32),
         np.empty(n_items, np.float32),
@@ -144,7 +144,7 @@ def _screen_tile(screen: Screen, tile: Tile, scratch: _Scratch, found: Items) ->
     for bars in range(n_bars):
         for column in range(tile.column_floor.size):
             scratch.column_bars[bars, column] = _rounded_up(screen, tile.column_bars[bars, column])
-    count, last = 0, n_rows - 1
+    count, last, rows, items = 0, n_rows - 1, screen.rows, tile.rows
     for first in range(0, n_columns, WIDTH):
         for lane in range(WIDTH):
             item = tile.columns[min(first + lane, n_columns - 1)]
@@ -154,8 +154,8 @@ def _screen_tile(screen: Screen, tile: Tile, scratch: _Scratch, found: Items) ->
         for top in range(0, min(n_rows, first + WIDTH - tile.diagonal), ROWS_AT_ONCE):
             r0, r1, r2 = top, min(top + 1, last), min(top + 2, last)
             r3, r4, r5 = min(top + 3, last), min(top + 4, last), min(top + 5, last)
-            y0, y1, y2 = _row(screen, tile, r0), _row(screen, tile, r1), _row(screen, tile, r2)
-            y3, y4, y5 = _row(screen, tile, r3), _row(screen, tile, r4), _row(screen, tile, r5)
+            y0, y1, y2 = rows[items[r0]], rows[items[r1]], rows[items[r2]]
+            y3, y4, y5 = rows[items[r3]], rows[items[r4]], rows[items[r5]]
             p0 = p1 = p2 = p3 = p4 = p5 = repeat(np.float32(0))
             for axis in range(n_axes):
                 z = load(scratch.panel, axis * WIDTH)
@@ -172,11 +172,6 @@ def _screen_tile(screen: Screen, tile: Tile, scratch: _Scratch, found: Items) ->
                     hits = (h0, h1, h2, h3, h4, h5)[step]
                     count = _note(tile, top + step, first, hits, found, count)
     return count
-
-
-@inline
-def _row(screen: Screen, tile: Tile, row: int) -> Singles:
-    return screen.rows[tile.rows[row]]
 
 
 @inline
