@@ -54,3 +54,35 @@ def parts(hierarchy, at=1):
 
 def connected_graphs(size):
     return [one for one in nx.graph_atlas_g() if len(one) == size and nx.is_connected(one)]
+
+
+def hosts_for(motif):
+    """Give a sparse and a dense random graph that a literal count can get through."""
+    size = 9 if motif.n_vertices < 6 else 8
+    return [
+        nx.gnp_random_graph(size, density, seed=len(motif.edges), directed=motif.is_directed)
+        for density in ((0.25, 0.55) if motif.is_directed else (0.35, 0.7))
+    ]
+
+
+UNDIRECTED = [
+    *(Motif(one) for size in range(1, 6) for one in connected_graphs(size)),
+    *map(Motif, connected_graphs(6)[::9] + connected_graphs(7)[::140]),
+    *map(Motif, ["C6", "K6", "C7", "C8", "star6"]),
+]
+DIRECTED = [
+    *map(Motif, ["feed_forward_loop", "directed_3_cycle", "bi_fan", "0>1", "0>1>0", "0>1>0 1>2"]),
+    *map(Motif, ["0>1>2>3>0", "0>1 0>2 0>3", "0>1>2>0 0>2>1>0", "0>1>2>3<4<0 1>3"]),
+]
+DISCONNECTED = [
+    Motif(text, allow_disconnected=True)
+    for text in [
+        "0 1",
+        "0-1 2",
+        "0-1 2-3",
+        "0-1-2-0 3-4",
+        "0-1-2-0 3",
+        "0>1 2>3",
+        "0-1-2-0 3-4-5-3",
+    ]
+]

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from tanglewood.answers.record import Record
 from tanglewood.counting.effort import MAX_SECONDS, Effort
+from tanglewood.counting.families import flat_forest
 from tanglewood.counting.schemes import Scheme
 from tanglewood.counting.shares import forest_of_share, normalized
 from tanglewood.hierarchy import Hierarchy
@@ -60,11 +61,12 @@ def from_network(
     with Workers(threads, progress) as workers:
         effort = Effort(workers, max_seconds)
         network = checked_network(G, ids, workers, directed=scheme.is_directed)
-        job = planned(network, scheme, chosen, effort).job()
-        job = normalized(job, effort) if chosen == "normalized" else job
-        forest = forest_of_share(job, 0, 1, effort)
         if chosen == "any":
-            forest.level[:] = -1
+            forest = flat_forest(len(network.ids), network.a, network.b, scheme, effort)
+        else:
+            job = planned(network, scheme, chosen, effort).job()
+            job = normalized(job, effort) if chosen == "normalized" else job
+            forest = forest_of_share(job, 0, 1, effort)
     return Hierarchy(network_record(network, scheme, chosen, forest))
 
 

@@ -15,7 +15,7 @@ from tanglewood.counting.effort import MAX_SECONDS, QUICK, STEPS_PER_CALL, STEPS
 from tanglewood.counting.graph import Oriented
 from tanglewood.runtime.arrays import Array, Counts, Items
 from tanglewood.runtime.kernels import inline, kernel
-from tanglewood.runtime.lanes import popcount, lowest_bit
+from tanglewood.runtime.lanes import lowest_bit, popcount
 
 _CEILING = 2**61  # sums stick here instead of wrapping, far above any count that is accepted
 _PROBE_STRIDE = 4093

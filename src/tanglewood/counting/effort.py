@@ -6,7 +6,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from tanglewood.runtime.arrays import Items
 from tanglewood.runtime.limits import TooLargeError
 from tanglewood.runtime.workers import Workers
 
@@ -18,8 +17,6 @@ STEPS_PER_SECOND = 4e8  # of one thread; a step is about one visit to a list ent
 STEPS_PER_CALL = 3e7
 QUICK = 2 * STEPS_PER_SECOND  # work that is not worth estimating
 MAX_COUNT = 2**53  # float64 levels hold every whole number below this
-
-_SAMPLES_PER_STRATUM = 6
 
 
 class Effort:
@@ -76,18 +73,6 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"about {float(f'{seconds / length:.2g}'):,g} {unit}"
     return f"about {float(f'{seconds:.2g}'):g} seconds"
-
-
-def sampled_steps(rows: Items, steps_of: Callable[[Items], float]) -> float:
-    """Estimate the steps of all rows, heaviest first, from strata that grow fourfold."""
-    total, first, size = 0.0, 0, _SAMPLES_PER_STRATUM
-    while first < rows.size:
-        stratum = rows[first : first + size]
-        sample = stratum[:: -(-stratum.size // _SAMPLES_PER_STRATUM)].copy()
-        steps = sum(steps_of(sample[at : at + 1]) for at in range(sample.size))
-        total += steps * stratum.size / sample.size
-        first, size = first + size, 4 * size
-    return total
 
 
 def too_many_copies() -> TooLargeError:

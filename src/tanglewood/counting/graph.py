@@ -36,6 +36,12 @@ class Graph(NamedTuple):
     ends: Items
     edge: Items  # for each entry, its index in `Oriented`, or else the first input row to give it
 
+    def number(self) -> Items:
+        """Give the vertex at each position in the input."""
+        number = np.empty_like(self.order)
+        number[self.order] = np.arange(number.size, dtype=np.int32)
+        return number
+
 
 def require_edges(n_edges: int) -> None:
     """Refuse more edges than int32 can number."""
@@ -162,6 +168,12 @@ def owners(graph: Graph) -> Items:
     return np.repeat(np.arange(n_items, dtype=np.int32), np.diff(graph.start[: n_items + 1]))
 
 
+def kept_entries(graph: Graph, is_kept: Flags) -> Graph:
+    """Drop the other entries from their lists."""
+    start = np.append(0, np.cumsum(is_kept))[graph.start]
+    return Graph(graph.order, start, graph.ends[is_kept], graph.edge[is_kept])
+
+
 def with_rows(graph: Graph, edges: Oriented, a: Items, b: Items, directed: bool) -> Graph:
     """Note the first input row behind each entry and, if `directed`, add the other kinds."""
     rows = np.full((2, edges.low.size), ABSENT, np.int32)  # of the arc up, and of the arc down
@@ -173,10 +185,10 @@ def with_rows(graph: Graph, edges: Oriented, a: Items, b: Items, directed: bool)
     starts, ends, firsts = [graph.start], [graph.ends], [either]
     for side in (is_down, ~is_down):
         row = rows[side.astype(np.intp), graph.edge]
-        present = row != ABSENT
-        starts.append(starts[-1][-1:] + np.append(0, np.cumsum(present))[graph.start[1:]])
-        ends.append(graph.ends[present])
-        firsts.append(row[present])
+        kind = kept_entries(graph._replace(edge=row), row != ABSENT)
+        starts.append(sum(map(len, ends)) + kind.start[1:])
+        ends.append(kind.ends)
+        firsts.append(kind.edge)
     return Graph(graph.order, np.concatenate(starts), np.concatenate(ends), np.concatenate(firsts))
 
 

@@ -4,15 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tanglewood.counting.algebra import Algebra, blank_algebra, fits_int64
 from tanglewood.counting.cliques import clique_counts, clique_steps
-from tanglewood.counting.effort import MAX_COUNT, Effort, duration, too_many_copies
+from tanglewood.counting.effort import MAX_COUNT, QUICK, Effort, duration, too_many_copies
 from tanglewood.counting.graph import Graph, Oriented, neighbour_lists, orient, with_rows
 from tanglewood.counting.listing import Listing
-from tanglewood.counting.patterns import Pattern, is_connected, neighbours
+from tanglewood.counting.patterns import Pattern, is_connected, least_degree
 from tanglewood.counting.plans import counting_plans
+from tanglewood.counting.programs import recipe_of
 from tanglewood.counting.rows import Counter, StoredCounts, busy_rows
 from tanglewood.counting.schemes import Scheme
 from tanglewood.runtime.arrays import Array, Floats, Items, Links
+
+_LISTING_DOUBT = 4  # probes often miss the rare deep branches
 
 
 class EdgeJob(NamedTuple):
@@ -36,11 +40,6 @@ class RowJob(NamedTuple):
 
 
 Job = EdgeJob | RowJob
-
-
-def least_degree(patterns: tuple[Pattern, ...]) -> int:
-    """Give the degree below which a vertex lies in no copy."""
-    return min((len(around) for one in patterns for around in neighbours(one)), default=0)
 
 
 class Planner:
@@ -82,8 +81,18 @@ class Planner:
 
     def _choose(self, graph: Graph, pattern: Pattern) -> float:
         """Pick the counter of a motif that is no clique, and return its steps."""
-        listing = self._counters[pattern] = Listing(counting_plans(pattern))
-        return listing.steps(graph, self._rows, self._effort)
+        recipe, steps = recipe_of(pattern), np.inf
+        if recipe is not None and fits_int64(recipe, graph):
+            algebra = self._counters[pattern] = blank_algebra(recipe, graph, self._effort)
+            steps = algebra.steps(graph, self._rows)
+        elif recipe is not None:
+            self.remark = ", and their counts could overflow"
+        if steps > QUICK:
+            listing = Listing(counting_plans(pattern))
+            listed = listing.steps(graph, self._rows, self._effort)
+            if pattern not in self._counters or _LISTING_DOUBT * listed < steps:
+                self._counters[pattern], steps = listing, listed
+        return steps
 
     def job(self) -> Job:
         """Do the work that all rows share. The job holds only arrays, and can be pickled."""
@@ -93,6 +102,10 @@ class Planner:
             counts = tuple(map(self._edge_counts, self._patterns))
             links = Links(edges.low, edges.high, self._edge_levels(counts))
             return EdgeJob(edges.order, links, counts, self._weights)
+        for counter in self._counters.values():
+            if isinstance(counter, Algebra):
+                effort.workers.stage(counting_label(self.seconds), None)
+                counter.prepare(self._graph, self._rows, effort)
         counters = tuple(
             StoredCounts(self._edge_counts(one).astype(np.int64)[self._edge_of_entry])
             if one.is_clique
@@ -104,7 +117,8 @@ class Planner:
     def _edge_counts(self, pattern: Pattern) -> Array:
         self._effort.workers.stage(counting_label(self.seconds), 1)
         counts = clique_counts(self._edges, pattern.size, self._effort)
-        return counts if pattern.is_clique else counts + _edges_beside(self._edges)
+        is_path = (pattern.size, len(pattern.edges)) == (3, 2)
+        return counts + _edges_beside(self._edges) if is_path else counts
 
     def _edge_levels(self, counts: tuple[Array, ...]) -> Floats:
         if sum(int(one.max(initial=0)) for one in counts if one.dtype == np.int64) >= MAX_COUNT:

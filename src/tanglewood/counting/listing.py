@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood.counting.effort import QUICK, STEPS_PER_CALL, Effort, sampled_steps
+from tanglewood.counting.effort import QUICK, STEPS_PER_CALL, Effort
 from tanglewood.counting.graph import Graph, first_from
 from tanglewood.counting.plans import (
     ABOVE,
@@ -17,7 +17,7 @@ from tanglewood.counting.plans import (
     PARENT,
     CountingPlans,
 )
-from tanglewood.counting.rows import BLOCK_ENTRIES, Block, Filler, empty_blocks
+from tanglewood.counting.rows import BLOCK_ENTRIES, Block, Filler, sampled_steps
 from tanglewood.runtime.arrays import Array, Counts, Floats, Items
 from tanglewood.runtime.kernels import inline, kernel
 
@@ -71,12 +71,9 @@ class Listing(NamedTuple):
         if (bound := rows.size * n_plans * widest ** (size - 1)) < QUICK / 10:
             return float(bound)
         breadth = max(1, int(_PROBE_LEAVES ** (1 / max(size - 2, 2))))
-        probe = self.filler(graph, effort, breadth)
-        block = Block(*(part[0] for part in empty_blocks(1, graph.order.size)))
         repeats = 1 if breadth > 1 else 64  # a single path often dies early
-        return sampled_steps(
-            rows, lambda row: sum(probe(row, block)[1] for _ in range(repeats)) / repeats
-        )
+        probe = self.filler(graph, effort, breadth)
+        return max(sampled_steps(graph, rows, probe, repeats), QUICK / 10)
 
 
 def _longest_list(graph: Graph) -> int:

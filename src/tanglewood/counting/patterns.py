@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tanglewood.runtime.arrays import Counts
+
 MAX_VERTICES = 8
 MAX_SHAPE_VERTICES = 64  # for cliques, cycles, paths and stars
 MAX_TEXT_LENGTH = 20_000
@@ -69,6 +71,11 @@ def reachable(pattern: Pattern, vertex: int) -> list[int]:
 def is_connected(pattern: Pattern) -> bool:
     """Tell whether the pattern is in one piece, whatever the direction."""
     return len(reachable(pattern, 0)) == pattern.size
+
+
+def least_degree(patterns: Iterable[Pattern]) -> int:
+    """Give the degree below which a vertex lies in no copy."""
+    return min((len(around) for one in patterns for around in neighbours(one)), default=0)
 
 
 def shape(letter: str, size: int) -> Pattern:
@@ -139,10 +146,11 @@ def parse(text: str, allow_disconnected: bool = False) -> Pattern:
         text, allow_disconnected = text.removeprefix(OPT_IN), True
     if (named := _by_name(text)) is not None:
         return named
-    if not allow_disconnected and not _JOINT.search(text):
+    if re.search(r"[^\W\d]\w|\w[^\W\d]", text):  # a word, which as a vertex would hide a slip
         raise ValueError(
             f"there is no motif named {text!r}; the names are {', '.join(NAMED)}, and K4, C5, P3 "
-            "and star4 for any number of vertices. Or list its edges, as in '0-1 1-2 2-0'"
+            "and star4 for any number of vertices. Or list its edges, with a number or one "
+            "letter for each vertex, as in '0-1 1-2 2-0'"
         )
     vertices: dict[str, None] = {}
     edges, arrows = [], set()
@@ -159,14 +167,17 @@ def parse(text: str, allow_disconnected: bool = False) -> Pattern:
     names = list(vertices)
     if all(map(str.isdecimal, names)):
         names.sort(key=lambda name: (len(name), name))
+    elif any(map(str.isdecimal, names)):
+        raise ValueError(f"the motif {text!r} mixes numbers and letters as vertices; use one kind")
+    if len(names) == 1 and not edges:
+        raise ValueError(f"the motif {text!r} has no edge; a single vertex is named K1")
     return checked_pattern([*names], edges, True in arrows, allow_disconnected)
 
 
 def _by_name(text: str) -> Pattern | None:
-    squeezed = re.sub("[-_ ]", "", text.lower())
-    for name, edges in NAMED.items():
-        if squeezed == name.replace("_", ""):
-            return parse(edges)
+    name = re.sub("[- ]", "_", text.lower())
+    if edges := NAMED.get("bi_fan" if name == "bifan" else name):
+        return parse(edges)
     if not (sized := _SIZED_NAME.fullmatch(text.lower())):
         return None
     letter, size = sized[1] if sized[1] == "star" else sized[1].upper(), int(sized[2])
@@ -216,10 +227,8 @@ def canonical(pattern: Pattern) -> Pattern:
     return numbered(pattern.size, map(tuple, best.tolist()), pattern.is_directed)
 
 
-def is_symmetry(pattern: Pattern, sources: tuple[int, ...], targets: tuple[int, ...]) -> bool:
+def _is_symmetry(pattern: Pattern, sources: tuple[int, ...], targets: tuple[int, ...]) -> bool:
     """Tell whether some automorphism takes each source to its target."""
-    if pattern.is_clique:
-        return True
     links, around = arcs(pattern), neighbours(pattern)
     order = list(dict.fromkeys([*sources, *reachable(pattern, sources[0]), *range(pattern.size)]))
 
@@ -243,9 +252,23 @@ def is_symmetry(pattern: Pattern, sources: tuple[int, ...], targets: tuple[int, 
     return any(completions(()))
 
 
+@functools.lru_cache(maxsize=64)
+def _distances(pattern: Pattern) -> Counts:
+    distance = pattern.size * (1 - np.eye(pattern.size, dtype=np.int64))
+    for arc in arcs(pattern):
+        distance[arc] = 1
+    for middle in range(pattern.size):
+        distance = np.minimum(distance, distance[:, middle, None] + distance[middle])
+    return distance
+
+
 @functools.lru_cache(maxsize=65536)
 def orbit(pattern: Pattern, fixed: frozenset[int], vertex: int) -> tuple[int, ...]:
     """List where the automorphisms that keep `fixed` in place can take a vertex."""
+    if pattern.size > MAX_VERTICES:  # in a clique, cycle, path or star, distances tell all
+        distance = _distances(pattern)
+        view = np.column_stack([distance[:, list(fixed)], distance.sum(axis=1)])
+        return tuple(np.flatnonzero((view == view[vertex]).all(axis=1)).tolist())
     held, around = tuple(fixed), neighbours(pattern)
     return tuple(
         other
@@ -254,7 +277,7 @@ def orbit(pattern: Pattern, fixed: frozenset[int], vertex: int) -> tuple[int, ..
         or (
             other not in fixed
             and around[other] & fixed == around[vertex] & fixed
-            and is_symmetry(pattern, (*held, vertex), (*held, other))
+            and _is_symmetry(pattern, (*held, vertex), (*held, other))
         )
     )
 

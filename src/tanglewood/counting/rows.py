@@ -13,6 +13,8 @@ from tanglewood.runtime.kernels import kernel
 BLOCK_ENTRIES = 1 << 15  # a counter stops after the row that passes this many
 BLOCK_ROWS = 1 << 13
 
+_SAMPLES_PER_STRATUM = 5
+
 
 class Block(NamedTuple):
     """The non-zero counts of some rows u, with the vertices below u only."""
@@ -38,6 +40,26 @@ def empty_blocks(n_counters: int, n_items: int) -> Block:
     room = (n_counters, min(BLOCK_ENTRIES, n_items**2) + n_items + 1)
     start = np.zeros((n_counters, min(BLOCK_ROWS, n_items) + 1), np.int64)
     return Block(start, np.empty(room, np.int32), np.empty(room, np.int64))
+
+
+def empty_block(n_items: int) -> Block:
+    """Allocate one block."""
+    return Block(*(part[0] for part in empty_blocks(1, n_items)))
+
+
+def sampled_steps(graph: Graph, rows: Items, fill: Filler, repeats: int = 1) -> float:
+    """Estimate the steps of all rows, heaviest first, from strata that grow fourfold."""
+    block, total, first, size = empty_block(graph.order.size), 0.0, 0, _SAMPLES_PER_STRATUM
+    while first < rows.size:
+        stratum = rows[first : first + size]
+        stride = -(-stratum.size // _SAMPLES_PER_STRATUM)
+        sample = np.tile(stratum[stride // 2 :: stride], repeats)
+        weight = stratum.size / sample.size
+        while sample.size:
+            done, steps = fill(sample[: block.start.size - 1], block)
+            sample, total = sample[done:], total + weight * steps
+        first, size = first + size, 4 * size
+    return total
 
 
 def busy_rows(graph: Graph) -> Items:

@@ -64,7 +64,7 @@ def tailed_family(head: Pattern) -> Family:
     """Make the family of `head` with a path of any length at any vertex."""
     if not is_connected(head):
         raise ValueError("the head of a tailed motif must be connected")
-    return Family("tailed", head, tails=True)
+    return Family("tailed", head if head.edges else parse("edge"), tails=True)
 
 
 def cycle_family(max_length: int | None, tails: bool) -> Family:

@@ -1,5 +1,6 @@
 """Running a prepared job, or one share of its rows. The forests of the shares merge."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from tanglewood.counting.effort import MAX_COUNT, STEPS_PER_CALL, Effort, too_many_copies
 from tanglewood.counting.jobs import EdgeJob, Job, RowJob, counting_label
-from tanglewood.counting.rows import BLOCK_ROWS, Block, empty_blocks
+from tanglewood.counting.rows import BLOCK_ROWS, Block, Filler, empty_blocks, sampled_steps
 from tanglewood.forest.kruskal import spanning_forest
 from tanglewood.forest.merge_levels import MergeLevels, merge_level, merge_levels
 from tanglewood.forest.streaming import StreamingForest
@@ -28,6 +29,7 @@ _STEPS_PER_ROUND = 30 * STEPS_PER_CALL
 _LEAST_LINKS_PER_ROUND = 1 << 14
 _ONE_THREAD_SECONDS = 1e-4
 _SUM_CEILING = 2**62
+_LITTLE_MEMORY = 2e9
 _BYTES_PER_PAIR = 96  # at the peak of building a symmetric sparse array
 
 
@@ -89,7 +91,7 @@ def _rounds(
     lanes = [_Lane(job, rows[lane::n_lanes].copy(), effort) for lane in range(n_lanes)]
     effort.workers.stage(counting_label(job.seconds / n_shares), rows.size)
     while lanes := [lane for lane in lanes if lane.rows.size]:
-        yield lambda work: effort.map(work, lanes, is_quick)  # noqa: B023
+        yield lambda work: effort.map(work, lanes, is_quick)
 
 
 def _sieve(stream: StreamingForest) -> _Sieve:
@@ -121,15 +123,28 @@ def all_pairs(job: Job, effort: Effort) -> Links:
     if isinstance(job, EdgeJob):
         order, links = job.order, select_links(job.links, job.links.level < 0)
     else:
-        order, parts, total = job.graph.order, [], 0
-        sieve = _sieve(StreamingForest(order.size, effort.workers))
-        for run in _rounds(job, 0, 1, effort):
-            parts.append(join_links(run(lambda lane: lane.links(sieve))))
-            total += parts[-1].level.size
+        order = job.graph.order
+        if _BYTES_PER_PAIR * order.size**2 > _LITTLE_MEMORY:
+            n_pairs = effort.call(lambda: _sampled_pairs(job, effort))
             advice = "from_network finds the hierarchy without storing them"
-            require_memory(_BYTES_PER_PAIR * total, "keeping every pair", advice)
-        links = join_links(parts)
+            require_memory(_BYTES_PER_PAIR * n_pairs, "keeping every pair", advice)
+        sieve = _sieve(StreamingForest(order.size, effort.workers))
+        rounds = (run(lambda lane: lane.links(sieve)) for run in _rounds(job, 0, 1, effort))
+        links = join_links(itertools.chain.from_iterable(rounds))
     return Links(order[links.a], order[links.b], links.level)
+
+
+def _sampled_pairs(job: RowJob, effort: Effort) -> float:
+    """Estimate the pairs of the motif that has the most."""
+
+    def pairs_of(fill: Filler) -> float:
+        def count(rows: Items, block: Block) -> tuple[int, float]:
+            done = fill(rows, block)[0]
+            return done, float(block.start[done])
+
+        return sampled_steps(job.graph, job.rows, count)
+
+    return max(pairs_of(counter.filler(job.graph, effort)) for counter in job.counters)
 
 
 def row_sums_of_share(job: RowJob, share: int, n_shares: int, effort: Effort) -> Counts:

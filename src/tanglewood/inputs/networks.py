@@ -87,7 +87,7 @@ def _edge_columns(edges: Any) -> tuple[Any, Any]:
         raise ValueError(f"{_KINDS}; got {type(edges).__name__}")
     if not hasattr(edges, "__array__"):
         return _row_columns(list(edges))
-    if np.ma.is_masked(edges) if type(edges).__module__.startswith("numpy.ma") else False:
+    if type(edges).__module__.startswith("numpy.ma") and np.ma.is_masked(edges):
         raise ValueError("the edges have masked values; drop their rows first")
     array = np.asarray(edges)
     if array.shape == (0,):
@@ -104,7 +104,8 @@ def _frame_columns(frame: Any) -> tuple[Any, Any]:
     if len(frame.columns) < 2:
         raise ValueError("a frame of edges needs two columns, one for each end")
     if hasattr(frame, "iloc"):
-        if len(frame) > 2 and frame.index.equals(frame.columns) and frame.isin([0, 1]).all(None):
+        is_square = len(frame) > 2 and frame.index.equals(frame.columns)
+        if is_square and (len(frame) > 3 or frame.isin([0, 1]).all(axis=None)):
             raise ValueError(
                 "this frame looks like an adjacency matrix, not a list of edges; pass "
                 "scipy.sparse.csr_array(frame) with ids=frame.index"

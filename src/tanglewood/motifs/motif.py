@@ -47,8 +47,10 @@ class Motif:
     _pattern: Pattern
 
     def __init__(self, description: Any, *, allow_disconnected: bool = False) -> None:
-        if isinstance(description, Motif | Pattern):
-            self._pattern = getattr(description, "pattern", description)  # type: ignore[assignment]
+        if isinstance(description, Motif):
+            self._pattern = description.pattern
+        elif isinstance(description, Pattern):
+            self._pattern = description
         elif isinstance(description, str):
             self._pattern = patterns.parse(description, bool(allow_disconnected))
         elif is_networkx(description):
@@ -167,7 +169,8 @@ def checked_scheme(omega: Any) -> Scheme:
     for given, weight in weighted:
         member = parse_member(given) if isinstance(given, str) else given
         low, high = WEIGHT_RANGE
-        if not isinstance(weight, numbers.Real) or not low <= weight <= high:  # type: ignore[operator]
+        size = float(weight) if isinstance(weight, numbers.Real) else math.nan
+        if not low <= size <= high:
             raise ValueError(
                 f"the weight of {given} is {weight!r}; a weight must be a positive number, "
                 f"from {low} to {high}"
@@ -175,7 +178,7 @@ def checked_scheme(omega: Any) -> Scheme:
         if isinstance(member, Family):
             families.add(member)
         else:
-            weights.setdefault(Motif(member), []).append(float(weight))
+            weights.setdefault(Motif(member), []).append(size)
     # A fixed order, since a sum of floats depends on it.
     ordered = sorted(weights, key=lambda motif: patterns.canonical(motif.pattern))
     return Scheme(
