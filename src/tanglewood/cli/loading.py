@@ -1,5 +1,6 @@
 """Each kind of input, read into what the builders and `verify` take."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from typing import Any
@@ -17,7 +18,7 @@ from tanglewood.files.sources import Source
 from tanglewood.files.tables import joined_ids
 from tanglewood.inputs.id_columns import TUPLE_SEPARATOR
 from tanglewood.runtime.arrays import Array, Floats
-from tanglewood.runtime.limits import require_memory
+from tanglewood.runtime.limits import TooLargeError, require_memory
 
 _CELLS_IN_MEMORY = 1 << 25
 
@@ -108,6 +109,11 @@ def whole_matrix(rows: MatrixFile) -> tuple[Floats, list[str] | None]:
 
 
 def _spilled(n_items: int) -> Any:
+    if (size := 8 * n_items**2) > shutil.disk_usage(folder := tempfile.gettempdir()).free:
+        raise TooLargeError(
+            f"this matrix needs {size / 1e9:,.1f} GB in {folder}, which has less free; "
+            "set TMPDIR to another folder"
+        )
     with tempfile.TemporaryFile() as scratch:
         row = bytes(8 * n_items)
         for _ in range(n_items):  # a full disk is an error here, but a crash in a sparse map

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood.files.sources import Source
+from tanglewood.files.sources import COMMENT, Source
 from tanglewood.runtime.arrays import Array, Floats
 
 SPACE = " "  # as a separator: any run of white space
@@ -16,7 +16,7 @@ BLANKS = frozenset({"", "-", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "nu
 _NUMBER = re.compile(r"[-+\u2212]?((\d+([.,]\d*)*|[.,]\d+)([eE][-+]?\d+)?|(?i:inf(inity)?))")
 _WHOLE = re.compile(r"[-+]?\d+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_COMMENT = re.compile(r"\s*(#+|%+|//)(\s|$)|##|%%")
+_COMMENT = re.compile(COMMENT)
 _LONGEST_CELL = 1 << 24
 
 

@@ -29,6 +29,7 @@ from tanglewood.runtime.arrays import Floats
 from tanglewood.runtime.limits import require_items, warn
 
 Shape = Literal["square", "lower", "upper"]
+Row = tuple[str, int, Floats]  # its name, its first column and its values
 
 _SHAPES: tuple[Shape, ...] = ("square", "lower", "upper")
 _ROWS_JUDGED = 6
@@ -202,6 +203,10 @@ class MatrixFile:
             names = row_names or layout.names or []
             strange_names = len(set(names)) < len(names) or not all(names)
             strange_names |= any(is_number(name) and not is_whole(name) for name in names[:99])
+        if layout.names and not self._source.reading.header:
+            # By symmetry, a bare matrix's first row and column also look like matching names.
+            top = trimmed(self._rows[layout.n_titles])
+            strange_names |= len(top) > len(layout.names) and is_number(top[0])
         wrong_count = False
         if self._n_lines is not None and layout.n_items is not None:
             wrong_count = self._n_lines - layout.start + layout.first_item != layout.n_items
@@ -239,12 +244,23 @@ class MatrixFile:
         if n_items is None:
             held = list(rows)
             n_items, rows = len(held), iter(held)
+        else:
+            rows = self._proven(rows, n_items)
         require_items(n_items)
         names = layout.names if len(layout.names or ()) == n_items else None
         return n_items, names, self._blocks(rows, n_items)
 
+    def _proven(self, rows: Iterator[Row], n_items: int) -> Iterator[Row]:
+        """Read ahead, so that a file cannot claim memory merely by stating a size."""
+        held, n_values = [], 0
+        for row in rows:
+            held.append(row)
+            if (n_values := n_values + row[2].size) > n_items:
+                break
+        return itertools.chain(held, rows)
+
     def _blocks(
-        self, rows: Iterator[tuple[str, int, Floats]], n_items: int
+        self, rows: Iterator[Row], n_items: int
     ) -> Iterator[tuple[list[str] | None, Floats]]:
         for group in in_groups(rows, max(_BLOCK_CELLS // max(n_items, 1), 1)):
             block = np.zeros((len(group), n_items))
@@ -252,8 +268,8 @@ class MatrixFile:
                 row[first : first + values.size] = values
             yield [name for name, *_ in group] if self.layout.has_row_names else None, block
 
-    def _checked_rows(self) -> Iterator[tuple[str, int, Floats]]:
-        """Yield each row's name, its first column and its values."""
+    def _checked_rows(self) -> Iterator[Row]:
+        """Yield the rows, each checked against the layout."""
         layout, source = self.layout, self._source
         lines = self._lines(itertools.chain.from_iterable(source.chunks()))
         if layout.first_item and layout.names:

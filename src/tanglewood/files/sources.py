@@ -19,6 +19,7 @@ from typing import Any, Literal, Self
 from tanglewood.runtime.limits import require_extra, warn
 
 STANDARD_INPUT = "-"
+COMMENT = r" *(?:(?:#|%|//)(?: |$)|##|%%)"  # how a line of comment starts
 NEWICK_SUFFIXES = (".nwk", ".newick", ".tree", ".tre", ".treefile")
 PACKED_SUFFIXES: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 
@@ -180,17 +181,19 @@ class Source:
             yield _tab_lines([[None if cell is pd.NaT else cell for cell in row] for row in rows])
 
     def _workbook_lines(self) -> list[str]:
-        from python_calamine import CalamineError, CalamineWorkbook
+        import pandas as pd
+        from python_calamine import CalamineError
 
         try:
-            book = CalamineWorkbook.from_filelike(self._bytes)
+            book = pd.ExcelFile(self._bytes, engine="calamine")
             names, wanted = book.sheet_names, self.reading.sheet
             found = [name for name in names if wanted is None or name.lower() == wanted.lower()]
             if not found:
                 raise self.error(f"it has no sheet {wanted!r}; its sheets are {', '.join(names)}")
             if len(found) > 1:
                 warn(f"{self.name}: reading the sheet {found[0]!r}; --sheet picks another")
-            return _tab_lines(book.get_sheet_by_name(found[0]).to_python(skip_empty_area=False))
+            sheet = book.parse(found[0], header=None, dtype=object, na_filter=False)
+            return _tab_lines(sheet.to_numpy().tolist())
         except CalamineError as error:
             raise self.error(f"it cannot be read as a workbook ({error})") from None
 

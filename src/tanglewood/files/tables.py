@@ -67,6 +67,8 @@ class Table:
         self._header = names if given is None else None
         self._header_line = source.head[rows[0][0]] if self._header and body is not rows else ""
         self._start = body[0][0] if body else rows[0][0] + 1
+        while body is not rows and is_comment(source.head[self._start - 1]):
+            self._start -= 1  # `rows` has the last word on what is a comment
         if names is None and given is None and rows[0][0]:
             names = self._names_in_comment(source.head[rows[0][0] - 1])
         self.has_header = names is not None
@@ -186,7 +188,8 @@ class Table:
     def _is_row(self, cells: list[str], text: str, line: int) -> bool:
         end = self._left + self.width
         fits = len(cells) >= end and not any(cells[end:]) and not any(cells[: self._left])
-        if cells[0].startswith(("#", "%", "/")) and not text.startswith('"'):
+        could_be_comment = not (fits and self.source.kind != "text") and not text.startswith('"')
+        if could_be_comment and cells[0].startswith(("#", "%", "/")):
             if fits and is_comment(text) and self.sep != SPACE:
                 warn(f"{self.source.name}: line {line:,} is taken as a comment: {shown(text)}")
             if is_comment(text) or not (fits or any(map(is_number, cells[1:]))):

@@ -1,6 +1,7 @@
 """Writing tables: CSV, TSV, Parquet and workbooks, each whole or not at all."""
 
 import contextlib
+import csv
 import gzip
 import io
 import math
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tanglewood.files.sources import PACKED_SUFFIXES, plain_suffix
+from tanglewood.files.sources import COMMENT, PACKED_SUFFIXES, plain_suffix
 from tanglewood.runtime.atomic import replacing
 from tanglewood.runtime.limits import TooLargeError, require_extra
 
@@ -35,7 +36,11 @@ def check_table_path(path: str) -> None:
 
 def write_text_table(frame: "pd.DataFrame", stream: Any, sep: str = ",") -> None:
     """Write UTF-8 to a binary stream. Floats keep every digit."""
-    frame.to_csv(stream, sep=sep, index=False, lineterminator="\n", encoding="utf-8", mode="wb")
+    first = frame.iloc[:, 0]
+    # Unquoted, an id such as "# 7" would be read back as a comment.
+    is_marked = first.dtype.kind == "O" and bool(first.astype(str).str.match(COMMENT).any())
+    quoting = csv.QUOTE_NONNUMERIC if is_marked else csv.QUOTE_MINIMAL
+    frame.to_csv(stream, sep=sep, index=False, lineterminator="\n", quoting=quoting, mode="wb")
 
 
 @contextlib.contextmanager

@@ -1,0 +1,134 @@
+import os
+import random
+
+import numpy as np
+import pytest
+
+from tanglewood.cli.loading import whole_matrix
+from tanglewood.files.matrices import MatrixFile
+
+SCALE = float(os.environ.get("TANGLEWOOD_FUZZ_SCALE", "1"))
+ABC = ([[0, 1, 2], [1, 0, 3], [2, 3, 0]], ["a", "b", "c"])
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def read(source, is_similarity=False):
+    with source:
+        rows = MatrixFile(source, is_similarity)
+        if rows.is_pair_list:
+            return "pairs"
+        matrix, names = whole_matrix(rows)
+    return matrix.tolist(), names
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",a,b,c\na,0,1,2\nb,1,0,3\nc,2,3,0\n",
+        "snp-dists 0.8.2\ta\tb\tc\na\t0\t1\t2\nb\t1\t0\t3\nc\t2\t3\t0\n",
+        "# a remark\nDistances, in km\n\n#query;a;b;c\na;0;1,0;2\nb;1;0;3\nc;2;3;0\n",
+        '"a" "b" "c"\n"a" 0 1 2\n"b" 1 0 3\n"c" 2 3 0\n',
+        "a,b,c\n0,1,2\n1,0,3\n2,3,0\n",
+        ",a,b,c\na,-,1,2\nb,1,-,3\nc,2,3,-\n",
+        ",a,b,c\na,0,NA,NA\nb,1,0,NA\nc,2,3,0\n",
+        ",a,b,c\na,,1,2\nb,,,3\nc,,,\n",
+        "  a b\nb 1\nc 2 3\n",
+        "3\na\nb 1\nc 2 3\n",
+        "    3\na         0.0 1.0\n 2.0\nb         1.0 0.0\n 3.0\nc         2.0 3.0\n 0.0\n",
+        "3\na\t0 1 2\nb\t1 0 3\nc\t2 3 0\n",
+    ],
+)
+def test_known_layouts(opened, content):
+    assert read(opened(content)) == ABC
+
+
+def test_a_classic_phylip_name_may_hold_a_space(opened):
+    assert read(opened("2\nE. coli   0 1\nB. sub    1 0\n"))[1] == ["E. coli", "B. sub"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["a,b,1\n", "a,b,1\nb,c,2\n", "x,y,d\na,b,1\nb,c,2\n", "1 2 5\n1 3 4\n2 3 6\n", "a,a,0\n" * 9],
+)
+def test_three_columns_are_pairs(opened, content):
+    assert read(opened(content)) == "pairs"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (",a,b,c\na,0,1,2\nc,1,0,3\nb,2,3,0\n", "line 3: row 2 is named 'c', but column 2 is 'b'"),
+        (",a,b,c\na,0,1,2\nb,1,0\nc,2,3,0\n", "line 3: the row has 2 values"),
+        (",a,b,c\na,0,1,2\nb,1,0,3\nc,2,,0\n", "line 4: column 2 is empty"),
+        (",a,b,c\na,0,1,2\nb,1,0,x\nc,2,3,0\n", "line 3: column 3 holds 'x'"),
+        (",a,b,c\na,0,1,2\nb,1,0,3\n", "3 columns, but only 2 rows"),
+        ("4\na\nb 1\nc 2 3\n", "4 columns, but only 3 rows"),
+        ("2\na\nb 1\nc 2 3\n", "line 4: .* more rows"),
+        ("900000000\na\nb 1\nc 2 3\n", "rows|memory"),
+    ],
+)
+def test_faults_are_named(opened, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(opened(content))
+
+
+def random_file(rng):
+    """Write a random matrix in a random layout. Returns the text and what it means."""
+    n, is_similarity = rng.choice([4, 5, 6, 7, 15, 60]), rng.random() < 0.25
+    step = rng.choice([1, 0.25])
+    values = np.triu([[rng.randint(1, 30) * step for _ in range(n)] for _ in range(n)], 1)
+    values = values + values.T + np.eye(n) * 40 * is_similarity
+    names = rng.choice([[f"s{k}" for k in range(n)], [str(k + 1) for k in range(n)]])
+    top = rng.choice(["corner", "word", "no corner", "count", "none"])
+    is_named = top in ("corner", "word", "count") or rng.random() < 0.6
+    shape = rng.choice(["square", "lower", "upper"])
+    has_diagonal = shape == "square" or not is_named or rng.random() < 0.5
+    if top == "none" and is_similarity:
+        names = [f"s{k}" for k in range(n)]
+    sep = rng.choice("\t " if top == "count" else ",;\t ")
+    is_padded = sep != " " and top != "count" and rng.random() < 0.5
+    lines = {
+        "corner": [["", *names]],
+        "word": [["dists", *names]],
+        "no corner": [names],
+        "count": [[str(n)]],
+        "none": [],
+    }[top]
+    for i in range(n):
+        kept = {"square": range(n), "lower": range(i + 1), "upper": range(i, n)}[shape]
+        cells = [f"{values[i, j]:g}" * (j in kept and (has_diagonal or i != j)) for j in range(n)]
+        lines.append([names[i]] * is_named + [cell for cell in cells if cell or is_padded])
+    text = "".join(sep.join(line) + rng.choice(["\n", "\r\n", "\n\n"]) for line in lines)
+    text = text.replace(".", ",") if sep == ";" else text
+    if not has_diagonal:
+        np.fill_diagonal(values, 0)
+    return text, is_similarity, (values.tolist(), names if is_named or top != "none" else None)
+
+
+def test_random_layouts_are_read_exactly(opened):
+    for seed in range(int(300 * SCALE)):
+        text, is_similarity, expected = random_file(random.Random(seed))
+        try:
+            found = read(opened(text), is_similarity)
+        except ValueError as error:
+            found = error
+        assert found == expected, f"seed {seed}: {text[:300]!r}"
+
+
+def test_damaged_layouts_give_a_result_or_a_clear_error(opened):
+    pieces = ["", "\n", ",", "\t", " ", '"', "#", "-", "x", "9", "1e999", "nan", "\0", ";", "٣", "²"]
+    n_refused = 0
+    for seed in range(int(300 * SCALE)):
+        rng = random.Random(seed)
+        text, is_similarity, _ = random_file(rng)
+        text = text[: rng.choice([3, 30, 300, 3000])]
+        for _ in range(rng.randint(1, 4)):
+            at = rng.randrange(len(text) + 1)
+            text = text[:at] + rng.choice(pieces) + text[at + rng.randint(0, 3) :]
+        try:
+            read(opened(text), is_similarity)
+        except ValueError as error:
+            message, n_refused = str(error), n_refused + 1
+            assert "input.txt" in message or "limit" in message, f"seed {seed}: {message}"
+    assert n_refused > 100 * SCALE

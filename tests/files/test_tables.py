@@ -1,0 +1,197 @@
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tanglewood.files import sources
+from tanglewood.files.pairs import read_keyed
+from tanglewood.files.points import read_points
+from tanglewood.files.sources import Reading, Source
+from tanglewood.files.tables import Table
+from tanglewood.files.writing import write_table
+
+CLEAN = "id,x,y\n007,1.5,2\nNA,-3,4.25\n#9,5,6\n"
+EXPECTED = (["007", "NA", "#9"], [[1.5, 2], [-3, 4.25], [5, 6]])
+HARD_IDS = ["007", "7", "NA", "1e3", "it's (x):1", str(2**63 - 1), "=1+1", 'a,"b"', "é\nx", "# c"]
+
+ignoring_notes = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def points(source, id_column=None, columns=None, metric="euclidean"):
+    with source:
+        values, ids, _ = read_points(source, id_column, columns, metric)
+    return None if ids is None else list(ids), values.tolist()
+
+
+def zipped(content):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as folder:
+        folder.writestr("a.csv", content)
+    return archive.getvalue()
+
+
+@ignoring_notes
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "   "),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", "\n\n,,\n"),
+        CLEAN.replace("id,x,y", "ID,X,Y"),
+        CLEAN.replace("id,", ","),
+        CLEAN.replace("id,", ""),
+        CLEAN.replace("id,", "#id,"),
+        CLEAN.replace("id,x,y\n", ""),
+        CLEAN.replace("NA,", "id,x,y\nNA,"),
+        CLEAN.replace("NA,", "# a remark\nNA,"),
+        CLEAN.replace("-3", "\u22123"),
+        "sep=,\n" + CLEAN,
+        "Survey of 2024\n\n" + CLEAN,
+        "Survey,,\n,,\n" + CLEAN,
+        "Made on,Monday,by us\n\n" + CLEAN,
+        "# made by a script, in 2024\n% second\n" + CLEAN,
+        ",,,\n" + "".join(f",{line}\n" for line in CLEAN.split()),
+        '"id","x","y"\n"007","1,5","2"\n"NA","-3","4,25"\n"#9", "5", "6"\n',
+        *(pack(CLEAN.encode()) for pack in (gzip.compress, bz2.compress, lzma.compress, zipped)),
+    ],
+)
+def test_untidy_files_give_the_clean_result(opened, content):
+    assert points(opened(content)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,x,y\na,1,2\nb,3\nc,5,6\n", "line 3: 'b,3' has 2 cells"),
+        ("id,x,y\na,1,2\nb,3,4,5\nc,5,6\n", "line 3: 'b,3,4,5' has 4 cells"),
+        ("a,1\nb,3,4\nc,5,6\n", "line 1: 'a,1' has 2 cells"),
+        ("id,x,y\na,1,2\n\nb,,4\n", "line 4: column 'x' is empty"),
+        ("id,x,y\na,1,2\nb,nan,4\n", "line 3: column 'x' holds 'nan'"),
+        ("id,x,y\na,1,2\nb,1_0,4\nc,1,1\n", "line 3: column 'x' holds '1_0'"),
+        ("id,x,y\na,1,2\n,3,4\n", "line 3: column 'id' is empty"),
+        ('id,x,y\na,1,2\nc,1,2\n"b,3,4\nc,5,6\n', "line 4: a quotation mark"),
+        ("id;x\na;1,234\nb;2,500\n", "line 2.*decimals or thousands.*--decimal"),
+        ("id;x\na;1,5\nb;2.5\n", "line 2.*decimal mark"),
+        ("id,x\na,1700000000000000001\nb,2\n", r"line 2.*2\*\*53"),
+        ("0,1\n0.5,1.5\n2.5,3\n", "line 1.*--header or --no-header"),
+        ("1,2x\n3,4\n5,6\n", "line 1.*--header or --no-header"),
+        ("x\n1,5\n2,5\n", "--sep"),
+        ("id,x,label\na,1,2\nb,3,4\n", "'label' is named like.*--columns"),
+        ("x,y,id\n1,2,3\n4,5,6\n", "'id' is named like.*--columns"),
+        ("x,kind\n1,cat\n2,dog\n", "'kind' holds text.*--columns"),
+        ("id,x\né,1\n".encode("cp1252"), "--encoding"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        ("\n\n", "empty"),
+    ],
+)
+def test_faults_are_named_with_their_place(opened, content, message):
+    with pytest.raises(ValueError, match=message):
+        points(opened(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "values"),
+    [
+        ("id;x\na;1,234\nb;2,500\n", {"decimal": ","}, [[1.234], [2.5]]),
+        ("0,1\n0.5,1.5\n", {"header": True}, [[0.5, 1.5]]),
+        ("0,1\n0.5,1.5\n", {"header": False}, [[0, 1], [0.5, 1.5]]),
+        ("x\n1,5\n2,5\n", {"sep": "semicolon"}, [[1.5], [2.5]]),
+        ("1,2\nx,y\n3,4\n", {"skip": 1}, [[3, 4]]),
+        ("x:y\n3:4\n", {"sep": ":"}, [[3, 4]]),
+        ("x,y\n3,4\n".encode("utf-16"), {"encoding": "utf-16"}, [[3, 4]]),
+    ],
+)
+def test_options_settle_what_is_ambiguous(opened, content, options, values):
+    assert points(opened(content, **options))[1] == values
+
+
+def test_the_id_column_follows_the_rule(opened):
+    assert points(opened("geonameid,x\n5,1\n6,2\n")) == (["5", "6"], [[1], [2]])
+    assert points(opened("width,x\n5,1\n6,2\n")) == (None, [[5, 1], [6, 2]])
+    assert points(opened("x,who\n5,1\n6,2\n"), "WHO") == (["1", "2"], [[5], [6]])
+    assert points(opened("id,a,b,c\n5,1,2,3\n"), None, "4,A:b") == (["5"], [[3, 1, 2]])
+    globe = "name,Longitude,LAT,size\nx,1,2,3\n"
+    assert points(opened(globe), metric="great_circle") == (["x"], [[2, 1]])
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_floats_are_exact_across_blocks(opened, monkeypatch, quote):
+    monkeypatch.setattr(sources, "_CHUNK", 200)
+    values = np.random.default_rng(0).standard_normal((300, 2)) * [1e-9, 1e9]
+    ids = [f"p{row}" + "\nmore" * bool(quote) for row in range(300)]
+    rows = zip(ids, values.tolist(), strict=True)
+    content = "id,x,y\n" + "".join(f"{quote}{one}{quote},{x!r},{y!r}\n" for one, (x, y) in rows)
+    assert points(opened(content)) == (ids, values.tolist())
+    with pytest.raises(ValueError, match=f"line {602 if quote else 302}: column 'y'"):
+        points(opened(content + "last,1,?\n"))
+
+
+@pytest.mark.parametrize(
+    ("content", "has_header"),
+    [
+        ("source target\nann bob\n", True),
+        ("protein_a\tprotein_b\nYLR1\tYDL2\n", True),
+        ("ann bob\nbob cy\n", False),
+        ("source a\nb source\n", False),
+        ("n1,n2\nn3,n4\n", False),
+        ("0 1\n2 3\n", False),
+        ("ann,bob\nann,1\n2,3\n4,5\n", False),
+        ("# From\tTo\n0\t1\n", True),
+    ],
+)
+def test_headers_are_told_from_rows(opened, content, has_header):
+    with opened(content) as source:
+        assert Table(source).has_header == has_header
+
+
+def test_a_row_that_could_be_a_header_is_not_guessed_at(opened):
+    with opened("ann,bob\ncy,dee\n") as source, pytest.raises(ValueError, match="--no-header"):
+        Table(source)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "tsv.xz", "parquet", "xlsx"])
+def test_ids_come_back_unchanged(tmp_path, suffix):
+    path = str(tmp_path / f"table.{suffix}")
+    names = [*HARD_IDS[1:], None]
+    write_table(pd.DataFrame({"id": HARD_IDS, "cluster": names}), path)
+    assert read_keyed(path, Reading()).to_dict("list") == {"id": HARD_IDS, "cluster": names}
+
+
+def test_a_workbook_holds_no_formula_and_rounds_no_id(tmp_path):
+    path = tmp_path / "table.xlsx"
+    write_table(pd.DataFrame({"id": [2**63 - 1, 7], "=name": ["=1+1", "{=A1}"]}), str(path))
+    with zipfile.ZipFile(path) as book:
+        assert b"<f" not in book.read("xl/worksheets/sheet1.xml")
+    assert read_keyed(str(path), Reading())["id"].tolist() == [str(2**63 - 1), "7"]
+
+
+def test_parquet_gives_its_index_as_ids_and_names_an_empty_cell(tmp_path):
+    frame = pd.DataFrame({"x": np.float32([0.1, 0.2]), "y": [1, None]}, index=["a", "b"])
+    frame.to_parquet(path := tmp_path / "points.parquet")
+    assert points(Source(path), None, "x") == (["a", "b"], [[x] for x in frame["x"].tolist()])
+    with pytest.raises(ValueError, match="row 2: column 'y' is empty"):
+        points(Source(path))
+
+
+def test_a_sheet_is_chosen_by_name(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"x": [1.0]}).to_excel(book, sheet_name="Notes", index=False)
+        frame = pd.DataFrame({"id": [7, 8], "x": [0.1, 2]})
+        frame.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+    assert points(Source(path, Reading(sheet="data"))) == (["7", "8"], [[0.1], [2]])
+    with pytest.warns(UserWarning, match="--sheet"):
+        assert points(Source(path)) == (None, [[1]])
