@@ -3,12 +3,20 @@ import pytest
 
 from tanglewood.files.networks import read_network
 from tanglewood.files.profiles import allele_blocks, read_fasta
+from tanglewood.inputs.profiles import MISSING_CALLS, AlleleCoder
 
 
 def alleles(source):
+    """Give the names, the codes, and every cell that was made into a string."""
+    coder, texts = AlleleCoder(), []
+
+    def code(calls):
+        texts.extend(calls.ravel() if calls.dtype == object else [])
+        return coder.code(calls)
+
     with source:
-        (names, calls), *_ = allele_blocks(source, {"LNF", "-", ""})
-    return names, calls
+        (names, codes), *_ = allele_blocks(source, MISSING_CALLS, code)
+    return names, codes.tolist(), texts
 
 
 def arcs(source):
@@ -19,18 +27,34 @@ def arcs(source):
 
 @pytest.mark.parametrize("header", ["", "#ST\tabcZ\tadk\n", "id\t1\t2\n", "\tabcZ\tadk\n"])
 def test_integer_alleles_never_become_text(opened, header):
-    names, calls = alleles(opened(header + "007\t1\t0\n8\t3\t4\n"))
-    assert (names, calls.dtype, calls.tolist()) == (["007", "8"], np.int64, [[1, 0], [3, 4]])
+    found = alleles(opened(header + "007\t1\t0\n8\t30\t4096"))
+    assert found == (["007", "8"], [[1, 0], [30, 4096]], [])
 
 
-def test_codes_and_empty_calls_are_passed_on(opened):
-    names, calls = alleles(opened("a\tLNF\tINF-2\t\nb\t1\t*2\t7\n"))
-    assert (names, calls.tolist()) == (["a", "b"], [["LNF", "INF-2", ""], ["1", "*2", "7"]])
+def test_only_other_calls_become_text(opened):
+    found = alleles(opened("a\tLNF\tINF-2\t5\t\nb\t1\t*2\t7\t12\n"))
+    assert found == (["a", "b"], [[0, 2, 5, 0], [1, 2, 7, 12]], ["LNF", "INF-2", "", "*2"])
+
+
+@pytest.mark.parametrize("sep", ["\t", ",", " ", " ; "])
+def test_mixed_calls_get_the_codes_of_their_text(opened, sep):
+    calls = ["1", "07", "7", "123456789", "4294967295", "9" * 18, "9" * 19, "0", "-", "LNF", "é1"]
+    cells = np.random.default_rng(0).choice(calls, (30, 20))
+    text = "".join(sep.join([f"s{row}", *cells[row]]) + "\n" for row in range(30))
+    found = np.array(alleles(opened(text))[1]).ravel()
+    expected = AlleleCoder().code(cells).ravel()
+    assert ((found[:, None] == found) == (expected[:, None] == expected)).all()
+    assert ((found == 0) == (expected == 0)).all()
+
+
+def test_a_distance_matrix_is_not_taken_for_profiles(opened):
+    with pytest.raises(ValueError, match="use tanglewood matrix"):
+        alleles(opened("\ta\tb\na\t0\t3\nb\t3\t0\n"))
 
 
 def test_marked_columns_are_not_loci(opened):
     with pytest.warns(UserWarning, match="not loci: #year"):
-        assert alleles(opened("#ST\tx\t#year\ty\na\t1\t2020\t2\n"))[1].tolist() == [[1, 2]]
+        assert alleles(opened("#ST\tx\t#year\ty\na\t1\t2020\t2\n"))[1] == [[1, 2]]
 
 
 def test_a_short_profile_is_not_padded(opened):

@@ -59,10 +59,10 @@ def load_profiles(source: Source) -> tuple[Any, list[str] | None]:
 
     coder, names = AlleleCoder(), []
     codes = np.empty((0, 0), np.int32)
-    for more, calls in allele_blocks(source, {str(call).upper() for call in MISSING_CALLS}):
+    for more, block in allele_blocks(source, MISSING_CALLS, coder.code):
         # Growing in place never holds the table twice, as joining blocks at the end would.
-        codes.resize((len(names) + len(more), calls.shape[1]), refcheck=False)
-        codes[len(names) :] = coder.code(calls)
+        codes.resize((len(names) + len(more), block.shape[1]), refcheck=False)
+        codes[len(names) :] = block
         names += more
     if not names:
         raise source.error("it holds no sample; give --no-header if its only row is one")

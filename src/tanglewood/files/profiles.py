@@ -1,17 +1,20 @@
 """Allele tables, read in blocks of rows, and FASTA alignments."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
-from tanglewood.files.cells import has_only_digits, load_lines, split_name
+from tanglewood.files.cells import SPACE, split_name
 from tanglewood.files.sniffing import is_id_name
 from tanglewood.files.sources import Source
 from tanglewood.files.tables import Table
 from tanglewood.runtime.arrays import Array
 from tanglewood.runtime.limits import warn
 
+Coder = Callable[[Array], Array]
+
+_MOST_DIGITS = 18  # that always fit an int64
 _ALLELE = re.compile(r"(INF-|\*)?-?\d+(\.0)?|[0-9a-fA-F]{16,}")
 
 
@@ -37,34 +40,70 @@ def read_fasta(source: Source) -> tuple[list[str], list[str]]:
     return names, sequences
 
 
-def allele_blocks(source: Source, missing: Collection[str]) -> Iterator[tuple[list[str], Array]]:
-    """Yield some samples' names and their calls: integers where all are, and else text."""
+def allele_blocks(
+    source: Source, missing: Collection[str], code: Coder
+) -> Iterator[tuple[list[str], Array]]:
+    """Yield some samples' names and their codes. `code` takes an array of integers or of text."""
     table = Table(source, lambda rows: _has_names(rows, missing))
     loci = [at for at in range(1, table.width) if not table.names[at].startswith("#")]
     if not loci:
         raise source.error("it has no column of alleles beside the ids; --sep splits the columns")
+    rows = table.sample[: table.width - 1]
+    if len(rows) > 1 and all(
+        row[0] == table.names[at] and row[at] in ("0", "0.0") for at, row in enumerate(rows, 1)
+    ):
+        raise source.error("it holds distances, not allele calls; use tanglewood matrix")
     if notes := sorted(set(range(1, table.width)) - set(loci)):
-        warn(
-            f"{source.name}: columns whose names start with # are not loci: {table.listing(notes)}"
-        )
+        listed = table.listing(notes)
+        warn(f"{source.name}: columns whose names start with # are not loci: {listed}")
+    columns = np.array(loci) - 1 if notes else slice(None)
     for first_line, lines, is_plain in table.line_chunks():
-        block = _integer_block(table, lines) if is_plain else None
-        names, calls = block or _text_block(table, first_line, lines)
-        if names:
-            yield names, calls[:, np.array(loci) - 1] if notes else calls
+        block = _quick_block(table, lines, columns, code) if is_plain else None
+        if block is None:
+            names, calls = _text_block(table, first_line, lines)
+            block = names, code(calls[:, columns])
+        if block[0]:
+            yield block
 
 
-def _integer_block(table: Table, lines: list[str]) -> tuple[list[str], Array] | None:
-    names, rests = zip(
-        *(split_name(line, table.sep) for line in lines if line.strip()), strict=True
+def _quick_block(
+    table: Table, lines: list[str], columns: Array | slice, code: Coder
+) -> tuple[list[str], Array] | None:
+    """Read whole numbers straight from the bytes, and make strings only of the other cells."""
+    sep = table.sep
+    names, rests = zip(*(split_name(line, sep) for line in lines if line.strip()), strict=True)
+    content = ("".join(rests).removesuffix("\n") + "\n").encode()
+    if not (all(names) and sep.isascii()) or b'"' in content:
+        return None
+    if sep == SPACE and any(gap in content for gap in (b"  ", b" \n", b"\t")):
+        return None
+    data = np.frombuffer(content, np.uint8)
+    is_end = (data == ord(sep)) | (data == ord("\n"))
+    ends, shape = np.flatnonzero(is_end), (len(names), table.width - 1)
+    if ends.size != shape[0] * shape[1] or (data[ends[shape[1] - 1 :: shape[1]]] != ord("\n")).any():
+        return None
+    digits, lengths = data - np.uint8(ord("0")), np.diff(ends, prepend=-1) - 1
+    is_other = (lengths == 0) | (lengths > _MOST_DIGITS)
+    is_other[np.searchsorted(ends, np.flatnonzero((digits > 9) & ~is_end))] = True
+    ends, lengths, is_other = (
+        array.reshape(shape)[:, columns].ravel() for array in (ends, lengths, is_other)
     )
-    if not (all(names) and all(map(str.strip, rests))):
+    others = np.flatnonzero(is_other)
+    if 2 * others.size > ends.size:
         return None
-    is_integer = has_only_digits("".join(rests), table.sep)
-    calls = load_lines(rests, table.sep, np.int64) if is_integer else None
-    if calls is None or calls.shape != (len(names), table.width - 1):
-        return None
-    return list(names), calls
+    bounds = map(slice, (ends[others] - lengths[others]).tolist(), ends[others].tolist())
+    texts = np.fromiter(map(bytes.decode, map(content.__getitem__, bounds)), object)
+    values = digits[ends - 1].astype(np.int64)
+    values[others], lengths[others] = 1, 1
+    longer, place = np.flatnonzero(lengths > 1), 1
+    while longer.size:
+        values[longer] += digits[ends[longer] - 1 - place] * np.int64(10**place)
+        place += 1
+        longer = longer[lengths[longer] > place]
+    codes = code(values[None])[0]
+    if others.size:
+        codes[others] = code(texts[None])[0]
+    return list(names), codes.reshape(len(names), -1)
 
 
 def _text_block(table: Table, first_line: int, lines: list[str]) -> tuple[list[str], Array]:

@@ -192,7 +192,7 @@ class Source:
                 raise self.error(f"it has no sheet {wanted!r}; its sheets are {', '.join(names)}")
             if len(found) > 1:
                 warn(f"{self.name}: reading the sheet {found[0]!r}; --sheet picks another")
-            sheet = book.parse(found[0], header=None, dtype=object, na_filter=False)
+            sheet = pd.read_excel(book, found[0], header=None, dtype=object, na_filter=False)
             return _tab_lines(sheet.to_numpy().tolist())
         except CalamineError as error:
             raise self.error(f"it cannot be read as a workbook ({error})") from None

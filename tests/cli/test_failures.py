@@ -1,0 +1,134 @@
+"""Bad requests, and runs that are cut short."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import tanglewood
+
+PAIRS = "pairs pairs.csv --similarity match_probability"
+HOME = {"PYTHONPATH": str(Path(tanglewood.__file__).parents[1])}
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
+
+
+def snapshot():
+    return {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+
+def start(*arguments, **options):
+    return subprocess.Popen(
+        [sys.executable, *arguments], env=os.environ | HOME, stderr=subprocess.PIPE, **options
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("points absent.csv", "absent.csv: No such file"),
+        ("points points.csv --at x", "--at takes numbers"),
+        ("points points.csv --at nan", "--at takes numbers"),
+        ("points points.csv --at -1", "negative"),
+        ("points points.csv --at 1 --n-clusters 2", "only one of"),
+        ("points points.csv --n-clusters 0", "--n-clusters must be"),
+        ("points points.csv --n-clusters 999 --save h.tw", "--n-clusters is 999"),
+        ("points points.csv --nonsense", "--nonsense"),
+        ("points points.csv --columns x,z", "'z', but the columns are id, x, y"),
+        ("points points.csv --metric great_circle", "--columns"),
+        ("points points.csv -o t.csv", "needs a cut"),
+        ("points points.csv --at 1 --changes c.csv", "--previous"),
+        ("points absent.csv --metric nonsense", "nonsense"),
+        ("points absent.csv --at 1 -o t.doc", ".parquet or .xlsx"),
+        ("points absent.csv --at 1 -o nowhere/t.csv", "no folder nowhere"),
+        ("points points.csv --at 1 -o ./points.csv", "overwrite the input points.csv"),
+        ("points points.csv --save link.csv", "overwrite the input points.csv"),
+        ("points points.csv --at 1 --previous truth.csv -o truth.csv", "overwrite the input"),
+        ("points points.csv --at 1 -o t.csv --summary t.csv", "would overwrite --summary"),
+        ("points - --at 1 --previous -", "--previous"),
+        ("pairs pairs.csv", "either --distance"),
+        ("pairs pairs.csv --distance match_weight", "--similarity"),
+        ("pairs pairs.csv --distance 2", "both an end and the score"),
+        (f"{PAIRS} --auto", "--auto needs distances"),
+        (f"{PAIRS} --truth metadata.csv", "two columns"),
+        (f"{PAIRS} --at 0.5 --previous truth.csv --previous-columns who", "'who'"),
+        ("profiles profiles_week1.tsv --min-called 95", "share from 0 to 1"),
+        ("profiles profiles_week1.tsv --min-called 1", "--min-called"),
+        ("matrix points.csv", "points.csv"),
+        ("network absent.csv --motif trangle", "triangle"),
+        ("network absent.csv --motif K4:0", "weight of K4"),
+        ("network network.csv --motif '0-1 2-3'", "--allow-disconnected"),
+        ("cut points.csv --at 1", "not a saved hierarchy"),
+        ("export points.csv points.csv", "overwrite"),
+    ],
+)
+def test_a_bad_request_gets_one_message_and_writes_nothing(command, line, message):
+    Path("link.csv").symlink_to("points.csv")
+    before = snapshot()
+    found = command(line, status=2)
+    assert message in found.err.splitlines()[-1]
+    assert (found.out, found.err.count("error:"), snapshot()) == ("", 1, before)
+
+
+def test_help_loads_no_engine():
+    script = (
+        "import sys; from tanglewood.cli import run; run(['pairs', '--help']);"
+        "sys.exit(' '.join({'numba', 'pandas', 'scipy'} & set(sys.modules)) or 0)"
+    )
+    process = start("-c", script, stdout=subprocess.PIPE)
+    out, err = process.communicate()
+    assert (process.returncode, err, b"--similarity" in out) == (0, b"", True)
+
+
+@posix
+@pytest.mark.parametrize("output", ["-o t.csv", "-o t.xlsx", "-o t.parquet", "--save t.tw"])
+def test_a_failed_write_leaves_the_earlier_file(command, output):
+    import resource
+
+    command(f"{PAIRS} --at 0.5 {output}")
+    before, limits = snapshot(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))  # as if the disk were full
+    try:
+        found = command(f"{PAIRS} --at 0.9 {output}", status=2)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert f"{output.split()[1]}: File too large" in found.err
+    assert snapshot() == before
+
+
+@posix
+def test_a_closed_pipe_is_quiet(command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = start("-m", "tanglewood", *PAIRS.split(), "--at", "0.5", "--save", "h.tw", stdout=writer)
+    os.close(writer)
+    err = process.communicate()[1].decode()
+    assert process.returncode == 141
+    assert all(line.startswith("tanglewood: ") and "error" not in line for line in err.splitlines())
+    assert Path("h.tw").exists()
+
+
+@posix
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_a_write_leaves_the_earlier_file(command, number):
+    script = (
+        "import signal, sys, time; from tanglewood import cli; from tanglewood.files import writing\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "def stall(frame, stream, sep):\n"
+        "    stream.write(b'half'); print('writing', flush=True); time.sleep(60)\n"
+        "writing.write_text_table = stall; cli.main()"
+    )
+    command(f"{PAIRS} --at 0.5 -o t.csv")
+    before = snapshot()
+    process = start("-c", script, *PAIRS.split(), "--at", "0.9", "-o", "t.csv", stdout=subprocess.PIPE)
+    assert process.stdout.readline() == b"writing\n"
+    process.send_signal(number)
+    began = time.monotonic()
+    err = process.communicate()[1]
+    assert time.monotonic() - began < 20
+    assert (process.returncode, snapshot()) == (128 + number, before)
+    assert err.endswith(b"tanglewood: stopped\n")
