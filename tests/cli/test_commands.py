@@ -64,7 +64,9 @@ def test_standard_input_may_be_compressed(command):
 def test_every_form_of_a_matrix_gives_one_hierarchy(command, monkeypatch, form, options):
     monkeypatch.setattr(matrices, "_BLOCK_CELLS", 7 * 48)
     monkeypatch.setattr(loading, "_CELLS_IN_MEMORY", 100)
-    frame = read("distances.tsv", sep="\t", index_col=0).set_axis(range(48)).set_axis(range(48), axis=1)
+    frame = (
+        read("distances.tsv", sep="\t", index_col=0).set_axis(range(48)).set_axis(range(48), axis=1)
+    )
     is_lower = np.tri(48, dtype=bool)
     {
         "npy": lambda path: np.save(path, frame.to_numpy()),
@@ -75,7 +77,9 @@ def test_every_form_of_a_matrix_gives_one_hierarchy(command, monkeypatch, form, 
         "pairs": lambda path: frame.stack().to_csv(path, header=False),
     }[form](path := f"m.{form}")
     streamed = command(f"matrix {path} {options} --save h.tw")
-    assert tw.load("h.tw") == tw.from_matrix(frame.to_numpy(), min_samples=1 + 2 * ("auto" in options))
+    assert tw.load("h.tw") == tw.from_matrix(
+        frame.to_numpy(), min_samples=1 + 2 * ("auto" in options)
+    )
     assert command(f"matrix {path} {options} --summary s.csv").out == streamed.out
     assert "Verified" in command(f"verify h.tw {path}").out
 
@@ -105,7 +109,9 @@ def test_a_folder_of_mixed_parts_streams_in_blocks(command, monkeypatch):
     frame[300:].iloc[:, ::-1].to_csv("parts/3.tsv", index=False, sep="\t")
     found = command(f"pairs parts {SCORED} --at 0.5 --save h.tw --summary s.csv")
     assert "403 pairs on 308 items in 4 parts" in found.err
-    assert tw.load("h.tw") == tw.from_pairs(*frame.iloc[:, :2].T.to_numpy(), similarity=frame.iloc[:, 3])
+    assert tw.load("h.tw") == tw.from_pairs(
+        *frame.iloc[:, :2].T.to_numpy(), similarity=frame.iloc[:, 3]
+    )
     command("verify h.tw parts")
     assert "a part of" in command(f"pairs parts {SCORED} --at 0.5 -o parts/t.csv", status=2).err
 
@@ -215,7 +221,9 @@ def test_verify_reads_the_file_as_at_first(command):
     }
     command("verify h.tw sub/p.csv")
     command("verify h.tw - ", stdin=b"id;x\nc;7\nb;2,5\na;1\n")
-    assert "not verified" in command("verify h.tw -", status=1, stdin=b"id;x\na;1\nb;2,5\nc;6\n").err
+    assert (
+        "not verified" in command("verify h.tw -", status=1, stdin=b"id;x\na;1\nb;2,5\nc;6\n").err
+    )
 
 
 def test_hard_ids_pass_through(command):

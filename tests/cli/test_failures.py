@@ -49,7 +49,7 @@ def start(*arguments, **options):
         ("points points.csv --save link.csv", "overwrite the input points.csv"),
         ("points points.csv --at 1 --previous truth.csv -o truth.csv", "overwrite the input"),
         ("points points.csv --at 1 -o t.csv --summary t.csv", "would overwrite --summary"),
-        ("points - --at 1 --previous -", "--previous"),
+        ("points - --at 1 --previous -", "only one input"),
         ("pairs pairs.csv", "either --distance"),
         ("pairs pairs.csv --distance match_weight", "--similarity"),
         ("pairs pairs.csv --distance 2", "both an end and the score"),
@@ -57,11 +57,10 @@ def start(*arguments, **options):
         (f"{PAIRS} --truth metadata.csv", "two columns"),
         (f"{PAIRS} --at 0.5 --previous truth.csv --previous-columns who", "'who'"),
         ("profiles profiles_week1.tsv --min-called 95", "share from 0 to 1"),
-        ("profiles profiles_week1.tsv --min-called 1", "--min-called"),
         ("matrix points.csv", "points.csv"),
         ("network absent.csv --motif trangle", "triangle"),
         ("network absent.csv --motif K4:0", "weight of K4"),
-        ("network network.csv --motif '0-1 2-3'", "--allow-disconnected"),
+        ("network network.csv --motif '0-1 2-3'", "disconnected"),
         ("cut points.csv --at 1", "not a saved hierarchy"),
         ("export points.csv points.csv", "overwrite"),
     ],
@@ -72,6 +71,11 @@ def test_a_bad_request_gets_one_message_and_writes_nothing(command, line, messag
     found = command(line, status=2)
     assert message in found.err.splitlines()[-1]
     assert (found.out, found.err.count("error:"), snapshot()) == ("", 1, before)
+
+
+def test_mostly_poor_samples_stop_the_run(command):
+    poor = b"id,x,y\na,1,LNF\nb,LNF,1\nc,1,1\n"
+    assert "--min-called" in command("profiles - --at 1", status=2, stdin=poor).err
 
 
 def test_help_loads_no_engine():
@@ -104,7 +108,9 @@ def test_a_failed_write_leaves_the_earlier_file(command, output):
 def test_a_closed_pipe_is_quiet(command):
     reader, writer = os.pipe()
     os.close(reader)
-    process = start("-m", "tanglewood", *PAIRS.split(), "--at", "0.5", "--save", "h.tw", stdout=writer)
+    process = start(
+        "-m", "tanglewood", *PAIRS.split(), "--at", "0.5", "--save", "h.tw", stdout=writer
+    )
     os.close(writer)
     err = process.communicate()[1].decode()
     assert process.returncode == 141
@@ -124,7 +130,9 @@ def test_a_signal_during_a_write_leaves_the_earlier_file(command, number):
     )
     command(f"{PAIRS} --at 0.5 -o t.csv")
     before = snapshot()
-    process = start("-c", script, *PAIRS.split(), "--at", "0.9", "-o", "t.csv", stdout=subprocess.PIPE)
+    process = start(
+        "-c", script, *PAIRS.split(), "--at", "0.9", "-o", "t.csv", stdout=subprocess.PIPE
+    )
     assert process.stdout.readline() == b"writing\n"
     process.send_signal(number)
     began = time.monotonic()

@@ -54,7 +54,10 @@ def test_listeria_keeps_another_tools_names(command):
     line = "matrix data/matrices/listeria_hamming.tsv.gz --at 4,7,15"
     line += " --previous data/profiles/listeria_previous_names.tsv"
     found = command(line + " --previous-columns 4=MST-4x1.0,7=mst-7x1.0")
-    assert found.table.set_index("id").loc["sample_0504"].tolist()[:2] == ["cluster_82", "cluster_65"]
+    assert found.table.set_index("id").loc["sample_0504"].tolist()[:2] == [
+        "cluster_82",
+        "cluster_65",
+    ]
     assert "no column cluster_15" in found.err
     assert command(line + " --previous-columns 3,4,").out == found.out
 
@@ -86,7 +89,10 @@ def test_yersinia_week_by_week(command):
 @pytest.mark.parametrize(
     ("lines", "heights"),
     [
-        (["profiles profiles/gas_profiles.tsv", "matrix matrices/gas_basic.tsv"], "0 0 0 1 1 2 3 3 6"),
+        (
+            ["profiles profiles/gas_profiles.tsv", "matrix matrices/gas_basic.tsv"],
+            "0 0 0 1 1 2 3 3 6",
+        ),
         (["matrix matrices/gas_five.tsv"], "17 21 21 28"),
         (
             ["matrix matrices/gas_sorted.tsv", "matrix matrices/gas_shuffled.tsv"],
@@ -133,7 +139,12 @@ def test_small_files_give_their_heights(command, lines, heights):
 @pytest.mark.parametrize(
     ("line", "at", "counts", "height"),
     [
-        ("profiles profiles/distle_codes.tsv.gz --min-called 0", "0,5,10,50,100", [10, 8, 7, 6, 5], 8470),
+        (
+            "profiles profiles/distle_codes.tsv.gz --min-called 0",
+            "0,5,10,50,100",
+            [10, 8, 7, 6, 5],
+            8470,
+        ),
         ("matrix matrices/distle_codes_lower.phylip", "0,5,10,50,100", [10, 8, 7, 6, 5], 8470),
         (
             "profiles matrices/fastbaps_alignment.fasta.gz --min-called 0",
@@ -141,7 +152,12 @@ def test_small_files_give_their_heights(command, lines, heights):
             [515, 436, 379, 264, 156],
             6233,
         ),
-        ("matrix matrices/fastbaps_tree.nwk", "5e-4,.001,.002,.005", [437, 388, 277, 155], 2.803735),
+        (
+            "matrix matrices/fastbaps_tree.nwk",
+            "5e-4,.001,.002,.005",
+            [437, 388, 277, 155],
+            2.803735,
+        ),
         *(
             (f"matrix matrices/mash_zika_{name}", ".001,.002,.003,.004", [11, 8, 5, 2], 0.02776563)
             for name in ("triangle.phylip", "dist.tsv", "table.tsv")

@@ -117,7 +117,24 @@ def test_random_layouts_are_read_exactly(opened):
 
 
 def test_damaged_layouts_give_a_result_or_a_clear_error(opened):
-    pieces = ["", "\n", ",", "\t", " ", '"', "#", "-", "x", "9", "1e999", "nan", "\0", ";", "٣", "²"]
+    pieces = [
+        "",
+        "\n",
+        ",",
+        "\t",
+        " ",
+        '"',
+        "#",
+        "-",
+        "x",
+        "9",
+        "1e999",
+        "nan",
+        "\0",
+        ";",
+        "٣",
+        "²",
+    ]
     n_refused = 0
     for seed in range(int(300 * SCALE)):
         rng = random.Random(seed)

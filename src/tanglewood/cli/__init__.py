@@ -26,6 +26,7 @@ def _app() -> App:
         help_format="markdown",
         default_parameter=Parameter(negative=(), show_default=False),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     commands = (building.points, building.matrix, building.pairs, building.profiles)
     others = (building.network, saved.cut, saved.why, saved.export, saved.verify)
@@ -38,6 +39,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run the command, and return its exit status."""
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
+        warnings.simplefilter("ignore", DeprecationWarning)  # of other libraries, for programmers
         said: set[str] = set()
 
         def show(message: Warning | str, *_: object, **__: object) -> None:

@@ -187,7 +187,6 @@ def network(
     score: Literal["count", "any", "normalized"] | None = None,
     columns: str | None = None,
     items: str | None = None,
-    allow_disconnected: bool = False,
     max_seconds: float | None = None,
     estimate: bool = False,
     threads: Threads = None,
@@ -212,8 +211,6 @@ def network(
         The two ends in an edge list. By default the first two columns.
     items
         A table with all ids in its first column, to include those that are in no edge.
-    allow_disconnected
-        Accept a motif in several pieces.
     max_seconds
         Refuse a count that is estimated to take longer. By default 3600; inf is no limit.
     estimate
@@ -224,6 +221,6 @@ def network(
 
     request = Request(cuts, outputs, reading, threads, scheduler)
     request.check([file, items], is_similarity=True, is_network=True)
-    omega = checked_motifs(motif or ("triangle",), allow_disconnected)
+    omega = checked_motifs(motif or ("triangle",))
     chosen = score or ("normalized" if cuts.auto else "count")
     network_job(request, file, columns, items, omega, chosen, max_seconds, estimate)

@@ -12,6 +12,7 @@ from tanglewood.cli import loading
 from tanglewood.cli.loading import say_read
 from tanglewood.cli.messages import say
 from tanglewood.cli.request import Request
+from tanglewood.files.cells import is_number
 from tanglewood.files.networks import read_network
 from tanglewood.files.pairs import PairFiles
 from tanglewood.files.points import read_points
@@ -19,6 +20,7 @@ from tanglewood.files.sources import Source
 from tanglewood.inputs.id_columns import TUPLE_SEPARATOR
 from tanglewood.runtime.limits import warn
 
+_NAMES_SHOWN = 200
 _WORTH_SAYING = 5.0  # seconds
 _FEW_EDGES = 20_000_000  # their triangles are counted in less time than they take to read
 
@@ -27,6 +29,9 @@ def points_job(
     request: Request, file: str, options: dict[str, Any], min_samples: int | None, box: Any
 ) -> None:
     """Cluster a table of coordinates."""
+    from tanglewood.builders.points import canonical_metric
+
+    canonical_metric(options["metric"], {})
     density = request.min_samples(min_samples)
     request.read_tables()
     with request.builder("from_points") as build:
@@ -46,6 +51,12 @@ def profiles_job(request: Request, file: str, min_called: float, scaled: bool) -
         with Source(file, request.reading) as source:
             calls, names = loading.load_profiles(source)
         h = build(calls, min_called=min_called, scaled=scaled, ids=names)
+    if (poor := h.ids[h.record.extras["called"] < min_called]).size:
+        more = f" and {poor.size - _NAMES_SHOWN:,} more" if poor.size > _NAMES_SHOWN else ""
+        warn(
+            f"{counted(poor.size, 'sample')} left unlinked, with under {min_called:g} of the loci "
+            f"called (--min-called): {', '.join(map(str, poor[:_NAMES_SHOWN]))}{more}"
+        )
     request.answer(request.with_source(h, "profiles", file, {}), calls)
 
 
@@ -99,7 +110,7 @@ def pairs_job(
 ) -> None:
     """Cluster scored pairs. They stream, unless motifs must support them."""
     is_similarity = options["distance"] is None
-    omega = checked_motifs(support, False) if support else None
+    omega = checked_motifs(support) if support else None
     earlier = None if add_to is None else _earlier_pairs(add_to, is_similarity)
     first, *others = loading.all_parts([file])
     with Source(first, request.reading) as source:
@@ -175,22 +186,17 @@ def _parquet_on_dask(
     return h
 
 
-def checked_motifs(texts: Iterable[str], allow_disconnected: bool) -> dict[Any, float]:
+def checked_motifs(texts: Iterable[str]) -> dict[str, float]:
     """Read each ``MOTIF[:WEIGHT]``, and refuse a bad one before the file is read."""
-    from tanglewood.motifs.motif import Motif, checked_scheme
+    from tanglewood.motifs.motif import checked_scheme
 
-    omega: dict[Any, float] = {}
+    omega: dict[str, float] = {}
     for text in texts:
-        name, colon, weight = text.partition(":")
-        try:
-            value = float(weight) if colon else 1.0
-        except ValueError:
-            raise ValueError(f"in the motif {text}, a weight must follow the colon") from None
-        checked_scheme({"edge": value})
-        is_drawn = allow_disconnected and ("-" in name or ">" in name) and "(" not in name
-        member = Motif(name, allow_disconnected=True) if is_drawn else name
-        omega[member] = omega.get(member, 0) + value
-    checked_scheme(omega)
+        name, colon, last = text.rpartition(":")
+        is_weighted = colon and is_number(last.strip()) and "," not in last
+        name, weight = (name, float(last)) if is_weighted else (text, 1.0)
+        checked_scheme({name: weight})
+        omega[name] = omega.get(name, 0) + weight
     return omega
 
 
@@ -199,7 +205,7 @@ def network_job(
     file: str,
     columns: str | None,
     items: str | None,
-    omega: dict[Any, float],
+    omega: dict[str, float],
     score: str,
     max_seconds: float | None,
     only_estimate: bool,

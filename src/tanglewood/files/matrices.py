@@ -223,11 +223,11 @@ class MatrixFile:
             return all("/" in row[4] for row in rows)  # Mash's shared hashes
         if 2 * len(rows) < min(len(self._rows), _ROWS_JUDGED):
             return False
-        if len(rows) > 3 or is_word(rows[0][1]):
-            return True
+        if any(is_word(row[1]) for row in rows[1:] or rows):
+            return len(rows) > 3 or is_word(rows[0][1])
         is_numbered = all(is_whole(cell) for row in rows for cell in row[:2])
         is_bare_matrix = len(rows) == 3 and len({rows[at][at] for at in range(3)}) == 1
-        return is_numbered and not is_bare_matrix and bool(self._rows[0][0])
+        return is_numbered and not is_bare_matrix and (len(rows) > 3 or bool(self._rows[0][0]))
 
     @property
     def description(self) -> str:

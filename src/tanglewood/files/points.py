@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood.files.cells import is_whole
+from tanglewood.files.cells import is_whole, is_word
 from tanglewood.files.sniffing import has_names, is_id_name
 from tanglewood.files.sources import Source
 from tanglewood.files.tables import Table, joined_ids
@@ -71,11 +71,12 @@ def _own_id_column(table: Table, chosen: list[int]) -> int | None:
     if 0 in chosen or table.width == 1:
         return None
     is_unnamed = table.has_header and not table.names[0]
-    return 0 if table.holds_text(0) or is_unnamed or _is_numbered(table) else None
+    return 0 if table.holds_text(0) or is_unnamed or _is_named_ids(table) else None
 
 
-def _is_numbered(table: Table) -> bool:
-    return is_id_name(table.names[0]) and all(is_whole(row[0]) for row in table.sample)
+def _is_named_ids(table: Table) -> bool:
+    cells = [row[0] for row in table.sample]
+    return is_id_name(table.names[0]) and (all(map(is_whole, cells)) or any(map(is_word, cells)))
 
 
 def _on_globe(table: Table) -> list[int] | None:

@@ -80,7 +80,10 @@ def _quick_block(
     data = np.frombuffer(content, np.uint8)
     is_end = (data == ord(sep)) | (data == ord("\n"))
     ends, shape = np.flatnonzero(is_end), (len(names), table.width - 1)
-    if ends.size != shape[0] * shape[1] or (data[ends[shape[1] - 1 :: shape[1]]] != ord("\n")).any():
+    if (
+        ends.size != shape[0] * shape[1]
+        or (data[ends[shape[1] - 1 :: shape[1]]] != ord("\n")).any()
+    ):
         return None
     digits, lengths = data - np.uint8(ord("0")), np.diff(ends, prepend=-1) - 1
     is_other = (lengths == 0) | (lengths > _MOST_DIGITS)

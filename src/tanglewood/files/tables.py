@@ -144,7 +144,7 @@ class Table:
             field = self.source.parquet.schema_arrow.field(self.source.parquet_columns[column])
             return "string" in str(field.type)
         cells = [row[column] for row in self.sample]
-        return sum(map(is_word, cells)) >= max(sum(map(is_number, cells)), 1)
+        return sum(map(is_word, cells)) > sum(map(is_number, cells))
 
     def line_chunks(self) -> Iterator[tuple[int, list[str], bool]]:
         """Yield the first line's number, some lines, and whether each is plainly one whole row."""
