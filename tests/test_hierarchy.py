@@ -221,6 +221,19 @@ def test_equal_items_stay_together():
         assert h.cut(n_clusters=10).tolist() == h.cut(at=0).tolist() == [0] * 5 + [1] * 5
 
 
+@pytest.mark.parametrize("min_samples", [1, 2, 5])
+def test_equal_rows_share_a_stable_cluster(min_samples):
+    h = tw.from_points([2] * 5 + [9] * 5, min_samples=min_samples)
+    labels, strengths = h.stable_clusters(min_size=3, return_strengths=True)
+    assert (labels.tolist(), strengths.tolist()) == ([0] * 5 + [1] * 5, [1] * 10)
+
+
+def test_min_samples_counts_the_point_itself_and_why_says_so():
+    h = tw.from_points([0, 1, 3, 7], min_samples=2)
+    assert h.links.level.tolist() == [1, 2, 4]
+    assert "mutual reachability" in str(h.why(0, 3))
+
+
 def test_an_infinite_similarity_is_a_level():
     h = tw.from_pairs([0, 1], [1, 2], similarity=[np.inf, 2])
     assert h.groups(at=np.inf) == h.groups(n_clusters=2) == [{0, 1}, {2}]

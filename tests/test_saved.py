@@ -88,6 +88,43 @@ def test_version_1_files_of_pairs_open(name):
     assert tw.combine([h, h]) == h
 
 
+CALLS = [[1, 1, 1, 1], [1, 1, 2, 0], [1, 3, 2, 2], [0, 0, 0, 1]]
+EDGES = [("a", "b"), ("a", "c"), ("b", "c"), ("a", "d"), ("b", "d"), ("d", "e")]
+
+
+def test_a_version_1_file_of_profiles_opens():
+    h = tw.load(FIXTURES / "v1_profiles.tw")
+    assert h.origin == {"builder": "profiles", "min_called": 0.75, "scaled": False}
+    assert h.table(at=1).to_numpy().tolist() == [
+        ["s1", "s1", 1],
+        ["s2", "s1", 0.75],
+        ["s3", "s1", 1],
+        ["s4", "s4", 0.25],
+    ]
+    assert tw.verify(h, CALLS).n_links == 2
+
+
+def test_a_version_1_file_of_a_network_opens():
+    h = tw.load(FIXTURES / "v1_network.tw")
+    assert h.groups(at=1) == [{"a", "b"}, {"c"}, {"d"}, {"e"}]
+    assert set(h.why("a", "c").chain[-1].copy) == {"a", "b", "c"}
+    assert tw.verify(h, EDGES).n_links == 3
+
+
+def test_a_version_1_file_of_supported_pairs_opens():
+    h = tw.load(FIXTURES / "v1_support.tw")
+    assert [h.merge_level("a", other) for other in "bcde"] == [4, 4, 2, -np.inf]
+    assert set(h.why("d", "a").chain[0].copy) == {"a", "b", "d"}
+    assert tw.verify(h, (*zip(*EDGES, strict=True), [6, 5, 4, 3, 2, 1])).n_links == 3
+
+
+def test_options_of_points_round_trip(path):
+    h = tw.from_points(CALLS, metric="minkowski", metric_params={"p": 3}, min_samples=np.int8(2))
+    h.save(path)
+    assert content(tw.load(path)) == content(h)
+    assert tw.verify(tw.load(path), CALLS).n_links == 3
+
+
 def test_unknown_fields_and_another_byte_order_are_accepted(path):
     level = sample().links.level.astype(">f8")
     rewrite(path, {"later": 1}, np.savez_compressed, level=level, later=np.zeros(2))
@@ -113,6 +150,9 @@ def test_a_newer_version_asks_for_an_upgrade(path):
         ({"header": {"origin": {"builder": 3}}}, "name its builder"),
         ({"header": {"origin": {"builder": "points", "min_samples": "2"}}}, "min_samples"),
         ({"header": {"origin": {"builder": "points", "min_samples": 0}}}, "min_samples"),
+        ({"header": {"origin": {"builder": "network", "score": "most"}}}, "score is unknown"),
+        ({"header": {"origin": {"builder": "pairs", "support": True}}}, "no 'motifs'"),
+        ({"header": {"origin": {"builder": "pairs", "support": 1, "motifs": [{"text": 3}]}}}, "list"),
         ({"level": None}, "no 'level'"),
         ({"ids": np.arange(4.0)}, "ids have the wrong type"),
         ({"ids": np.array(["a", 1, 2, 3], object)}, "allow_pickle"),

@@ -124,14 +124,25 @@ def _expect(condition: Any, otherwise: str) -> None:
         raise ValueError(otherwise)
 
 
-def _checked(header: dict[str, Any], arrays: dict[str, Array]) -> Saved:
-    is_similarity, origin = header["is_similarity"], header["origin"]
-    _expect(isinstance(is_similarity, bool), "its direction is neither true nor false")
+def _check_origin(origin: Any) -> None:
     _expect(
         isinstance(origin, dict) and isinstance(origin.get("builder"), str),
         "it does not name its builder",
     )
     whole_number("its min_samples", origin.get("min_samples", 1))
+    if origin["builder"] == "network":
+        _expect(origin["score"] in ("count", "any", "normalized"), "its score is unknown")
+    if origin["builder"] == "network" or origin.get("support"):
+        _expect(
+            all(isinstance(one["text"], str) and one["weight"] > 0 for one in origin["motifs"]),
+            "its list of motifs is broken",
+        )
+
+
+def _checked(header: dict[str, Any], arrays: dict[str, Array]) -> Saved:
+    is_similarity, origin = header["is_similarity"], header["origin"]
+    _expect(isinstance(is_similarity, bool), "its direction is neither true nor false")
+    _check_origin(origin)
     ids: Any = arrays["ids"]
     _expect(ids.ndim == 1 and ids.dtype in (np.int64, np.uint8), "its ids have the wrong type")
     if ids.dtype == np.uint8:
