@@ -152,7 +152,10 @@ def test_a_newer_version_asks_for_an_upgrade(path):
         ({"header": {"origin": {"builder": "points", "min_samples": 0}}}, "min_samples"),
         ({"header": {"origin": {"builder": "network", "score": "most"}}}, "score is unknown"),
         ({"header": {"origin": {"builder": "pairs", "support": True}}}, "no 'motifs'"),
-        ({"header": {"origin": {"builder": "pairs", "support": 1, "motifs": [{"text": 3}]}}}, "list"),
+        (
+            {"header": {"origin": {"builder": "pairs", "support": 1, "motifs": [{"text": 3}]}}},
+            "list",
+        ),
         ({"level": None}, "no 'level'"),
         ({"ids": np.arange(4.0)}, "ids have the wrong type"),
         ({"ids": np.array(["a", 1, 2, 3], object)}, "allow_pickle"),
