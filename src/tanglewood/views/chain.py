@@ -73,5 +73,5 @@ def _draw_link(ax: "Axes", x: int, link: Link, why: Why) -> None:
 
 
 def _write(ax: "Axes", x: float, y: float, text: str, rise: float, **style: Any) -> None:
-    style = {"fontsize": 8, "ha": "center", "va": "center"} | styling.PLAIN_TEXT | style
+    style = styling.PLAIN_TEXT | {"fontsize": 8, "ha": "center", "va": "center"} | style
     ax.annotate(text, (x, y), (0, rise), textcoords="offset points", **style)

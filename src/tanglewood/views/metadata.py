@@ -75,8 +75,7 @@ def _leading_columns(frame: pd.DataFrame, ids: Ids) -> Iterator[tuple[Array, pd.
 
 
 def _positions(keys: Any, ids: Ids) -> Array:
-    is_given = np.asarray(pd.notna(np.asarray(keys)))
-    is_given = is_given.all(axis=1) if is_given.ndim > 1 else is_given
+    is_given = pd.DataFrame(np.asarray(keys)).notna().all(axis=1).to_numpy()
     positions = np.full(len(keys), -1)
     try:
         positions[is_given] = ids.find(keys[is_given])

@@ -124,13 +124,10 @@ def _title(record: Record) -> str:
 
 def _origin_rows(record: Record) -> str:
     source, builder = record.origin.get("source", {}), record.origin["builder"]
-    options = source.get("options") or {}
     rows = {
-        "Input": source.get("file") or f"{builder}, given in Python",
-        "Command": source.get("command"),
-        "Command options": ", ".join(option_texts(options))
-        if isinstance(options, dict)
-        else options,
+        "Input": source.get("file") or "Data passed in Python",
+        "Command": f"tanglewood {source['command']}" if "command" in source else "",
+        "Read with": ", ".join(option_texts(source.get("options", {}))),
         "Built from": ", ".join([builder, *builder_options(record)]),
         "Method": "Single linkage, exact. Equal levels merge in one step, and a cluster is named "
         "by its smallest id.",

@@ -23,7 +23,7 @@ class Selection(NamedTuple):
 
 def opening_threshold(record: Record) -> float:
     """Give the level that has the most clusters of two or more items; the weakest, of equals."""
-    parent, level, _ = (column[record.n_items :] for column in record.tree)
+    parent, level = record.tree.parent[record.n_items :], record.tree.level[record.n_items :]
     if not np.isfinite(level).any():
         return 0.0
     ended = np.sort(record.tree.level[parent[parent >= 0]])
@@ -51,7 +51,7 @@ def select(h: Hierarchy, at: float, max_items: int) -> Selection:
 
 def _fitting_level(record: Record, at: float, max_items: int) -> float:
     """Tighten `at`, if that helps, until the largest cluster fits."""
-    _, level, size = (column[record.n_items :] for column in record.tree)
+    level, size = record.tree.level[record.n_items :], record.tree.size[record.n_items :]
     too_large = level[size > max_items]
     if not too_large.size or too_large[0] > record.flip(at):
         return at

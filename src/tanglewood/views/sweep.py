@@ -26,7 +26,7 @@ def draw_sweep(ax: "Axes", table: "pd.DataFrame", n_items: int, axis: LevelAxis)
     """Draw the table of `Hierarchy.sweep` as steps: its scores if it has any, else its counts."""
     is_scored = "f1" in table
     first, last = axis.limits()
-    levels = np.clip(np.r_[first, table["level"], last], *sorted((first, last)))
+    levels = np.clip(np.r_[first, table["level"], last], min(first, last), max(first, last))
     before = {"clusters": n_items, "largest": min(n_items, 1)}
     for column, (name, colour, dashes) in (_SCORES if is_scored else _COUNTS).items():
         values = np.append(before.get(column, np.nan), table[column])

@@ -26,7 +26,7 @@ function layOut({ items, parents }, axis) {
   for (let node = 1; node < size; node++) {
     const parent = parents[node];
     const crowding = Math.max(degree[node], degree[parent]) / 12;
-    const length = 1 + (0.6 * weakness[node]) / weakest + crowding * (degree[node] > 1 ? 1.4 : 1);
+    const length = 1 + (0.6 * weakness[node]) / weakest + crowding * (degree[node] > 1 ? 1.6 : 1);
     const wedge = (2 * Math.PI * leaves[node]) / leaves[0];
     angle[node] = angle[parent];
     angle[parent] += wedge;
@@ -39,7 +39,31 @@ function layOut({ items, parents }, axis) {
   for (let round = Math.min(LAYOUT_WORK / size ** 2, 150); size > 2 && round > 0; round--) {
     relax(x, y, apart);
   }
-  return turnedLengthwise(x, y);
+  return turnedLengthwise(...fannedOut(x, y, parents, (node) => apart[node * size + parents[node]]));
+}
+
+/** Even out the angles around each node, so that no link seems to pass through a sibling. */
+function fannedOut(x, y, parents, length) {
+  const TURN = 2 * Math.PI;
+  const [newX, newY, rotation] = [0, 0, 0].map(() => new Float64Array(x.length));
+  const bearing = (from, to) => Math.atan2(y[to] - y[from], x[to] - x[from]);
+  const children = parents.map(() => []);
+  parents.forEach((parent, node) => children[parent]?.push(node));
+  children.forEach((own, node) => {
+    const zero = bearing(node, node ? parents[node] : (own[0] ?? 0));
+    const angle = (child) => (bearing(node, child) - zero + 2 * TURN) % TURN;
+    const taken = node ? 1 : 0; // by the link to the parent
+    const degree = own.length + taken;
+    const evenness = clamp((degree - 3) / 6, 0, 0.85);
+    own.sort((a, b) => angle(a) - angle(b));
+    own.forEach((child, place) => {
+      rotation[child] = rotation[node] + evenness * (((place + taken) * TURN) / degree - angle(child));
+      const direction = bearing(node, child) + rotation[child];
+      newX[child] = newX[node] + length(child) * Math.cos(direction);
+      newY[child] = newY[node] + length(child) * Math.sin(direction);
+    });
+  });
+  return [newX, newY];
 }
 
 /** Move each node to where the others would have it: one round of stress majorization. */
