@@ -16,6 +16,7 @@ from tanglewood.views.dendrogram import MAX_COLUMNS
 from tanglewood.views.forest import MAX_MARKS
 from tanglewood.views.scales import level_axes
 from tanglewood.views.styling import GREY, PALETTE
+from tanglewood.views.sweep import MAX_STEPS
 
 
 @pytest.fixture(autouse=True)
@@ -162,6 +163,15 @@ def test_the_sweep_draws_the_table():
     scores = {line.get_label(): line.get_ydata() for line in tw.plot(h, truth=list("xxxyy")).lines}
     assert scores["precision"][1:-1].tolist() == [1, 1, 0.4]
     assert scores["recall"][1:-1].tolist() == [0.75, 1, 1]
+
+
+@pytest.mark.parametrize("key", ["distance", "similarity"])
+def test_a_long_sweep_is_thinned_to_rows_of_the_table(key):
+    h = chain(np.arange(1.0, 20_001), key)
+    levels, counts = tw.plot(h, kind="sweep").lines[0].get_xydata()[1:-1].T
+    assert MAX_STEPS / 2 < levels.size <= MAX_STEPS
+    assert h.sweep().set_index("level")["clusters"][levels].tolist() == counts.tolist()
+    assert counts[-1] == 1
 
 
 def test_the_forest_dashes_the_links_that_are_cut():

@@ -83,7 +83,7 @@ def report(
     script = f"/*\n{_read('vendor/uPlot.LICENSE')}*/\n{_read('vendor/uPlot.iife.min.js')}\n"
     script += '(() => {\n"use strict";\n'
     script += "\n".join(_read(f"page/{name}.js") for name in _SCRIPTS) + "})();\n"
-    style = _read("vendor/uPlot.min.css") + "\n" + _read("page/report.css")
+    style = "\n".join(map(_read, ["vendor/uPlot.min.css", "page/report.css", "page/panels.css"]))
     page = Template(_read("page/report.html")).substitute(
         title=escape(_title(record) if title is None else str(title)),
         summary=escape(one_line(record)[1:-1]),

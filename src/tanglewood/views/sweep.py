@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+MAX_STEPS = 5000
+
 _COUNTS = {
     "clusters": ("clusters", styling.BLUE, "-"),
     "largest": ("largest cluster", styling.RED, "-."),
@@ -26,6 +28,10 @@ def draw_sweep(ax: "Axes", table: "pd.DataFrame", n_items: int, axis: LevelAxis)
     """Draw the table of `Hierarchy.sweep` as steps: its scores if it has any, else its counts."""
     is_scored = "f1" in table
     first, last = axis.limits()
+    if len(table) > MAX_STEPS:  # keep the last row in each slice of the axis
+        bounds = axis.backward(np.linspace(axis.forward(first), axis.forward(last), MAX_STEPS))
+        slices = np.searchsorted(np.sort(bounds), table["level"])
+        table = table[slices != np.append(slices[1:], -1)]
     levels = np.clip(np.r_[first, table["level"], last], min(first, last), max(first, last))
     before = {"clusters": n_items, "largest": min(n_items, 1)}
     for column, (name, colour, dashes) in (_SCORES if is_scored else _COUNTS).items():

@@ -51,14 +51,17 @@ class Axis {
       const stride = levelsAreWhole ? Math.max(fitting, 1) : fitting;
       const first = Math.ceil(low / stride);
       const length = Math.floor(high / stride) - first + 1;
-      ticks = Array.from({ length }, (_, tick) => Number(((first + tick) * stride).toPrecision(14)));
+      ticks = Array.from({ length }, (_, tick) =>
+        Number(((first + tick) * stride).toPrecision(14)),
+      );
     }
     const pixel = (level) => this.position(level) * width;
     const isRounder = (level) => /^-?[0.]*10*(e|$)|^0$|^0.5$/.test(exact(level));
     const kept = [];
     for (const tick of [...ticks.filter(isRounder), ...ticks.filter((tick) => !isRounder(tick))]) {
       const room = (other) => 8 + 3.2 * (exact(tick).length + exact(other).length);
-      if (kept.every((other) => Math.abs(pixel(tick) - pixel(other)) > room(other))) kept.push(tick);
+      if (kept.every((other) => Math.abs(pixel(tick) - pixel(other)) > room(other)))
+        kept.push(tick);
     }
     return kept.sort((a, b) => pixel(a) - pixel(b));
   }
@@ -78,7 +81,7 @@ function thresholdKeeping(steps) {
   if (steps === 0 && !data.isSimilarity) return levels[0] > 0 ? 0 : undefined;
   const level = levelAt(Math.max(steps - 1, 0));
   if (steps === 0) return Number.isFinite(level) ? Math.floor(level) + 1 : undefined;
-  if (exact(level).length <= 7) return Number.isFinite(level) ? level : undefined;
+  if (exact(level).length <= 7) return level;
   const room = Math.min((levels[steps] ?? Infinity) - levels[steps - 1], Math.abs(level) / 100);
   const rounded = roundest(level + flip(room / 2), (value) => stepsWithin(value) === steps);
   return stepsWithin(rounded) === steps ? rounded : level;

@@ -2,7 +2,12 @@
 
 const MARGIN = { left: 78, right: 12 };
 const CHART_FONT = `11px ${getComputedStyle(document.body).fontFamily}`;
-const AXIS_STYLE = { font: CHART_FONT, stroke: "#56616d", ticks: { show: false }, grid: { stroke: "#eef1f4", width: 1 } };
+const AXIS_STYLE = {
+  font: CHART_FONT,
+  stroke: "#56616d",
+  ticks: { show: false },
+  grid: { stroke: "#eef1f4", width: 1 },
+};
 const BRANCH = { apart: "#b0b9c3", joined: "#0b5c94", open: "#c25100", wash: "#ffe9cf" };
 
 /** A chart that fills its node's width, with a line at the threshold that can be dragged. */
@@ -51,12 +56,25 @@ class SweepChart extends LevelChart {
   constructor(node, state, slide) {
     const line = { width: 2, points: { show: false }, paths: uPlot.paths.stepped({ align: 1 }) };
     const powers = Array.from(String(nItems), (_, power) => 10 ** power);
-    super(node, 130, state, {
-      dragsAnywhere: true,
-      y: { distr: 3, range: () => [0.8, Math.max(nItems, 2) * 1.3] },
-      sideAxis: { splits: () => powers, filter: (_, splits) => splits, values: () => powers.map(grouped) },
-      series: [{ ...line, stroke: "#0072b2" }, { ...line, stroke: "#d55e00", dash: [5, 3] }],
-    }, slide);
+    super(
+      node,
+      130,
+      state,
+      {
+        dragsAnywhere: true,
+        y: { distr: 3, range: () => [0.8, Math.max(nItems, 2) * 1.3] },
+        sideAxis: {
+          splits: () => powers,
+          filter: (_, splits) => splits,
+          values: () => powers.map(grouped),
+        },
+        series: [
+          { ...line, stroke: "#0072b2" },
+          { ...line, stroke: "#d55e00", dash: [5, 3] },
+        ],
+      },
+      slide,
+    );
   }
 
   /** Sample the sweep along the axis, which costs the same for any number of levels. */
@@ -65,7 +83,11 @@ class SweepChart extends LevelChart {
     const steps = positions.map((position) => stepsWithin(this.state.axis.level(position)));
     const sample = (values, atFirst) => steps.map((step) => (step ? values[step - 1] : atFirst));
     const [clusters, largest] = [unpack(data.clusters), unpack(data.largest)];
-    this.plot.setData([positions, sample(clusters, nItems || null), sample(largest, nItems ? 1 : null)]);
+    this.plot.setData([
+      positions,
+      sample(clusters, nItems || null),
+      sample(largest, nItems ? 1 : null),
+    ]);
     this.plot.redraw(true, true);
   }
 }
@@ -73,19 +95,27 @@ class SweepChart extends LevelChart {
 class DendrogramChart extends LevelChart {
   constructor(node, state, slide, select) {
     let paint;
-    super(node, 330, state, {
-      y: { range: [0, 1] },
-      levelAxis: { label: data.levelName, labelFont: CHART_FONT, labelSize: 16 },
-      sideAxis: { grid: { show: false }, values: () => [] },
-      series: [{}],
-      hooks: { draw: [() => paint?.()] },
-    }, slide);
+    super(
+      node,
+      330,
+      state,
+      {
+        y: { range: [0, 1] },
+        levelAxis: { label: data.levelName, labelFont: CHART_FONT, labelSize: 16 },
+        sideAxis: { grid: { show: false }, values: () => [] },
+        series: [{}],
+        hooks: { draw: [() => paint?.()] },
+      },
+      slide,
+    );
     paint = () => this.paint();
     this.plot.over.addEventListener("click", (event) => {
       if (event.target === this.line || !nItems) return;
       const { top, height } = this.plot.over.getBoundingClientRect();
       const [from, to] = this.view();
-      select(clamp(Math.floor(from + ((event.clientY - top) / height) * (to - from)), from, to - 1));
+      select(
+        clamp(Math.floor(from + ((event.clientY - top) / height) * (to - from)), from, to - 1),
+      );
     });
   }
 
@@ -108,7 +138,12 @@ class DendrogramChart extends LevelChart {
     const rowHeight = bbox.height / (to - from) / ratio;
     ctx.save();
     ctx.fillStyle = BRANCH.wash;
-    ctx.fillRect(bbox.left, y(open.start) - ratio, bbox.width, y(open.stop) - y(open.start) + 2 * ratio);
+    ctx.fillRect(
+      bbox.left,
+      y(open.start) - ratio,
+      bbox.width,
+      y(open.stop) - y(open.start) + 2 * ratio,
+    );
 
     const paths = { apart: new Path2D(), joined: new Path2D(), open: new Path2D() };
     const stroke = (step, item, x0, y0, x1, y1) => {
@@ -125,7 +160,8 @@ class DendrogramChart extends LevelChart {
         if (highest < cut.steps || cut.size(cut.clusterOf[item]) === 1) return;
         stroke(-1, item, x(-1), y(middle), atThreshold, y(middle));
       },
-      branch: (item, middle, step, upTo) => stroke(upTo, item, x(step), y(middle), x(upTo), y(middle)),
+      branch: (item, middle, step, upTo) =>
+        stroke(upTo, item, x(step), y(middle), x(upTo), y(middle)),
       bar: (item, first, last, step) => stroke(step, item, x(step), y(first), x(step), y(last)),
     });
     ctx.lineWidth = ratio * (rowHeight > 4 ? 1.4 : 1);

@@ -109,9 +109,14 @@ const markShape = ({ colour, shape }, x, y, radius) =>
   });
 
 const swatch = (mark) =>
-  svg("svg", { class: "swatch", viewBox: "0 0 14 14", "aria-hidden": true }, markShape(mark, 7, 7, 5));
+  svg(
+    "svg",
+    { class: "swatch", viewBox: "0 0 14 14", "aria-hidden": true },
+    markShape(mark, 7, 7, 5),
+  );
 
-const partsText = (parts) => parts.map((part) => `${part.label} (${grouped(part.count)})`).join(", ");
+const partsText = (parts) =>
+  parts.map((part) => `${part.label} (${grouped(part.count)})`).join(", ");
 
 /** Sum up a cluster in one cell: its value if it has only one, else a bar or a count. */
 function compositionCell(column, run) {
@@ -123,7 +128,10 @@ function compositionCell(column, run) {
   if (parts.length === 1) return html("span", about, swatch(parts[0].mark), parts[0].label);
   const pieces = parts.map(({ count, mark }) => {
     const piece = html("i");
-    Object.assign(piece.style, { flexGrow: count, background: mark === EMPTY ? "#e4e8ec" : mark.colour });
+    Object.assign(piece.style, {
+      flexGrow: count,
+      background: mark === EMPTY ? "#e4e8ec" : mark.colour,
+    });
     return piece;
   });
   return html("span", { ...about, class: "bar" }, ...pieces);

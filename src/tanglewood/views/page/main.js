@@ -84,14 +84,19 @@ function showThreshold() {
   typed.placeholder = exact(threshold);
   byId("threshold-problem").textContent = "";
   byId("slider").value = axis.position(threshold) * SLIDER_STOPS;
-  byId("slider").setAttribute("aria-valuetext", `${exact(threshold)}, ${counted(cut.count, "cluster")}`);
+  byId("slider").setAttribute(
+    "aria-valuetext",
+    `${exact(threshold)}, ${counted(cut.count, "cluster")}`,
+  );
   byId("stricter").setAttribute("aria-disabled", thresholdKeeping(cut.steps - 1) === undefined);
   byId("looser").setAttribute("aria-disabled", cut.steps === NEVER);
   byId("n-clusters").textContent = grouped(cut.count);
   byId("n-groups").textContent = grouped(cut.nGroups);
   byId("n-largest").textContent = grouped(cut.count && cut.size(cut.listed[0]));
   byId("clusters-title").textContent = `${counted(cut.count, "cluster")} at ${exact(threshold)}`;
-  presetButtons.forEach((button, at) => button.setAttribute("aria-pressed", presets[at] === threshold));
+  presetButtons.forEach((button, at) =>
+    button.setAttribute("aria-pressed", presets[at] === threshold),
+  );
   sweep.moveLine();
   dendrogram.moveLine();
   dendrogram.plot.redraw(false);
@@ -103,10 +108,12 @@ function typeThreshold({ type, target }) {
   let problem = "";
   if (Number.isNaN(value)) problem = "Type a number.";
   else if (value < 0 && !data.isSimilarity) problem = "A distance cannot be negative.";
-  else if (flip(value) > flip(weakestAllowed)) problem = `This page goes only as far as ${data.weakest}.`;
+  else if (flip(value) > flip(weakestAllowed))
+    problem = `This page goes only as far as ${data.weakest}.`;
   if (!problem) setThreshold(value);
   else if (type === "change") {
-    byId("threshold-problem").textContent = `${problem} The cut is still at ${exact(state.threshold)}.`;
+    byId("threshold-problem").textContent =
+      `${problem} The cut is still at ${exact(state.threshold)}.`;
   }
 }
 
@@ -159,7 +166,11 @@ new ItemPicker(byId("search"), (item) => {
 });
 
 const presetButtons = presets.map((threshold) => {
-  const button = html("button", { type: "button", title: `Go to ${exact(threshold)}` }, brief(threshold));
+  const button = html(
+    "button",
+    { type: "button", title: `Go to ${exact(threshold)}` },
+    brief(threshold),
+  );
   button.addEventListener("click", () => setThreshold(threshold));
   return button;
 });
@@ -171,9 +182,12 @@ byId("colour").append(...options(columns.map((column) => column.name)));
 byId("colour").value = data.colourBy;
 byId("colour-choice").hidden = !columns.length;
 byId("rule").textContent = `Join at ${data.levelName} ${data.isSimilarity ? "≥" : "≤"}`;
-byId("formula-notice").hidden = !ids.some((id) => /^\s*[=+@-]/.test(id) && Number.isNaN(Number(id)));
+byId("formula-notice").hidden = !ids.some(
+  (id) => /^\s*[=+@-]/.test(id) && Number.isNaN(Number(id)),
+);
 if (columns.length) byId("search").placeholder = "id or metadata";
-for (const side of ["left", "right"]) byId("control").style.setProperty(`--${side}`, `${MARGIN[side]}px`);
+for (const side of ["left", "right"])
+  byId("control").style.setProperty(`--${side}`, `${MARGIN[side]}px`);
 
 state.selected = nItems ? state.cut.namer[state.cut.listed[0]] : -1;
 sweep.changeAxis();

@@ -2,7 +2,8 @@
 
 const textColumn = (name, least = 90) => [name, `minmax(${least}px, 1fr)`];
 const numberColumn = (name, width = 50) => [name, `${width}px`, true];
-const LEVEL_WIDTH = levelsAreWhole && !(Math.abs(levels[0]) + Math.abs(levels.at(-1)) > 1e6) ? 46 : 60;
+const LEVEL_WIDTH =
+  levelsAreWhole && !(Math.abs(levels[0]) + Math.abs(levels.at(-1)) > 1e6) ? 46 : 60;
 
 function levelCell(step, attributes = {}) {
   if (step < 0) return "";
@@ -20,7 +21,12 @@ function showClusters(list, { cut, column, selected }) {
   if (column) headings.push(textColumn(column.name, 64));
   const cells = (row) => {
     const cluster = cut.describe(cut.listed[row]);
-    const facts = [cluster.name, grouped(cluster.size), levelCell(cluster.forms), levelCell(cluster.merges)];
+    const facts = [
+      cluster.name,
+      grouped(cluster.size),
+      levelCell(cluster.forms),
+      levelCell(cluster.merges),
+    ];
     return column ? [...facts, compositionCell(column, cluster)] : facts;
   };
   list.show(headings, cut.count, cells, cut.rowOf[cut.clusterOf[selected]] ?? -1);
@@ -41,9 +47,17 @@ function showClusterFacts({ open, composition, column }) {
     .map((label, group) => ({ label, count: 0, mark: column.marks[group] }))
     .filter(({ mark }) => !parts.some((part) => part.mark === mark));
   const entries = [...parts, ...absent].map((part) =>
-    html("li", { title: part.label, class: part.count ? "" : "absent" }, swatch(part.mark), partsText([part])),
+    html(
+      "li",
+      { title: part.label, class: part.count ? "" : "absent" },
+      swatch(part.mark),
+      partsText([part]),
+    ),
   );
-  byId("legend").replaceChildren(column ? html("li", { class: "quiet" }, `${column.name}:`) : "", ...entries);
+  byId("legend").replaceChildren(
+    column ? html("li", { class: "quiet" }, `${column.name}:`) : "",
+    ...entries,
+  );
 }
 
 function showMembers(list, { open, members, cut, column, composition, selected }) {
@@ -58,8 +72,19 @@ function showMembers(list, { open, members, cut, column, composition, selected }
   const cells = (row) => {
     const item = members[row];
     const holds = linkStep[item] >= 0 && linkStep[item] < cut.steps;
-    const cell = (own) => html("span", { title: own.text(item) }, own === column ? swatch(composition.mark(item)) : "", own.text(item));
-    const facts = [ids[item], ...columns.map(cell), holds ? ids[above[item]] : "", levelCell(holds ? linkStep[item] : -1)];
+    const cell = (own) =>
+      html(
+        "span",
+        { title: own.text(item) },
+        own === column ? swatch(composition.mark(item)) : "",
+        own.text(item),
+      );
+    const facts = [
+      ids[item],
+      ...columns.map(cell),
+      holds ? ids[above[item]] : "",
+      levelCell(holds ? linkStep[item] : -1),
+    ];
     return called ? [...facts, `${Math.floor(called[item] * 1000) / 10}%`] : facts;
   };
   byId("members-title").textContent = `Members of ${open.name} (${grouped(open.size)})`;
@@ -83,7 +108,8 @@ function verdict({ chain, cut, threshold }) {
   const [pair, at] = [`${ids[first]} and ${ids[second]}`, exact(threshold)];
   if (first === second) return ["together", `${pair} are the same item.`];
   const joins = items.length ? `join at ${exact(levelAt(weakest))}` : "";
-  if (joins && weakest < cut.steps) return ["together", `${pair} are together at ${at}: they ${joins}.`];
+  if (joins && weakest < cut.steps)
+    return ["together", `${pair} are together at ${at}: they ${joins}.`];
   const side = `${ids[first]}'s side holds ${counted(cut.size(cut.clusterOf[first]), "item")}`;
   if (!joins && !isPartial) return ["apart", `${pair} never join: ${side}, and no link leaves it.`];
   const fence = `no link of ${at} or ${data.isSimilarity ? "more" : "less"} leaves it`;
@@ -95,17 +121,29 @@ function showWhy(list, state) {
   const [kind, sentences] = verdict(state);
   Object.assign(byId("verdict"), { className: `verdict ${kind}`, textContent: sentences });
   const { items, links, weakest, selected } = state.chain;
-  const headings = [textColumn("From", 80), textColumn("To", 80), numberColumn("At", 60), ["", "70px"]];
+  const headings = [
+    textColumn("From", 80),
+    textColumn("To", 80),
+    numberColumn("At", 60),
+    ["", "70px"],
+  ];
   if (data.copies) headings.splice(3, 0, ["Also in the motif copy", "minmax(130px, 1.5fr)"]);
   const cells = (row) => {
     const [ends, step] = [[ids[items[row]], ids[items[row + 1]]], linkStep[links[row]]];
     const note = step >= state.cut.steps ? "too weak" : step === weakest ? "weakest" : "";
     const others = data.copies?.[links[row]].filter((id) => !ends.includes(id)).join(", ");
     const style = note ? { class: "weak" } : {};
-    return [...ends, levelCell(step, style), ...(data.copies ? [others] : []), html("span", style, note)];
+    return [
+      ...ends,
+      levelCell(step, style),
+      ...(data.copies ? [others] : []),
+      html("span", style, note),
+    ];
   };
   list.node.hidden = !links.length;
   list.show(headings, links.length, cells, selected);
-  const length = links.length ? `The chain has ${counted(links.length, "link")}, in bold in the tree. ` : "";
+  const length = links.length
+    ? `The chain has ${counted(links.length, "link")}, in bold in the tree. `
+    : "";
   byId("meaning").textContent = length + data.levelMeaning;
 }

@@ -33,13 +33,16 @@ function layOut({ items, parents }, axis) {
     x[node] = x[parent] + length * Math.cos(angle[node] + wedge / 2);
     y[node] = y[parent] + length * Math.sin(angle[node] + wedge / 2);
     for (let other = 0; other < node; other++) {
-      apart[node * size + other] = apart[other * size + node] = apart[parent * size + other] + length;
+      apart[node * size + other] = apart[other * size + node] =
+        apart[parent * size + other] + length;
     }
   }
   for (let round = Math.min(LAYOUT_WORK / size ** 2, 150); size > 2 && round > 0; round--) {
     relax(x, y, apart);
   }
-  return turnedLengthwise(...fannedOut(x, y, parents, (node) => apart[node * size + parents[node]]));
+  return turnedLengthwise(
+    ...fannedOut(x, y, parents, (node) => apart[node * size + parents[node]]),
+  );
 }
 
 /** Even out the angles around each node, so that no link seems to pass through a sibling. */
@@ -57,7 +60,8 @@ function fannedOut(x, y, parents, length) {
     const evenness = clamp((degree - 3) / 6, 0, 0.85);
     own.sort((a, b) => angle(a) - angle(b));
     own.forEach((child, place) => {
-      rotation[child] = rotation[node] + evenness * (((place + taken) * TURN) / degree - angle(child));
+      rotation[child] =
+        rotation[node] + evenness * (((place + taken) * TURN) / degree - angle(child));
       const direction = bearing(node, child) + rotation[child];
       newX[child] = newX[node] + length(child) * Math.cos(direction);
       newY[child] = newY[node] + length(child) * Math.sin(direction);
@@ -111,9 +115,13 @@ class Room {
   boxes = [];
 
   take(x, y, width, height, isForced = false) {
-    const isFree = isForced || this.boxes.every(
-      (box) => 2 * Math.abs(box.x - x) > box.width + width || 2 * Math.abs(box.y - y) > box.height + height,
-    );
+    const isFree =
+      isForced ||
+      this.boxes.every(
+        (box) =>
+          2 * Math.abs(box.x - x) > box.width + width ||
+          2 * Math.abs(box.y - y) > box.height + height,
+      );
     if (isFree) this.boxes.push({ x, y, width, height });
     return isFree;
   }
@@ -136,7 +144,10 @@ class SpanningTree {
     const middle = [node.scrollLeft + node.clientWidth / 2, node.scrollTop + node.clientHeight / 2];
     this.zoom *= grown;
     this.draw();
-    node.scrollTo(middle[0] * grown - node.clientWidth / 2, middle[1] * grown - node.clientHeight / 2);
+    node.scrollTo(
+      middle[0] * grown - node.clientWidth / 2,
+      middle[1] * grown - node.clientHeight / 2,
+    );
   }
 
   /** Lay out the cluster, or its part around the selected item, unless that is done already. */
@@ -155,11 +166,15 @@ class SpanningTree {
     const [long, short] = this.layout;
     const sides = width >= height ? [long, short] : [short, long];
     const spans = sides.map((side) => Math.max(...side) - Math.min(...side));
-    const fits = [(width - 80) / spans[0], (height - 50) / spans[1]].map((fit) => Math.min(fit, 70 * this.zoom));
+    const fits = [(width - 80) / spans[0], (height - 50) / spans[1]].map((fit) =>
+      Math.min(fit, 70 * this.zoom),
+    );
     const unit = Math.min(...fits);
     const [x, y] = sides.map((side, at) => {
       const middle = Math.min(...side) + spans[at] / 2;
-      return side.map((value) => [width, height][at] / 2 + (value - middle) * Math.min(fits[at], unit * 1.5));
+      return side.map(
+        (value) => [width, height][at] / 2 + (value - middle) * Math.min(fits[at], unit * 1.5),
+      );
     });
     return { x, y, unit };
   }
@@ -169,7 +184,9 @@ class SpanningTree {
     if (!open) return;
     this.arrange();
     const { items, parents } = this.tree;
-    const [width, height] = [this.node.offsetWidth, this.node.offsetHeight].map((side) => (side - 1) * this.zoom);
+    const [width, height] = [this.node.offsetWidth, this.node.offsetHeight].map(
+      (side) => (side - 1) * this.zoom,
+    );
     const { x, y, unit } = this.fit(width, height);
     const radius = clamp(unit / 3.2, 3, 8);
     const room = new Room();
@@ -196,9 +213,16 @@ class SpanningTree {
       const text = tail(ids[items[node]], 18);
       const [beside, over] = [radius + 5 + 2.8 * text.length, radius + 9];
       const outward = y[node] < y[parents[node]] ? -1 : 1;
-      const offsets = [[0, outward * over], [0, -outward * over], [beside, 0], [-beside, 0]];
+      const offsets = [
+        [0, outward * over],
+        [0, -outward * over],
+        [beside, 0],
+        [-beside, 0],
+      ];
       const isInside = (dx) => Math.abs(x[node] + dx - width / 2) < width / 2 - 2.8 * text.length;
-      return offsets.some(([dx, dy]) => isInside(dx) && label(text, x[node] + dx, y[node] + dy, "id"));
+      return offsets.some(
+        ([dx, dy]) => isInside(dx) && label(text, x[node] + dx, y[node] + dy, "id"),
+      );
     };
     for (const { x1, y1, x2, y2, step } of [...links].sort((a, b) => b.step - a.step)) {
       label(brief(levelAt(step)), (x1 + x2) / 2, (y1 + y2) / 2, "length");

@@ -50,7 +50,9 @@ class WindowedList {
     const rows = [];
     for (let row = first; row < stop; row++) {
       const cells = this.aligned(this.cells(row));
-      const spoken = cells.map((cell, at) => `${this.headings[at][0]} ${cell.title || cell.textContent}`);
+      const spoken = cells.map(
+        (cell, at) => `${this.headings[at][0]} ${cell.title || cell.textContent}`,
+      );
       const attributes = {
         id: `${node.id}-${row}`,
         class: "row",
@@ -64,7 +66,8 @@ class WindowedList {
       rows.at(-1).style.top = `${row * ROW_HEIGHT}px`;
     }
     this.body.replaceChildren(...rows);
-    if (this.selected < first || this.selected >= stop) node.removeAttribute("aria-activedescendant");
+    if (this.selected < first || this.selected >= stop)
+      node.removeAttribute("aria-activedescendant");
     else node.setAttribute("aria-activedescendant", `${node.id}-${this.selected}`);
   }
 
@@ -98,7 +101,10 @@ function findItems(text) {
   for (const column of columns) {
     if (found.size > MOST_MATCHES) break;
     const matches = column.values.map((value) => value.toLowerCase().includes(wanted));
-    take((item) => matches[column.codes[item]], (item) => `${column.name}: ${column.text(item)}`);
+    take(
+      (item) => matches[column.codes[item]],
+      (item) => `${column.name}: ${column.text(item)}`,
+    );
   }
   return [...found];
 }
@@ -106,7 +112,12 @@ function findItems(text) {
 class ItemPicker {
   constructor(input, choose) {
     Object.assign(this, { input, choose, matches: [], active: 0 });
-    this.box = html("div", { id: `${input.id}-matches`, class: "matches", role: "listbox", hidden: "" });
+    this.box = html("div", {
+      id: `${input.id}-matches`,
+      class: "matches",
+      role: "listbox",
+      hidden: "",
+    });
     const name = input.parentNode.textContent.trim();
     const roles = { role: "combobox", "aria-controls": this.box.id, "aria-autocomplete": "list" };
     filled(input, { ...roles, "aria-label": name, autocomplete: "off", spellcheck: false }, []);
@@ -134,14 +145,25 @@ class ItemPicker {
 
   draw() {
     const options = this.matches.slice(0, MOST_MATCHES).map(([item, note], row) => {
-      const attributes = { id: `${this.box.id}-${row}`, role: "option", "aria-selected": row === this.active };
+      const attributes = {
+        id: `${this.box.id}-${row}`,
+        role: "option",
+        "aria-selected": row === this.active,
+      };
       const option = html("div", attributes, ids[item], note ? html("small", {}, note) : "");
       option.addEventListener("click", () => this.pick(item));
       return option;
     });
     const isCutShort = this.matches.length > MOST_MATCHES;
-    const remark = isCutShort ? "Type more to see others." : options.length ? "" : "No item matches.";
-    this.box.replaceChildren(...options, remark && html("div", { class: "quiet", role: "status" }, remark));
+    const remark = isCutShort
+      ? "Type more to see others."
+      : options.length
+        ? ""
+        : "No item matches.";
+    this.box.replaceChildren(
+      ...options,
+      remark && html("div", { class: "quiet", role: "status" }, remark),
+    );
     this.input.setAttribute("aria-activedescendant", options[this.active]?.id ?? "");
   }
 
