@@ -195,6 +195,12 @@ def test_why_names_the_motif_copies(open_report):
     assert copies == [set(link.copy) for link in h.why("x", "y").chain]
 
 
+def test_a_large_hierarchy_of_cycles_leaves_its_copies_out_and_says_so(open_report):
+    page = open_report(tw.from_network(nx.cycle_graph(600), tw.motifs.cycles()))
+    assert "Past 500 links a page lists no copies" in page.inner_text("#meaning")
+    assert "motifs = cycles()" in page.inner_text("#about")
+
+
 def test_the_keyboard_is_enough_on_a_narrow_screen(open_report, small):
     page = open_report(small, at=2)
     page.set_viewport_size({"width": 320, "height": 640})

@@ -34,7 +34,13 @@ def option_texts(options: dict[str, Any]) -> list[str]:
 
 def builder_options(record: Record) -> list[str]:
     """Write the options that the builder was given."""
-    return option_texts({k: v for k, v in record.origin.items() if k not in ("builder", "source")})
+    options = {k: v for k, v in record.origin.items() if k not in ("builder", "source")}
+    if "motifs" in options:
+        options["motifs"] = "; ".join(
+            motif["text"] + ("" if motif["weight"] == 1 else f" (weight {number(motif['weight'])})")
+            for motif in options["motifs"]
+        )
+    return option_texts(options)
 
 
 def html_summary(record: Record) -> str:

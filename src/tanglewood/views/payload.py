@@ -22,6 +22,7 @@ from tanglewood.views.selection import Selection
 from tanglewood.views.styling import PALETTE
 
 MAX_LINKS_WITH_COPIES = 20_000
+MAX_LINKS_WITH_FAMILY_COPIES = 500  # one copy from an infinite family may span the whole graph
 
 
 def payload(
@@ -65,10 +66,20 @@ def payload(
 
 
 def _meaning(record: Record) -> str:
-    meaning = level_meaning(record.origin)
-    if "motifs" in record.origin and record.forest.level.size > MAX_LINKS_WITH_COPIES:
-        meaning += f" Past {MAX_LINKS_WITH_COPIES:,} links a page lists no copies; `why` does."
+    meaning, limit = level_meaning(record.origin), _most_links_with_copies(record)
+    if 0 < limit < record.forest.level.size:
+        meaning += f" Past {limit:,} links a page lists no copies; run tanglewood why for those."
     return meaning
+
+
+def _most_links_with_copies(record: Record) -> int:
+    if "motifs" not in record.origin:
+        return 0
+    from tanglewood.counting.schemes import Family, parse_member
+
+    members = (parse_member(member["text"]) for member in record.origin["motifs"])
+    has_family = any(isinstance(member, Family) for member in members)
+    return MAX_LINKS_WITH_FAMILY_COPIES if has_family else MAX_LINKS_WITH_COPIES
 
 
 def _packed(values: Any, dtype: str = "<i4") -> str:
@@ -77,11 +88,11 @@ def _packed(values: Any, dtype: str = "<i4") -> str:
 
 def _copies(record: Record, shown: Selection, link: Array) -> list[list[str]] | None:
     """Give the ids in a motif copy behind each item's link toward its root."""
-    if not 0 < shown.links.level.size <= MAX_LINKS_WITH_COPIES:
+    if not 0 < shown.links.level.size <= _most_links_with_copies(record):
         return None
     copies = [list(copy or ()) for copy in motif_copies(record, shown.links)]
     copies = [list(map(str, copy)) if record.ids.is_opaque else texts_of(copy) for copy in copies]
-    return [copies[own] if own >= 0 else [] for own in link] if any(copies) else None
+    return [copies[own] if own >= 0 else [] for own in link]
 
 
 def _table(h: Hierarchy, items: Array, ids: list[str], at: float) -> dict[str, Any]:
