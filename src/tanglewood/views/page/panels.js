@@ -38,7 +38,7 @@ function showClusterFacts({ open, composition, column }) {
   if (open.merges < NEVER) facts.push(`merges at ${brief(levelAt(open.merges))}`);
   else if (!isPartial) facts.push("never merges");
   const notes = [`${facts.join(", ")}.`];
-  if (open.size > 1) notes.push(`Numbers on links: ${data.levelName}; not to scale.`);
+  if (open.size > 1) notes.push("Links show their levels, not to scale.");
   if (open.size > MOST_DRAWN) notes.push(`Only ${MOST_DRAWN} around the selected item are drawn.`);
   byId("cluster-title").textContent = `Cluster ${open.name}`;
   byId("cluster-facts").textContent = notes.join(" ");
@@ -85,7 +85,7 @@ function showMembers(list, { open, members, cut, column, composition, selected }
       holds ? ids[above[item]] : "",
       levelCell(holds ? linkStep[item] : -1),
     ];
-    return called ? [...facts, `${Math.floor(called[item] * 1000) / 10}%`] : facts;
+    return called ? [...facts, `${Math.floor(called[item] * 1000 + 1e-6) / 10}%`] : facts;
   };
   byId("members-title").textContent = `Members of ${open.name} (${grouped(open.size)})`;
   list.show(headings, open.size, cells, members.indexOf(selected));
