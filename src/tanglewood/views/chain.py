@@ -38,6 +38,10 @@ def draw_chain(ax: "Axes", why: Why) -> None:
     ax.scatter(range(len(stops)), [0] * len(stops), 110, ends, edgecolors=styling.INK, zorder=3)
     for x, stop in enumerate(stops):
         _write(ax, x, 0, styling.short_text(str(stop)), -16 - 13 * (x % 2) * (len(stops) > 4))
+    if any(link.copy for link in why.chain):
+        _write(
+            ax, (len(stops) - 1) / 2, 1.6, "Shaded: the items of one motif copy for each link", 0
+        )
     ax.set(xlim=(-0.5, len(stops) - 0.5), ylim=(-0.8, 1.7))
 
 
@@ -66,12 +70,13 @@ def _draw_link(ax: "Axes", x: int, link: Link, why: Why) -> None:
         names[_MOST_IN_A_COPY - 1 :] = [f"{len(names) - _MOST_IN_A_COPY + 1} more"]
     angles = np.linspace(np.pi, 0, len(names) + 2)
     xs, ys = x + 0.5 + np.cos(angles) / 2, np.sin(angles) * (0.8 + 0.4 * (x % 2))
-    ax.fill(xs, ys, facecolor=styling.SKY, edgecolor=styling.BLUE, alpha=0.25)
+    ax.fill(xs, ys, facecolor=styling.SKY, linewidth=0, alpha=0.25)  # a line would read as an edge
     ax.scatter(xs[1:-1], ys[1:-1], 35, "white", edgecolors=styling.BLUE, zorder=3)
     for turn, name in enumerate(names):
         _write(ax, xs[turn + 1], ys[turn + 1], name, -10 if turn % 2 else 10, fontsize=7)
 
 
 def _write(ax: "Axes", x: float, y: float, text: str, rise: float, **style: Any) -> None:
-    style = styling.PLAIN_TEXT | {"fontsize": 8, "ha": "center", "va": "center"} | style
+    style.setdefault("fontsize", 8)
+    style.update(styling.PLAIN_TEXT, ha="center", va="center")
     ax.annotate(text, (x, y), (0, rise), textcoords="offset points", **style)

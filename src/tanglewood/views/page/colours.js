@@ -123,7 +123,7 @@ function compositionCell(column, run) {
   const { parts, nValues } = column.summary(run);
   const about = { title: partsText(parts) };
   if (!column.groups) {
-    return html("span", about, nValues > 1 ? counted(nValues, "value") : parts[0].label);
+    return html("span", about, nValues > 1 ? `mix of ${grouped(nValues)}` : parts[0].label);
   }
   if (parts.length === 1) return html("span", about, swatch(parts[0].mark), parts[0].label);
   const pieces = parts.map(({ count, mark }) => {

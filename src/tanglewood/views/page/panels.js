@@ -98,7 +98,8 @@ function chainBetween(first, second) {
   const isOn = new Uint8Array(nItems);
   for (const link of links) isOn[link] = 1;
   const weakest = links.reduce((step, link) => Math.max(step, linkStep[link]), -1);
-  return { first, second, items, links, isOn, weakest, selected: -1 };
+  const isUneven = links.some((link) => linkStep[link] < weakest);
+  return { first, second, items, links, isOn, weakest, isUneven, selected: -1 };
 }
 
 /** Give the kind of answer and its sentences, which are those of `Hierarchy.why`. */
@@ -120,17 +121,18 @@ function verdict({ chain, cut, threshold }) {
 function showWhy(list, state) {
   const [kind, sentences] = verdict(state);
   Object.assign(byId("verdict"), { className: `verdict ${kind}`, textContent: sentences });
-  const { items, links, weakest, selected } = state.chain;
+  const { items, links, weakest, isUneven, selected } = state.chain;
   const headings = [
     textColumn("From", 80),
     textColumn("To", 80),
     numberColumn("At", 60),
     ["", "70px"],
   ];
-  if (data.copies) headings.splice(3, 0, ["Also in the motif copy", "minmax(130px, 1.5fr)"]);
+  if (data.copies) headings.splice(3, 0, ["In a motif with", "minmax(100px, 1.3fr)"]);
   const cells = (row) => {
     const [ends, step] = [[ids[items[row]], ids[items[row + 1]]], linkStep[links[row]]];
-    const note = step >= state.cut.steps ? "too weak" : step === weakest ? "weakest" : "";
+    const note =
+      step >= state.cut.steps ? "too weak" : step === weakest && isUneven ? "weakest" : "";
     const others = data.copies?.[links[row]].filter((id) => !ends.includes(id)).join(", ");
     const style = note ? { class: "weak" } : {};
     return [
