@@ -243,13 +243,14 @@ def test_louvain_is_caught():
     assert kinds(result)[:2] == ["labelling", "functorial"]
 
 
-def test_seven_vertices_reach_a_late_fault():
+def test_sampled_labellings_reach_a_late_fault(monkeypatch):
     def scheme(graph):
-        return [graph] if len(graph) < 7 else [{0}, set(graph) - {0}]
+        return [graph] if len(graph) < 6 else [{0}, set(graph) - {0}]
 
+    monkeypatch.setattr("tanglewood.motifs.audit_scheme.MAX_FULLY_RELABELLED", 3)
     result = motifs.audit(scheme, 7)
-    assert kinds(result) == ["labelling", "functorial"]
-    assert [len(fault.graph) for fault in result.counterexamples] == [7, 7]
+    assert kinds(result) == ["labelling", "functorial", "excisive"]
+    assert [len(fault.graph) for fault in result.counterexamples] == [6, 6, 7]
 
 
 @pytest.mark.parametrize(

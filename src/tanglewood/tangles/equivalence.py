@@ -10,10 +10,10 @@ import numpy as np
 from tanglewood.answers.record import Record
 from tanglewood.hierarchy import Hierarchy
 from tanglewood.inputs.ids import node_ids
-from tanglewood.inputs.levels import ROUNDING_NOISE, checked_levels
+from tanglewood.inputs.levels import checked_levels
 from tanglewood.inputs.numbers import as_numbers, as_table
 from tanglewood.runtime.arrays import Floats, Links
-from tanglewood.runtime.limits import TooLargeError, whole_number
+from tanglewood.runtime.limits import ROUNDING_NOISE, TooLargeError, whole_number
 from tanglewood.runtime.workers import Workers
 from tanglewood.tangles.certificates import Subset
 from tanglewood.tangles.connectivity import Connectivity, shown
