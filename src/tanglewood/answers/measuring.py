@@ -66,7 +66,7 @@ class ProfileMetric(NamedTuple):
     ids: Ids
     called: Floats
     kept: Items
-    metric: Metric
+    metric: BitPlanes
     origin: dict[str, Any]
 
 

@@ -10,8 +10,8 @@ from tanglewood.answers.record import Record
 from tanglewood.distances.named import canonical_metric, checked_forest
 from tanglewood.distances.search import Algorithm, metric_forest
 from tanglewood.hierarchy import Hierarchy
-from tanglewood.inputs.points import Points, checked_points, row_namer
-from tanglewood.runtime.arrays import empty_links
+from tanglewood.inputs.points import checked_points, row_namer
+from tanglewood.runtime.arrays import Floats, empty_links
 from tanglewood.runtime.limits import whole_number
 from tanglewood.runtime.workers import Workers
 
@@ -66,19 +66,19 @@ def from_points(
             measure = point_metric(points, metric, options, workers)
             costs = metric_forest(measure, min_samples, workers, algorithm)
             forest = checked_forest(measure, costs, row_namer(points.ids))
-    origin = points_origin(points, metric, options, min_samples)
+    origin = points_origin(points.box, metric, options, min_samples)
     return Hierarchy(Record(points.ids, forest, False, origin))
 
 
 def points_origin(
-    points: Points, metric: Any, options: dict[str, Any], min_samples: int
+    box: Floats | None, metric: Any, options: dict[str, Any], min_samples: int
 ) -> dict[str, Any]:
     """Record the options, so that the result can be checked against its input."""
     origin = {
         "builder": "points",
         "metric": "callable" if callable(metric) else metric,
         "min_samples": min_samples,
-        "box": None if points.box is None else points.box.tolist(),
+        "box": None if box is None else box.tolist(),
     }
     if options and not callable(metric):
         origin["metric_params"] = {

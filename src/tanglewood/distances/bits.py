@@ -1,6 +1,8 @@
 """Metrics that count positions: Hamming, Jaccard and allele profiles, 64 positions to a word."""
 
+import copy
 import enum
+from typing import Self
 
 import numpy as np
 
@@ -19,8 +21,6 @@ from tanglewood.runtime.lanes import (
     where,
 )
 from tanglewood.runtime.workers import Workers, spans
-
-MISSING = 0
 
 _WORD = 64
 
@@ -55,23 +55,29 @@ class BitPlanes(Metric):
         last_of_word = np.minimum(np.arange(_WORD, order.size + _WORD, _WORD), order.size) - 1
         n_planes = 1 + np.frexp(np.maximum(largest[order[last_of_word]] - 1, 0))[1]
         self._first_plane = np.append(0, np.cumsum(n_planes)).astype(np.int64)
-        self._planes = np.empty((self.n_items, self._first_plane[-1]), np.int64)
+        self.planes = np.empty((self.n_items, self._first_plane[-1]), np.int64)
         workers.map(
             lambda rows: _pack(
-                codes[rows], order, self._first_plane, np.empty(_WORD, np.int64), self._planes[rows]
+                codes[rows], order, self._first_plane, np.empty(_WORD, np.int64), self.planes[rows]
             ),
             spans(self.n_items, 1 + (1 << 20) // max(self._n_positions, 1)),
         )
-        self.seconds_per_pair = (4 + self._planes.shape[1]) * 1e-10
-        self.tile_rows = max(16, min(256, (1 << 18) // (1 + self._planes.shape[1])))
+        self.seconds_per_pair = (4 + self.planes.shape[1]) * 1e-10
+        self.tile_rows = max(16, min(256, (1 << 18) // (1 + self.planes.shape[1])))
+
+    def with_planes(self, planes: Counts) -> Self:
+        """Give the same metric on some of the rows of `planes`."""
+        other = copy.copy(self)
+        other.planes, other.n_items = planes, len(planes)
+        return other
 
     def to_levels(self, costs: Floats) -> Floats:
         return costs / self._divisor
 
     def block(self, rows: Items, columns: Items) -> Floats:
         costs = np.empty((rows.size, padded(columns.size)))
-        panel = np.empty((self._planes.shape[1], WIDTH), np.int64)
-        layout = (self._planes, self._first_plane, self._n_positions)
+        panel = np.empty((self.planes.shape[1], WIDTH), np.int64)
+        layout = (self.planes, self._first_plane, self._n_positions)
         _fill_block(self._counting, layout, rows, columns, panel, costs)
         return costs
 

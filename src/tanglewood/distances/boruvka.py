@@ -70,6 +70,10 @@ class _Scratch(NamedTuple):
 
 def tree_forest(metric: Coordinates, tree: KdTree, n_others: int, workers: Workers) -> Links:
     """Return the forest of the costs; with `n_others`, of mutual reachability."""
+    return sort_links(_unsorted_forest(metric, tree, n_others, workers), workers)
+
+
+def _unsorted_forest(metric: Coordinates, tree: KdTree, n_others: int, workers: Workers) -> Links:
     n_points = tree.item.size
     leaves_per_task = max(16, min(tree.leaves.size // 16, 40_000 // metric.n_axes**2, 1 << 12))
     near = find_neighbours(metric, tree, n_others, workers, leaves_per_task)
@@ -113,8 +117,7 @@ def tree_forest(metric: Coordinates, tree: KdTree, n_others: int, workers: Worke
         remaining = _merge(state, tree.item, renumbered[:n_components], forest)
         workers.advance(np.log(n_components / remaining))
         n_components = remaining
-    del near, state, setting
-    return sort_links(forest, workers)
+    return forest
 
 
 @kernel

@@ -22,7 +22,7 @@ class ForeignMetric(Metric):
         self.n_items, self._rows, self._metric = len(rows), rows, metric
         distinct, self._rank = np.unique(rows, axis=0, return_inverse=True)
         self._rank = self._rank.ravel()
-        self._options = options or _fitted_options(distinct[np.sort(self._rank)], metric)
+        self.options = options or _fitted_options(distinct[np.sort(self._rank)], metric)
         self.seconds_per_pair = 3e-6 if callable(metric) else (4 + rows.shape[1]) * 2e-9
         self.tile_rows = 16 if callable(metric) else 128
 
@@ -33,16 +33,16 @@ class ForeignMetric(Metric):
         else:
             from scipy.spatial.distance import cdist
 
-            costs = cdist(self._rows[rows], self._rows[columns], self._metric, **self._options)
+            costs = cdist(self._rows[rows], self._rows[columns], self._metric, **self.options)
             if self._metric in _LOPSIDED:
-                mirror = cdist(self._rows[columns], self._rows[rows], self._metric, **self._options)
+                mirror = cdist(self._rows[columns], self._rows[rows], self._metric, **self.options)
                 costs = np.minimum(costs, mirror.T)
         costs[rank[:, None] == other_rank] = 0.0
         if (wrong := np.argwhere(~(costs >= -ROUNDING_NOISE))).size:
             row, column = wrong[0]
             raise ValueError(
-                f"the metric gives {costs[row, column]} for rows {rows[row]} and {columns[column]}, "
-                "which is not a distance"
+                f"the metric gives {costs[row, column]} for rows {rows[row]} and "
+                f"{columns[column]}, which is not a distance"
             )
         return np.maximum(costs, 0.0)
 
@@ -59,7 +59,7 @@ class ForeignMetric(Metric):
         swap = self._rank[a] > self._rank[b]
         first, second = (np.where(swap, *ends).tolist() for ends in ((b, a), (a, b)))
         take = self._rows.__getitem__
-        measure = partial(cast(Callable[..., float], self._metric), **self._options)
+        measure = partial(cast(Callable[..., float], self._metric), **self.options)
         costs = np.fromiter(map(measure, map(take, first), map(take, second)), float, a.size)
         return costs.reshape(rows.size, columns.size)
 

@@ -24,7 +24,8 @@ _NORMS = {
     "manhattan": Formula.MANHATTAN,
     "chebyshev": Formula.CHEBYSHEV,
 }
-_TUNED = (*_NORMS, "cosine", "correlation", "hamming", "jaccard", "haversine", "great_circle")
+COORDINATE_METRICS = (*_NORMS, "cosine", "correlation", "haversine", "great_circle")
+_TUNED = (*COORDINATE_METRICS, "hamming", "jaccard")
 _SCIPY = (
     *("braycurtis", "canberra", "dice", "jensenshannon", "mahalanobis", "minkowski"),
     *("rogerstanimoto", "russellrao", "seuclidean", "sokalsneath", "yule"),

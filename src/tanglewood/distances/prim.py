@@ -41,7 +41,7 @@ def prim_forest(metric: Coordinates, core: Floats | None, workers: Workers) -> L
 def _grow(
     formula: int, table: Floats, periods: Floats | None, newest: Floats, forest: Links
 ) -> None:
-    """Each column of `table` is a point outside the tree; the last fills the gap that one leaves."""
+    """Each column of `table` is a point outside the tree; the last fills the chosen one's gap."""
     n_axes, outside = len(table) - 5, forest.level.size + 1
     core, nearest, via = table[n_axes + _CORE], table[n_axes + _NEAREST], table[n_axes + _VIA]
     for column in range(table.shape[1]):

@@ -29,7 +29,7 @@ def row_namer(ids: Ids) -> Callable[[int], str]:
 
 
 def _row_name(ids: Ids, row: int) -> str:
-    return f"row {row}" if ids.are_positions else f"the row of {ids.item(row)!r}"
+    return f"row {ids.item(row)!r}"
 
 
 def checked_points(data: Any, metric: Any, box: Any, ids: Any) -> Points:

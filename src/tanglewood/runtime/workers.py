@@ -30,7 +30,7 @@ class Workers:
 
     def __init__(self, threads: int | None = None, progress: bool = False) -> None:
         self.threads = usable_cores() if threads is None else whole_number("threads", threads)
-        self._wants_progress = progress
+        self.shows_progress = progress
         self._pool: ThreadPoolExecutor | None = None
         self._bar: Any = None
 
@@ -83,7 +83,7 @@ class Workers:
 
     def stage(self, label: str, total: float | None) -> None:
         """Start a new stage on the progress bar, if there is one."""
-        if not self._wants_progress:
+        if not self.shows_progress:
             return
         if self._bar is None:
             from rich.console import Console

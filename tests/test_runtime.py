@@ -1,0 +1,173 @@
+import os
+import pty
+import signal
+import subprocess
+import sys
+import textwrap
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import tanglewood as tw
+from tanglewood.forest.kruskal import spanning_forest
+from tanglewood.forest.merge_levels import index_merge_levels, merge_levels
+from tanglewood.runtime import cache
+from tanglewood.runtime.arrays import Links
+from tanglewood.runtime.sorting import sort_links, stable_order
+from tanglewood.runtime.workers import Workers
+from tests.reference import naive_merge_levels, naive_pair_matrix
+
+HELPER = "from tanglewood.runtime.kernels import inline\n@inline\ndef step():\n    return {}\n"
+KERNEL = """
+from tanglewood.helper import step
+from tanglewood.runtime.kernels import kernel
+@kernel
+def add(x):
+    return x + step()
+"""
+PROGRAM = """
+import sys, tanglewood
+tanglewood.__path__.append(sys.argv[1])
+from tanglewood.sample import add
+print(add(1), add(0.5))
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A kernel that calls a helper in another file, and a way to run it in a new process."""
+    (tmp_path / "helper.py").write_text(HELPER.format(1))
+    (tmp_path / "sample.py").write_text(KERNEL)
+
+    def start(folder=tmp_path / "cache", **options):
+        command = [sys.executable, "-B", "-c", PROGRAM, str(tmp_path)]
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(folder)}
+        return subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, text=True, **options
+        )
+
+    return start
+
+
+def on_a_terminal(start):
+    screen, terminal = pty.openpty()
+    output = start(stderr=terminal).communicate()[0]
+    os.write(terminal, b"end")
+    shown = os.read(screen, 4096).decode()
+    os.close(screen)
+    os.close(terminal)
+    return output, shown.count("compiling")
+
+
+def test_the_cache_follows_edits_and_survives_damage_and_company(project, tmp_path):
+    assert [one.communicate()[0] for one in [project() for _ in range(3)]] == ["2 1.5\n"] * 3
+    assert on_a_terminal(project) == ("2 1.5\n", 0)
+    (tmp_path / "helper.py").write_text(HELPER.format(2))
+    assert on_a_terminal(project) == ("3 2.5\n", 1)
+    first, second = (tmp_path / "cache").rglob("tanglewood.sample.*")
+    second.write_bytes(first.read_bytes())
+    first.write_bytes(first.read_bytes()[:100])
+    assert on_a_terminal(project) == ("3 2.5\n", 1)
+
+
+def test_kernels_run_with_nowhere_to_cache_them(project, tmp_path):
+    assert project(tmp_path / "helper.py" / "below a file").communicate()[0] == "2 1.5\n"
+
+
+def test_another_release_of_numba_or_numpy_misses_the_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    cache.store("name", b"release 1", b"code")
+    assert (cache.load("name", b"release 1"), cache.load("name", b"release 2")) == (b"code", None)
+
+
+def test_importing_and_help_load_nothing_heavy():
+    program = """
+    import sys, tanglewood.cli
+    try:
+        tanglewood.cli.main(["points", "--help"])
+    finally:
+        print("loaded:", *sorted({"numba", "pandas", "scipy"} & set(sys.modules)))
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(program)], capture_output=True, text=True
+    )
+    assert "--metric" in done.stdout
+    assert done.stdout.endswith("loaded:\n")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_several_threads_and_a_forked_child_get_the_same_result():
+    X = np.random.default_rng(0).integers(0, 300, (50_000, 2))
+    expected = tw.from_points(X).links
+    with ThreadPoolExecutor(4) as pool:
+        for h in pool.map(tw.from_points, [X] * 4):
+            assert all(map(np.array_equal, h.links, expected))
+    if not (child := os.fork()):
+        try:
+            os._exit(0 if all(map(np.array_equal, tw.from_points(X).links, expected)) else 1)
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def test_ctrl_c_abandons_the_waiting_tasks_and_the_next_call_works():
+    started, release = [], threading.Event()
+
+    def task(number):
+        started.append(number)
+        if number == 0:
+            time.sleep(0.05)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        release.wait(60)
+
+    with pytest.raises(KeyboardInterrupt), Workers(2) as workers:
+        workers.map(task, range(1000))
+    release.set()
+    assert tw.from_points(np.arange(9000.0)).cut(at=1).max() == 0
+    assert len(started) <= 2
+
+
+def test_progress_goes_to_standard_error(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    tw.from_points(np.arange(9000.0), progress=True)
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    assert "Linking points" in printed.err
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng, n: rng.standard_cauchy(n),
+        lambda rng, n: rng.choice([-np.inf, -0.0, 0.0, 1e-320, 1.0, np.inf], n),
+        lambda rng, n: 1 + rng.integers(0, 5000, n) * 2.0**-52,
+        lambda rng, n: rng.integers(-(2**63), 2**63 - 1, n),
+        lambda rng, n: 2 ** rng.integers(0, 63, n),
+        lambda rng, n: np.zeros(n),
+    ],
+)
+@pytest.mark.parametrize("size", [0, 5000, 300_000])
+def test_the_sort_is_numpys_stable_one(make, size):
+    keys = make(np.random.default_rng(size), size)
+    expected = np.argsort(keys, kind="stable")
+    assert np.array_equal(stable_order(keys), expected)
+    if keys.dtype.kind == "f":
+        rows = np.arange(size, dtype=np.int32)
+        with Workers(2) as workers:
+            links = sort_links(Links(rows, rows[::-1].copy(), keys), workers)
+        assert all(map(np.array_equal, links, (expected, size - 1 - expected, keys[expected])))
+
+
+def test_the_merge_level_index_matches_the_definition_across_blocks():
+    rng = np.random.default_rng(1)
+    a, b = rng.integers(0, 400, (2, 500), np.int32)
+    level = rng.integers(0, 60, 500).astype(float)
+    with Workers(1) as workers:
+        index = index_merge_levels(400, spanning_forest(400, a, b, level, workers))
+    first, second = (ends.astype(np.int32) for ends in np.triu_indices(400, 1))
+    expected = naive_merge_levels(naive_pair_matrix(400, a, b, level))
+    assert np.array_equal(merge_levels(index, first, second), expected[first, second])
