@@ -17,6 +17,7 @@ from scipy.spatial.distance import pdist, squareform
 import tanglewood as tw
 import tanglewood.proof
 from tanglewood import motifs
+from tanglewood.proof.claim import Claim
 from tanglewood.runtime.arrays import Links, select_links
 from tests.reference import naive_merge_levels, naive_pair_matrix, naive_reachability
 
@@ -123,12 +124,15 @@ def test_points_in_other_metrics_and_dimensions(metric, n_axes, min_samples):
     assert_proves_only(tw.from_points(points, metric=metric, min_samples=min_samples), points)
 
 
-@pytest.mark.parametrize("n_axes", [2, 12])
+@pytest.mark.parametrize(
+    ("metric", "n_axes"), [("euclidean", 2), ("euclidean", 12), ("chebyshev", 3), ("cityblock", 2)]
+)
 @pytest.mark.parametrize(("kind", "min_samples"), [("spread", 1), ("tied", 1), ("spread", 4)])
-def test_a_forest_of_real_links_that_misses_one_pair_fails(n_axes, kind, min_samples):
+def test_a_forest_of_real_links_that_misses_one_pair_fails(metric, n_axes, kind, min_samples):
     points = np.vstack([scattered(kind, n_axes), scattered(kind, n_axes)[:400] + 0.9])
-    h = tw.from_points(points, min_samples=min_samples)
-    levels = naive_reachability(squareform(pdist(points)), min_samples)
+    points = np.round(points * 2**20) if metric == "cityblock" else points
+    h = tw.from_points(points, metric=metric, min_samples=min_samples)
+    levels = naive_reachability(squareform(pdist(points, metric)), min_samples)
     n_caught = 0
     for link in [*range(0, len(points) - 6, 130), *range(-5, 0)]:
         rest = select_links(h.record.forest, np.arange(len(h) - 1) != link % (len(h) - 1))
@@ -151,13 +155,20 @@ def test_changed_points_fail_at_any_scale(scale):
     assert 17 in failure(h, points).pair
 
 
-@pytest.mark.parametrize("min_samples", [1, 5])
-def test_repeated_points_are_measured_once(min_samples, monkeypatch):
-    from tanglewood.proof.claim import Claim
+LINE = np.arange(2000)
+MANY_TIES = {
+    "euclidean": np.random.default_rng(0).integers(0, [[2]] * 9000 + [[25]] * 3000, (12_000, 2)),
+    "chebyshev": np.column_stack([np.tile(LINE, 2), np.repeat([0, 5000], 2000)]) * 0.1,
+    "cityblock": np.column_stack([np.tile(LINE, 2), -np.append(LINE, LINE + 5000)]),
+}
 
-    points = np.random.default_rng(0).integers(0, 25, (30_000, 2))
-    points[:20_000] = points[:20_000] % 2
-    h, shown, check = tw.from_points(points, min_samples=min_samples), [], Claim.check_pairs
+
+@pytest.mark.parametrize("metric", MANY_TIES)
+@pytest.mark.parametrize("min_samples", [1, 5])
+def test_repeats_and_ties_nominate_few_pairs(metric, min_samples, monkeypatch):
+    points = MANY_TIES[metric]
+    h = tw.from_points(points, metric=metric, min_samples=min_samples)
+    shown, check = [], Claim.check_pairs
     monkeypatch.setattr(
         Claim, "check_pairs", lambda claim, pairs: shown.append(pairs.a.size) or check(claim, pairs)
     )
@@ -294,6 +305,18 @@ def test_newick_trees():
     text = "((a:0.1,b:0.2):0.3,(c:0,d:0):0,e:0.7);(f:1,g:2);"
     assert_proves_only(tw.from_newick(text), text, step=1e-12)
     assert set(failure(tw.from_newick(text), text.replace("g:2", "g:1")).pair) == {"f", "g"}
+
+
+def test_what_has_no_data_to_check_is_refused():
+    h = tw.from_points([0, 1, 3])
+    with pytest.raises(ValueError, match="no data that verify can read"):
+        tw.verify(tw.from_connectivity(tw.tangles.max_linkage(h)), None)
+    with pytest.raises(ValueError, match="not complete linkage"):
+        tw.verify(tw.tangles.agglomerate([1, 3, 2], "complete"), [1, 3, 2])
+    with pytest.raises(ValueError, match="a hierarchy and then its data"):
+        tw.verify([0, 1, 3], h)
+    with pytest.raises(ValueError, match="has 2 items"):
+        tw.verify(h, [0, 1])
 
 
 def test_a_long_check_says_so(monkeypatch):

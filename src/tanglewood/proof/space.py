@@ -23,7 +23,8 @@ MAX_AXES = 8
 _BLOCK = 256  # so many items are quicker to measure than to search
 _QUERIES = 1 << 14
 _CELLS = 1 << 20
-_TOP_EXPONENT = 400  # of scaled coordinates: their squares neither overflow nor soon underflow
+_TOP_EXPONENT = 480  # of scaled coordinates: their squares neither overflow nor soon underflow
+_GRID_BITS = 44  # sums of a few numbers with so many binary digits are exact
 _UNDERFLOW = 1e-150
 _ROUNDING = 2.0**-41  # thousands of times what a sum over the axes, or a descent of the tree, loses
 
@@ -39,16 +40,25 @@ class _Space:
         self._box = None if box is None else np.ldexp(box, shift)
         # Across the edge of a box, even a small distance is rounded at the size of the box.
         self._floor = _UNDERFLOW if self._box is None else 2.0**-46 * self._box.max()
+        # Flat-sided balls can have very many ties on their rim. Where nothing is rounded, or the
+        # tree rounds as the formula does, those need not be nominated.
+        values = self._points if self._box is None else np.append(self._points, self._box)
+        self._is_exact = (p == np.inf and box is None) or (
+            p in (1, np.inf) and not np.fmod(values, 2.0 ** (_TOP_EXPONENT - _GRID_BITS)).any()
+        )
 
     def tree(self, items: Items) -> KDTree:
         """Index some of the points."""
         return KDTree(self._points[items], balanced_tree=False, boxsize=self._box)
 
     def radius(self, a: Items, b: Items) -> Floats:
-        """Bound the distance of any pair that the formula finds no weaker than these pairs."""
+        """Bound the distance of any pair that the formula finds stronger than these pairs."""
         gaps = abs(self._points[a] - self._points[b])
         gaps = gaps if self._box is None else np.minimum(gaps, self._box - gaps)
-        return np.linalg.norm(gaps, self._p, axis=1) * (1 + _ROUNDING) + self._floor
+        distance = np.linalg.norm(gaps, self._p, axis=1)
+        if self._is_exact:
+            return np.nextafter(distance, 0)
+        return distance * (1 + _ROUNDING) + self._floor
 
     def nearest(
         self, tree: KDTree, items: Items, count: int, limit: float
@@ -132,7 +142,7 @@ def _check_within(reach: Reach, space: _Space, items: Items, radius: Floats, oth
 def _cores(
     claim: Claim, measure: Any, space: _Space, twin: Items, min_samples: int
 ) -> tuple[Floats, Floats]:
-    """Give each item's core distance, and a radius that holds every pair no weaker than that."""
+    """Give each item's core distance, and a radius that holds every stronger pair."""
     cores, radius = np.full(claim.n_items, -np.inf), np.zeros(claim.n_items)
     if min_samples == 1 or min_samples > claim.n_items:
         return (cores if min_samples == 1 else -cores), radius

@@ -77,6 +77,8 @@ def verify(
     builder = h.record.origin["builder"]
     with Workers(threads, progress) as workers:
         claim = Claim(h, workers)
+        if "method" in h.record.origin:
+            raise ValueError(f"verify proves single linkage, not {h.origin['method']} linkage")
         if builder in ("points", "matrix", "profiles"):
             method = check_measured(claim, data, metric)
         elif builder in _CHECKS:
