@@ -7,6 +7,8 @@ import numpy as np
 
 from tanglewood.motifs import Motif
 
+ATLAS = nx.graph_atlas_g()  # all graphs on up to 7 vertices
+
 
 def copies(graph, motif):
     """Give each copy once, as its vertex set and its edge set."""
@@ -53,7 +55,7 @@ def parts(hierarchy, at=1):
 
 
 def connected_graphs(size):
-    return [one for one in nx.graph_atlas_g() if len(one) == size and nx.is_connected(one)]
+    return [one for one in ATLAS if len(one) == size and nx.is_connected(one)]
 
 
 def hosts_for(motif):

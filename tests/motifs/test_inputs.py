@@ -18,7 +18,7 @@ import tanglewood as tw
 from tanglewood import motifs
 from tanglewood.motifs import Motif
 from tanglewood.runtime.workers import Workers
-from tests.motifs.reference import DIRECTED, DISCONNECTED, UNDIRECTED
+from tests.motifs.reference import ATLAS, DIRECTED, DISCONNECTED, UNDIRECTED
 
 
 def star(n_leaves):
@@ -79,7 +79,7 @@ def test_bad_descriptions(description, message):
 
 
 def test_motifs_are_equal_exactly_when_isomorphic():
-    graphs = nx.graph_atlas_g()[1:209]
+    graphs = ATLAS[1:209]
     made = [Motif(one, allow_disconnected=True) for one in graphs]
     assert len(set(made)) == len(graphs)
     random = np.random.default_rng(0)
@@ -238,6 +238,15 @@ def test_the_estimate_follows_the_work_and_is_shown(monkeypatch):
     assert labels[0].startswith("Counting motifs (about")
 
 
+@pytest.fixture
+def _ctrl_c_raises():
+    """A background job starts with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("_ctrl_c_raises")
 @pytest.mark.parametrize(
     ("name", "score", "threads"), [("C12", "count", 1), ("K16", "count", 2), ("C13", "any", 1)]
 )

@@ -6,14 +6,14 @@ import networkx as nx
 import pytest
 
 from tanglewood.motifs import Motif, cycles, equivalent, non_planar, simplify, tailed
-from tests.motifs.reference import connected_graphs, literal_parts, literal_weights
+from tests.motifs.reference import ATLAS, connected_graphs, literal_parts, literal_weights
 
 SMALL = [Motif(one) for size in (2, 3, 4) for one in connected_graphs(size)]
 SMALL.append(Motif("disconnected: 0-1 2-3"))
 
 
 def behaviour(omega, same_pairs):
-    graphs = nx.graph_atlas_g()[1:19]  # all on up to 4 vertices, so each motif is among them
+    graphs = ATLAS[1:19]  # all on up to 4 vertices, so each motif is among them
     if same_pairs:
         return [
             (sum(literal_weights(one, motif) for motif in omega) > 0).tolist() for one in graphs

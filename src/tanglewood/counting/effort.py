@@ -23,8 +23,8 @@ class Effort:
     """The threads and the time limit of one call. Kernels give up once ``halt[0]`` is set."""
 
     def __init__(self, workers: Workers, max_seconds: float | None = MAX_SECONDS) -> None:
-        seconds = np.inf if max_seconds is None else max_seconds
-        if not isinstance(seconds, numbers.Real) or not seconds > 0:
+        seconds: object = np.inf if max_seconds is None else max_seconds
+        if not isinstance(seconds, numbers.Real) or not float(seconds) > 0:
             raise ValueError(f"max_seconds must be a positive number or None, got {max_seconds!r}")
         self.workers = workers
         self.max_seconds = float(seconds)

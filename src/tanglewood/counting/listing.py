@@ -54,7 +54,7 @@ class Listing(NamedTuple):
             pool,
             np.zeros((n_sets, 2), np.int64),
             np.zeros(n_items, np.int64),
-            np.ones(n_items, np.uint8),
+            np.ones(n_items, np.int8),
             np.zeros(n_items, np.int64),
             np.empty(n_items + 1, np.int32),
             np.zeros((depth, 6), np.int64),
@@ -137,7 +137,7 @@ def _list_copies(
 ) -> tuple[int, float]:
     """Run one plan. Each depth adds its number of completions to its own vertex."""
     stack, is_free, copies, touched = space.stack, space.is_free, space.copies, space.touched
-    depth, vertex, steps, deepest = 0, np.int64(root), 0.0, len(order) - 2
+    depth, vertex, steps, deepest = 0, root, 0.0, len(order) - 2
     while space.halt[0] == 0:
         is_free[vertex] = 0
         work, made, is_alive = _STEPS_PER_VISIT, order[depth, FIRST_SET], True
@@ -156,7 +156,7 @@ def _list_copies(
             if depth == deepest:
                 for slot in range(first, last):
                     other = members[slot]
-                    free, before = np.int64(is_free[other]), copies[other]
+                    free, before = is_free[other], copies[other]
                     touched[n_touched], copies[other] = other, before + free
                     n_touched += free & (before == 0)
                     found += free
@@ -177,7 +177,7 @@ def _list_copies(
             while slot < last and not is_free[members[slot]]:
                 slot += stride
             if slot < last:
-                vertex, stack[depth, _CURSOR] = np.int64(members[slot]), slot + stride
+                vertex, stack[depth, _CURSOR] = members[slot], slot + stride
                 break
             for index in range(order[depth, FIRST_SET], stack[depth, _MADE]):
                 _toggle_marks(graph, space, sets, index)

@@ -224,7 +224,7 @@ def canonical(pattern: Pattern) -> Pattern:
     cells = matrix[orders[:, :, None], orders[:, None, :]].reshape(len(orders), -1)
     codes = cells @ (np.uint64(1) << np.arange(matrix.size, dtype=np.uint64))
     best = np.argwhere(cells[codes.argmin()].reshape(matrix.shape))
-    return numbered(pattern.size, map(tuple, best.tolist()), pattern.is_directed)
+    return numbered(pattern.size, ((a, b) for a, b in best.tolist()), pattern.is_directed)
 
 
 def _is_symmetry(pattern: Pattern, sources: tuple[int, ...], targets: tuple[int, ...]) -> bool:

@@ -80,7 +80,8 @@ class _Store:
         if vector not in self.vectors:
             recipe: Program | tuple[int, ...]
             if len(vector) == 1:
-                recipe = self.program({((), *vector[0]): 1}, SUMS)
+                matrix, weights = vector[0]
+                recipe = self.program({((), matrix, weights): 1}, SUMS)
             else:
                 recipe = tuple(self.vector((factor,)) for factor in vector)
             self.stages.append((self.vectors.setdefault(vector, len(self.vectors)), recipe))

@@ -75,7 +75,7 @@ class _Lane:
             size = _sift(rows, self.blocks, job.weights, job.strengths, sieve, space, self._kept)
             if size < 0:
                 raise too_many_copies()
-            parts.append(Links(*(column[:size].copy() for column in self._kept)))
+            parts.append(join_links([select_links(self._kept, slice(size))]))
             if (total := total + size) > max(self._sums.size, _LEAST_LINKS_PER_ROUND):
                 break
         return join_links(parts)
@@ -269,7 +269,7 @@ def thinned(n_items: int, links: Links, no_link: float) -> Links:
     best, picked = np.zeros(n_items, np.int32), np.empty(links.level.size + 1, np.int32)
     bars = np.full(n_items, no_link)
     size = _thin(links, no_link, best, bars, singletons(n_items), picked)
-    return Links(*(column.take(picked[:size]) for column in links))
+    return select_links(links, picked[:size].astype(np.intp))
 
 
 @kernel

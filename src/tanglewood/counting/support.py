@@ -16,7 +16,7 @@ from tanglewood.counting.search import (
     graph_to_search,
     new_search,
 )
-from tanglewood.runtime.arrays import Counts, Floats, Items, Links, select_links
+from tanglewood.runtime.arrays import Array, Counts, Floats, Items, Links, select_links
 from tanglewood.runtime.kernels import kernel
 from tanglewood.runtime.lanes import greater, lesser, prefetch
 from tanglewood.runtime.limits import warn
@@ -98,7 +98,7 @@ def _in_triangles(n_items: int, pairs: Links, workers: Workers) -> Links:
 
 
 @kernel
-def _lower_ends(rough: Items, a: Items, b: Items, low: Items) -> None:
+def _lower_ends(rough: Array, a: Items, b: Items, low: Items) -> None:
     for row in range(low.size):
         first, second = (
             np.int64(rough[a[row]]) << 32 | a[row],
@@ -177,9 +177,17 @@ def _by_search(n_items: int, pairs: Links, patterns: tuple[Pattern, ...], effort
     graph = graph_to_search(n_items, pairs.a, pairs.b, patterns, effort, by_row=True)
     starts = tuple((one, start) for one in patterns for start in starts_on_edges(one))
     search, number = new_search(graph, search_plans(starts), effort), graph.number()
-    unset = np.full((3, size), NO_COPY, np.int32)
+    supported_at, first_due, next_due = np.full((3, size), NO_COPY, np.int32)
     position = np.zeros(1, np.int64)
-    sweep = _Sweep(number[pairs.a], number[pairs.b], singletons(n_items), *unset, position)
+    sweep = _Sweep(
+        number[pairs.a],
+        number[pairs.b],
+        singletons(n_items),
+        supported_at,
+        first_due,
+        next_due,
+        position,
+    )
     effort.workers.stage("Finding motifs", size)
     spent, has_warned = 0, False
     while (before := int(position[0])) < size:

@@ -20,7 +20,8 @@ class Walker:
         n_items = graph.order.size
         self._graph = graph
         before = np.full(n_items, _NOBODY, np.int32)
-        self._space = _Space(before, *np.empty((2, n_items), np.int32), np.zeros(n_items, bool))
+        queue, path = np.empty((2, n_items), np.int32)
+        self._space = _Space(before, queue, path, np.zeros(n_items, bool))
 
     def cycle(self, first: int, second: int, max_length: int) -> Items:
         """Give a shortest cycle through an edge, in order; empty if none is short enough."""
@@ -147,7 +148,7 @@ def _unflag_bridges(
     """Search depth first. A tree edge is a bridge if nothing below it reaches back above it."""
     clock = 0
     for root in range(entered.size):
-        vertex = np.int64(root)
+        vertex = root
         if entered[root]:
             continue
         entered[root] = lowest[root] = clock = clock + 1
