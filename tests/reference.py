@@ -6,9 +6,9 @@ import numpy as np
 def naive_merge_levels(distances):
     """The least, over all chains between two items, of the chain's longest step."""
     levels = np.array(distances, float)
-    np.fill_diagonal(levels, 0)
     for via in range(len(levels)):
         levels = np.minimum(levels, np.maximum(levels[:, [via]], levels[[via], :]))
+    np.fill_diagonal(levels, 0)
     return levels
 
 

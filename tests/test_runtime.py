@@ -87,7 +87,7 @@ def test_importing_and_help_load_nothing_heavy():
     program = """
     import sys, tanglewood.cli
     try:
-        tanglewood.cli.main(["points", "--help"])
+        tanglewood.cli.run(["points", "--help"])
     finally:
         print("loaded:", *sorted({"numba", "pandas", "scipy"} & set(sys.modules)))
     """
