@@ -186,7 +186,8 @@ def test_networks_equal_the_library(command):
     command("verify h.tw network.csv")
     groups = command("network network.csv --auto").table.astype(int).groupby("cluster")["id"]
     assert {frozenset(ids) for _, ids in groups} == set(map(frozenset, tw.communities(edges)))
-    assert command("network network.csv --motif 'cycles()' --at 1").counts == [1]
+    triangle_and_tail = b"1 2\n2 3\n3 1\n3 4\n"
+    assert command("network - --motif 'cycles()' --at 1", stdin=triangle_and_tail).counts == [2]
 
 
 def test_a_long_count_is_estimated_and_refused(command):

@@ -122,7 +122,7 @@ def test_a_closed_pipe_is_quiet(command):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_during_a_write_leaves_the_earlier_file(command, number):
     script = (
-        "import signal, sys, time; from tanglewood import cli; from tanglewood.files import writing\n"
+        "import signal, time; from tanglewood import cli; from tanglewood.files import writing\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "def stall(frame, stream, sep):\n"
         "    stream.write(b'half'); print('writing', flush=True); time.sleep(60)\n"

@@ -70,7 +70,8 @@ def test_yersinia_week_by_week(command):
     assert early.counts == [2688, 2109, 1694, 1444, 1123, 740, 583, 498]
     Path("early.csv").write_text(early.out)
     late = command(
-        f"profiles {path} --min-called 0 {YERSINIA} --previous early.csv --changes c.csv --save h.tw"
+        f"profiles {path} --min-called 0 {YERSINIA} --previous early.csv "
+        "--changes c.csv --save h.tw"
     )
     assert late.counts == [3776, 2772, 2137, 1789, 1336, 834, 640, 528]
     assert total() == 290_690

@@ -74,6 +74,11 @@ def test_pajek_keeps_lone_vertices_and_directions(opened):
     assert arcs(opened(text)) == (["a b", "c", "3", "4"], ["3>c", "a b>c", "c>3"])
 
 
+def test_named_ends_keep_their_direction(opened):
+    with opened("Target,Source\n1,2\n") as source:
+        assert read_network(source, None).graph.tolist() == [["2", "1"]]
+
+
 def test_repeated_labels_never_merge_vertices(opened):
     text = 'graph [ node [ id 1 label "x" ] node [ id 2 label "x" ] edge [ source 1 target 2 ] ]'
     with pytest.warns(UserWarning, match="labels repeat"):

@@ -95,6 +95,7 @@ def test_untidy_files_give_the_clean_result(opened, content):
         ("id,x\né,1\n".encode("cp1252"), "--encoding"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        ("id,x\na,1\nb,2\nTotal,3\n", "looks like a total"),
         ("\n\n", "empty"),
     ],
 )

@@ -1,11 +1,12 @@
 """The ``tanglewood`` command: it runs one sub-command, and turns each failure into one message."""
 
 import contextlib
+import io
 import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
@@ -28,9 +29,11 @@ def _app() -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    commands = (building.points, building.matrix, building.pairs, building.profiles)
-    others = (building.network, saved.cut, saved.why, saved.export, saved.verify)
-    for place, command in enumerate((*commands, *others)):
+    commands: list[Callable[..., int | None]] = [
+        *(building.points, building.matrix, building.pairs, building.profiles, building.network),
+        *(saved.cut, saved.why, saved.export, saved.verify),
+    ]
+    for place, command in enumerate(commands):
         app.command(command, sort_key=place)
     return app
 
@@ -74,6 +77,8 @@ def _stop(number: int, _: object) -> NoReturn:
 def main() -> NoReturn:
     """Run the command on this process's arguments, and exit."""
     signal.signal(signal.SIGTERM, _stop)  # so that a draft file is removed, as on Ctrl-C
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # like the tables, whatever the locale
     try:
         status = run(sys.argv[1:])
     except KeyboardInterrupt as stop:

@@ -29,7 +29,7 @@ def points_job(
     request: Request, file: str, options: dict[str, Any], min_samples: int | None, box: Any
 ) -> None:
     """Cluster a table of coordinates."""
-    from tanglewood.builders.points import canonical_metric
+    from tanglewood.distances.named import canonical_metric
 
     canonical_metric(options["metric"], {})
     density = request.min_samples(min_samples)
@@ -65,7 +65,7 @@ def matrix_job(
 ) -> None:
     """Cluster a matrix, or what stands for one. Its rows stream, unless a summary needs them."""
     request.read_tables()
-    options = request.running | {
+    options: dict[str, Any] = request.running | {
         "similarity": similarity,
         "symmetrize": symmetrize,
         "min_samples": request.min_samples(min_samples),
@@ -118,6 +118,12 @@ def pairs_job(
         joint = TUPLE_SEPARATOR if len(files.ends) == 4 else None
         request.read_tables(joint)
         ids = _items(request, items, joint)
+        if (
+            ids is not None
+            and not joint
+            and files.table.stored_type(files.ends[0]).startswith("int")
+        ):
+            ids = _as_integers(ids)
         wants_data = request.outputs.summary is not None and earlier is None
         data: Any = list(files) if wants_data and (omega or not Path(first).is_file()) else None
         if omega:
@@ -159,6 +165,15 @@ def _items(request: Request, path: str | None, joint: str | None = None) -> Any:
     texts = request.read_table(path, joint).iloc[:, 0].to_numpy()
     say(f"read {path}: {counted(texts.size, 'item')}")
     return texts
+
+
+def _as_integers(texts: Any) -> Any:
+    """Turn ids into integers if that loses nothing, so that integer ends need not become text."""
+    try:
+        integers = texts.astype(np.int64)
+    except (ValueError, OverflowError):
+        return texts
+    return integers if list(map(str, integers.tolist())) == texts.tolist() else texts
 
 
 def _suits_dask(files: PairFiles, others: list[str]) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from tanglewood.answers.wording import counted
 from tanglewood.cli.messages import say
+from tanglewood.files.cells import refuse_total
 from tanglewood.files.matrices import MatrixFile, is_newick
 from tanglewood.files.networks import Network, is_matrix_market, read_matrix_market, read_network
 from tanglewood.files.pairs import PairFiles, parts_of
@@ -66,6 +67,7 @@ def load_profiles(source: Source) -> tuple[Any, list[str] | None]:
         names += more
     if not names:
         raise source.error("it holds no sample; give --no-header if its only row is one")
+    refuse_total(source, names[-1])
     seen = ", ".join(f"{n:,} {str(call) or 'empty'!r}" for call, n in coder.missing.most_common())
     shape = f"{counted(len(names), 'sample')} at {codes.shape[1]:,} loci"
     say_read(source, f"{shape}; missing calls: {seen or 'none'}")

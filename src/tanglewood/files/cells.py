@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -40,10 +41,21 @@ def is_comment(line: str) -> bool:
     return _COMMENT.match(line) is not None
 
 
+def folded(name: str) -> str:
+    """Spell a column's name so that ``Match Weight`` equals ``match_weight``."""
+    return name.casefold().replace(" ", "_")
+
+
 def shown(text: str) -> str:
     """Quote a cell or a line for a message."""
     text = text.strip()
     return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def refuse_total(source: Source, last_id: object) -> None:
+    """Refuse a last row that a spreadsheet added up, which would be clustered as an item."""
+    if re.fullmatch(r"(grand )?(totals?|sum):?", str(last_id), re.IGNORECASE):
+        raise source.error(f"the last row, {last_id!r}, looks like a total; delete or rename it")
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -99,6 +111,15 @@ def has_only_digits(text: str, sep: str) -> bool:
     return not text.encode().translate(None, b"0123456789 \n" + sep.encode())
 
 
+def read_ahead(items: Iterator[Any]) -> Iterator[Any]:
+    """Yield each item while a thread fetches the next."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = reader.submit(next, items, None)
+            yield item
+
+
 def in_groups(items: Iterator[Any], size: int) -> Iterator[list[Any]]:
     """Collect items into lists of `size`."""
     while group := [item for _, item in zip(range(size), items, strict=False)]:
@@ -114,6 +135,8 @@ class NumberReader:
 
     def accepts(self, values: Array) -> bool:
         """Tell whether what `load_lines` gave can stand, or the cells need a closer look."""
+        if values.dtype.kind == "i":  # from digits alone, so none is negative
+            return bool(values.max(initial=0) <= 2**53)
         if not np.abs(values).max(initial=0, where=~np.isinf(values)) <= 2**53 - 1:
             return False
         if self.decimal is None and (values != np.trunc(values)).any():

@@ -30,7 +30,9 @@ from tanglewood.runtime.limits import require_items, warn
 
 Shape = Literal["square", "lower", "upper"]
 Row = tuple[str, int, Floats]  # its name, its first column and its values
+Filled = tuple[int, list[str], list[int]]  # the blanks before, the cells, the blanks within
 
+_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _SHAPES: tuple[Shape, ...] = ("square", "lower", "upper")
 _ROWS_JUDGED = 6
 _MOST_TITLES = 8
@@ -70,14 +72,18 @@ def is_newick(source: Source) -> bool:
     """Tell whether a source holds a tree."""
     if source.kind != "text":
         return False
-    is_bracketed = source.opening.startswith(("(", "[")) and source.head[-1].strip().endswith(";")
+    is_closed = "".join(source.head[-20:]).rstrip().endswith(";") or not source.is_all_in_head
+    is_bracketed = source.opening.startswith(("(", "[&")) and is_closed
     return is_bracketed or source.suffix in NEWICK_SUFFIXES
 
 
-def _unpadded(cells: list[str]) -> tuple[int, list[str]]:
-    """Count the blank cells at the start of a row, and drop them and those at its end."""
+def _filled(cells: list[str]) -> Filled:
+    """Find the part of a row between the blank cells at its ends."""
     filled = [at for at, cell in enumerate(cells) if cell not in BLANKS]
-    return (filled[0], cells[filled[0] : filled[-1] + 1]) if filled else (0, [])
+    if not filled:
+        return 0, [], []
+    inner = cells[filled[0] : filled[-1] + 1]
+    return filled[0], inner, [at for at, cell in enumerate(inner) if cell in BLANKS]
 
 
 class MatrixFile:
@@ -101,6 +107,7 @@ class MatrixFile:
             self._left = min(next(at for at, cell in enumerate(row) if cell) for row in rows)
             self._left *= all(not row[0] for row in rows[1:]) and len(rows) > 1
         self._rows = [row[self._left :] for row in rows]
+        self._seen: dict[tuple[int, bool], Filled] = {}
         judged = [(self._faults(layout), layout) for layout in self._layouts()]
         faults, self.layout = min(judged, key=lambda entry: entry[0])
         self.is_pair_list = any(faults) and self._looks_like_pairs()
@@ -167,6 +174,13 @@ class MatrixFile:
         is_prose = 2 * sum(map(is_number, filled)) < len(filled)
         return len(filled) == 1 or (is_prose and not any(map(is_number, below[1:2])))
 
+    def _values_in(self, layout: Layout, row: int) -> Filled:
+        """Look at a row once, however many layouts are tried on it."""
+        key = layout.start + row, layout.has_row_names
+        if key not in self._seen:
+            self._seen[key] = _filled(self._rows[key[0]][key[1] :])
+        return self._seen[key]
+
     def _completed(self, layout: Layout) -> Iterator[Layout]:
         body = self._rows[layout.start :]
         if not body:
@@ -174,7 +188,7 @@ class MatrixFile:
         if not layout.has_row_names and not layout.has_diagonal and layout.shape != "square":
             return  # its empty row would leave no trace
         if layout.n_items is None and layout.shape != "lower":
-            n_leading, values = _unpadded(body[0][layout.has_row_names :])
+            n_leading, values, _ = self._values_in(layout, 0)
             layout = layout._replace(n_items=len(values) + (n_leading or not layout.has_diagonal))
         yield layout
         is_strict = layout.shape == "lower" and layout.has_row_names and not layout.has_diagonal
@@ -186,10 +200,9 @@ class MatrixFile:
         """Count what speaks against a layout. The first count outweighs the second."""
         body = self._rows[layout.start :][:_ROWS_JUDGED]
         misfits, diagonal = 0, set()
-        for item, row in enumerate(body, layout.first_item):
-            n_leading, values = _unpadded(row[layout.has_row_names :][: (layout.n_items or 99) + 9])
+        for item in range(layout.first_item, layout.first_item + len(body)):
+            n_leading, values, gaps = self._values_in(layout, item - layout.first_item)
             is_wide = len(values) > 2 * _ROWS_JUDGED  # its first cells say enough
-            gaps = [at for at, cell in enumerate(values) if cell in BLANKS]
             fits = layout.fits(item, n_leading, len(values), gaps)
             misfits += not fits or any(map(is_word, values[:3] if is_wide else values))
             if fits and layout.has_diagonal and 0 <= item - layout.span(item)[0] < len(values):
@@ -207,7 +220,7 @@ class MatrixFile:
             # By symmetry, a bare matrix's first row and column also look like matching names.
             top = trimmed(self._rows[layout.n_titles])
             strange_names |= len(top) > len(layout.names) and is_number(top[0])
-        wrong_count = False
+        wrong_count = misfits > 0
         if self._n_lines is not None and layout.n_items is not None:
             wrong_count = self._n_lines - layout.start + layout.first_item != layout.n_items
         odd_diagonal = len(diagonal) > 1 if self._is_similarity else bool(diagonal - {0})
@@ -309,11 +322,10 @@ class MatrixFile:
             is_sound = quick is not None and layout.fits(item, n_leading, quick.size, [])
             if is_sound and quick is not None and self._numbers.accepts(quick):
                 return n_leading or first, quick[0]
-        n_leading, cells = _unpadded(split(text, sep))
-        gaps = [at for at, cell in enumerate(cells) if cell in BLANKS]
+        n_leading, cells, gaps = _filled(split(text, sep))
         if layout.fits(item, n_leading, len(cells), gaps):
             cells = ["0" if cell in BLANKS else cell for cell in cells]
-        elif not gaps:
+        elif not gaps and not any(map(is_word, cells)):
             raise self._source.error(
                 f"the row has {len(cells):,} values, but row {item + 1:,} of {self.description} "
                 f"needs {end - first:,}; write inf for no link, or give --sep, --skip or "
@@ -322,9 +334,6 @@ class MatrixFile:
             )
         first = n_leading or first
         return first, self._numbers.read(cells, lambda at: (line, f"column {first + at + 1:,}"))
-
-
-_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def _continues(row: str, line: str) -> bool:

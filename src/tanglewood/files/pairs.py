@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tanglewood.files.cells import is_number
+from tanglewood.files.cells import folded, is_number
 from tanglewood.files.sniffing import has_names
 from tanglewood.files.sources import Reading, Source, plain_suffix
 from tanglewood.files.tables import Table, as_list
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Batch = tuple[Any, Any, Floats]
 
 _PART_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".parquet", ".pq", "")
+_REVERSED_ENDS = (("target", "source"), ("to", "from"), ("dst", "src"))
 _SPLINK_ENDS = ("source_dataset_l", "unique_id_l", "source_dataset_r", "unique_id_r")
 
 
@@ -51,7 +52,8 @@ def end_columns(table: Table, columns: str | None) -> list[int]:
     first = int(table.has_header and not table.names[0] and table.width > 2)  # a frame's index
     if table.width < 2:
         raise table.source.error("it has one column, but a pair has two ends; --sep splits them")
-    return [first, first + 1]
+    is_reversed = tuple(map(folded, table.names[first : first + 2])) in _REVERSED_ENDS
+    return [first + 1, first] if is_reversed else [first, first + 1]
 
 
 class PairFiles:
@@ -84,7 +86,7 @@ class PairFiles:
 
     def _has_names(self, rows: list[list[str]]) -> bool | None:
         if not self._value.isdecimal():
-            return self._value.lower() in map(str.lower, rows[0]) or bool(has_names(rows))
+            return folded(self._value) in map(folded, rows[0]) or bool(has_names(rows))
         cell = "".join(rows[0][int(self._value) - 1 : int(self._value)])
         return False if is_number(cell) and rows[0][0] else has_names(rows)
 
@@ -101,7 +103,7 @@ class PairFiles:
                 table, ends, value = self._open(source)
                 expected = self.table.listing([*self.ends, self.value_at])
                 found = table.listing([*ends, value])
-                if table.has_header and found.lower() != expected.lower():
+                if table.has_header and folded(found) != folded(expected):
                     raise source.error(
                         f"it gives the columns {found}, but the first part gave {expected}; "
                         "name the ends with --columns"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood.files.cells import is_whole, is_word
+from tanglewood.files.cells import is_whole, is_word, refuse_total
 from tanglewood.files.sniffing import has_names, is_id_name
 from tanglewood.files.sources import Source
 from tanglewood.files.tables import Table, joined_ids
@@ -56,6 +56,7 @@ def read_points(source: Source, id_column: str | None, columns: str | None, metr
             warn(f"{table.label(chosen[0])} counts up by one; if it holds ids, give --id 1")
         return Points(values, None, f"{used}; ids are positions from 0")
     ids = joined_ids([block.ids[0] for block in blocks])
+    refuse_total(source, ids[-1] if len(ids) else None)
     return Points(values, ids, f"{used}; ids from {table.label(id_at)}")
 
 

@@ -25,7 +25,8 @@ def is_fasta(source: Source) -> bool:
 
 def read_fasta(source: Source) -> tuple[list[str], list[str]]:
     """Give the names and the sequences of an alignment. A name ends at its first space."""
-    names, sequences = [], []
+    names: list[str] = []
+    sequences = []
     for entry in ("\n" + source.text().lstrip()).split("\n>")[1:]:
         title, _, letters = entry.partition("\n")
         if not title.strip():

@@ -11,10 +11,12 @@ import numpy as np
 from tanglewood.files.cells import (
     SPACE,
     NumberReader,
+    folded,
     is_comment,
     is_number,
     is_word,
     load_lines,
+    read_ahead,
     row_reader,
     shown,
     split,
@@ -107,9 +109,9 @@ class Table:
         return ", ".join(names if len(names) <= 12 else [*names[:8], "...", names[-1]])
 
     def named(self, name: str) -> list[int]:
-        """Give the columns of a name: in this letter case if there are any, else in any."""
+        """Give the columns of a name: spelt exactly so if there are any, else in any case."""
         exact = [at for at, own in enumerate(self.names) if own == name]
-        return exact or [at for at, own in enumerate(self.names) if own.lower() == name.lower()]
+        return exact or [at for at, own in enumerate(self.names) if folded(own) == folded(name)]
 
     def column(self, wanted: str, option: str) -> int:
         """Find a column by its name or by its number from 1."""
@@ -138,12 +140,17 @@ class Table:
             raise ValueError(f"{option} {wanted} names a column twice")
         return found
 
+    def stored_type(self, column: int) -> str:
+        """Give the name of a Parquet column's type. Other formats have none."""
+        if self.source.kind != "parquet":
+            return ""
+        return str(self.source.parquet.schema_arrow.field(self.source.parquet_columns[column]).type)
+
     def holds_text(self, column: int) -> bool:
         """Tell whether a column's first cells are text more than they are numbers."""
-        if self.source.kind == "parquet":
-            field = self.source.parquet.schema_arrow.field(self.source.parquet_columns[column])
-            return "string" in str(field.type)
-        cells = [row[column] for row in self.sample]
+        if stored := self.stored_type(column):
+            return "string" in stored
+        cells = [row[column] for row in self.sample if not re.fullmatch(r"0\d+", row[column])]
         return sum(map(is_word, cells)) > sum(map(is_number, cells))
 
     def line_chunks(self) -> Iterator[tuple[int, list[str], bool]]:
@@ -247,7 +254,8 @@ class Table:
     def _parquet_blocks(self, ids: Sequence[int], numbers: Sequence[int]) -> Iterator[Block]:
         names, done = self.source.parquet_columns, 0
         wanted = list({names[at]: None for at in (*ids, *numbers)})
-        for batch in self.source.parquet.iter_batches(_PARQUET_CELLS // len(wanted), None, wanted):
+        batches = self.source.parquet.iter_batches(_PARQUET_CELLS // len(wanted), columns=wanted)
+        for batch in read_ahead(batches):
             columns = [batch.column(names[at]) for at in ids]
             for at, column in zip(ids, columns, strict=True):
                 if column.null_count:
