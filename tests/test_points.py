@@ -100,7 +100,27 @@ def test_a_large_input_gives_one_tree_by_kd_tree_and_by_all_pairs():
 
 @pytest.mark.parametrize(
     "metric",
-    ["euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine", "correlation", "hamming", "jaccard", "braycurtis", "canberra", "jensenshannon", "mahalanobis", "minkowski", "seuclidean", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"],
+    [
+        "euclidean",
+        "sqeuclidean",
+        "cityblock",
+        "chebyshev",
+        "cosine",
+        "correlation",
+        "hamming",
+        "jaccard",
+        "braycurtis",
+        "canberra",
+        "jensenshannon",
+        "mahalanobis",
+        "minkowski",
+        "seuclidean",
+        "dice",
+        "rogerstanimoto",
+        "russellrao",
+        "sokalsneath",
+        "yule",
+    ],
 )
 def test_heights_equal_scipy_for_every_metric(metric):
     rng = np.random.default_rng(5)

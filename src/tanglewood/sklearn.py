@@ -6,10 +6,10 @@ import numpy as np
 
 from tanglewood.answers.measuring import measurer
 from tanglewood.answers.record import Record
-from tanglewood.distances.named import canonical_metric
 from tanglewood.builders.matrix import from_matrix
 from tanglewood.builders.pairs import from_pairs
 from tanglewood.builders.points import from_points
+from tanglewood.distances.named import canonical_metric
 from tanglewood.hierarchy import Hierarchy
 from tanglewood.inputs.ids import position_ids
 from tanglewood.inputs.levels import checked_threshold
@@ -154,7 +154,7 @@ class SingleLinkage(_Estimator):
 
 
 def _measurer(X: Any, metric: Any, metric_params: Any) -> Any:
-    origin = {"builder": "matrix" if metric == "precomputed" else "points"}
+    origin: dict[str, Any] = {"builder": "matrix" if metric == "precomputed" else "points"}
     origin["metric"], origin["metric_params"] = canonical_metric(
         "euclidean" if metric == "precomputed" else metric, metric_params or {}
     )

@@ -12,7 +12,7 @@ from tanglewood.distances.bits import BitPlanes, Counting, dense_codes
 from tanglewood.distances.coordinates import Coordinates
 from tanglewood.distances.formulas import Formula
 from tanglewood.distances.metric import Metric
-from tanglewood.distances.named import make_metric
+from tanglewood.distances.named import canonical_metric, make_metric
 from tanglewood.distances.sparse_rows import Compressed
 from tanglewood.distances.stored import ALIKE, STRONGER, WEAKER, StoredMatrix, whole_cells
 from tanglewood.inputs.ids import Ids, checked_ids, inverse_permutation
@@ -134,7 +134,7 @@ class Measurer:
 
     @property
     def space(self) -> tuple[Floats, float, Floats | None] | None:
-        """Coordinates, p and box such that the value rises with the p-distance, if there are any."""
+        """Coordinates, p and box such that the value rises with the p-distance, or None."""
         metric = self.metric
         if not isinstance(metric, Coordinates) or metric.formula not in _MINKOWSKI_POWER:
             return None
@@ -143,7 +143,7 @@ class Measurer:
 
 
 def measurer(record: Record, data: Any, *, metric: Callable[..., float] | None = None) -> Measurer:
-    """Read `data` as the hierarchy's builder did. Rows match by their names, or else by position."""
+    """Read `data` as the hierarchy's builder did. Rows match by name, or else by position."""
     origin, listed, kept = record.origin, None, None
     with Workers() as workers:
         if origin["builder"] == "points":
@@ -152,8 +152,9 @@ def measurer(record: Record, data: Any, *, metric: Callable[..., float] | None =
                 raise ValueError(
                     "this hierarchy was built with a function; pass it again as metric"
                 )
+            name, options = canonical_metric(name, origin.get("metric_params", {}))
             points = checked_points(data, name, origin.get("box"), None)
-            ids, options = points.ids, origin.get("metric_params", {})
+            ids = points.ids
             measure = point_metric(points, name, options, workers) if len(ids) else Metric()
         elif origin["builder"] == "profiles":
             settings = origin.get("min_called"), bool(origin.get("scaled"))

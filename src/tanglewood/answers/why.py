@@ -100,6 +100,8 @@ def level_meaning(origin: dict[str, Any]) -> str:
         )
     if origin.get("support"):
         return "A link's level is that of the weakest pair in the best motif copy that holds it."
+    if origin["builder"] in ("linkage", "connectivity"):
+        return "A link's level is that at which the clusters of its two ends merge."
     if origin["builder"] == "network":
         return {
             "any": "A link means that some motif copy holds both ends.",

@@ -6,6 +6,7 @@ from typing import Any, Final
 import numpy as np
 
 from tanglewood.answers.cutting import groups_of_labels
+from tanglewood.answers.modularity import best_nodes, node_totals
 from tanglewood.answers.record import Record
 from tanglewood.builders.network import from_network
 from tanglewood.counting.effort import MAX_SECONDS
@@ -13,7 +14,6 @@ from tanglewood.counting.graph import neighbour_lists, orient
 from tanglewood.hierarchy import Hierarchy
 from tanglewood.runtime.arrays import Counts, Items
 from tanglewood.tree.cuts import labels_by_size
-from tanglewood.tree.modularity import best_nodes, node_totals
 from tanglewood.tree.settling import settle, unweighted
 
 DEFAULT_MOTIF = "triangle"

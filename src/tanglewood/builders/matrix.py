@@ -149,8 +149,8 @@ def _named_bands(
         elif row_names is not None and list(row_names) != names[done : done + len(band)]:
             at = next(at for at, name in enumerate(row_names) if name != names[done + at])
             raise ValueError(
-                f"row {done + at + 1:,} is named {row_names[at]!r}, but column {done + at + 1:,} is "
-                f"{names[done + at]!r}; rows and columns must name the same items in the same order"
+                f"row {done + at + 1:,} is named {row_names[at]!r}, but that column is "
+                f"{names[done + at]!r}; rows and columns must name the same items in one order"
             )
         if len(band):
             yield done, band

@@ -2,7 +2,7 @@
 
 import copy
 import enum
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -91,7 +91,7 @@ def _pack(
             present, size = 0, min(_WORD, order.size - word * _WORD)
             for bit in range(size):
                 word_codes[bit] = np.int64(codes[row, order[word * _WORD + bit]]) - 1
-                present |= np.int64(word_codes[bit] >= 0) << bit
+                present |= int(word_codes[bit] >= 0) << bit
             planes[row, first_plane[word]] = present
             for digit in range(first_plane[word + 1] - first_plane[word] - 1):
                 bits = 0
@@ -172,7 +172,7 @@ def _number(
     bits = bit_length(last_slot)
     for row in range(len(labels)):
         for own in range(stop - start):
-            label = np.int64(labels[row, start + own])
+            label: Any = np.int64(labels[row, start + own])
             slot = _home_slot(label, bits)
             while table[slot, own, 1] and table[slot, own, 0] != label:
                 slot = (slot + (label * 0x2545F4914F6CDD1D >> 40 | 1)) & last_slot

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood.runtime.arrays import Floats, Items, Links, empty_links
+from tanglewood.runtime.arrays import Floats, Items, Links, copy_first, empty_links
 from tanglewood.runtime.kernels import kernel
 from tanglewood.runtime.lanes import WIDTH, greater, load, lowest_bit, to_bits
 from tanglewood.runtime.workers import spans
@@ -59,7 +59,7 @@ class Metric:
             costs = np.pad(costs, ((0, 0), (0, missing)))
         found = empty_links(costs.size)
         count = _scan(tile, np.ascontiguousarray(costs), found)
-        return Links(*(column[:count].copy() for column in found))
+        return copy_first(found, count)
 
 
 @kernel

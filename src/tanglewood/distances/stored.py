@@ -14,7 +14,16 @@ from tanglewood.distances.all_pairs import doubling_blocks, shuffled
 from tanglewood.distances.metric import Metric
 from tanglewood.forest.merge_levels import MergeLevels, fill_levels_from, merge_level
 from tanglewood.forest.streaming import StreamingForest
-from tanglewood.runtime.arrays import Array, Counts, Floats, Items, Links, empty_links, join_links
+from tanglewood.runtime.arrays import (
+    Array,
+    Counts,
+    Floats,
+    Items,
+    Links,
+    copy_first,
+    empty_links,
+    join_links,
+)
 from tanglewood.runtime.kernels import inline, kernel
 from tanglewood.runtime.lanes import (
     ALL_LANES,
@@ -110,7 +119,7 @@ def add_rows(
         scratch = np.empty_like(levels.gap), np.empty(matrix.n_items)
         count = _scan(cells, own, floor, levels, scratch, room)
         workers.advance(own.size)
-        return Links(*(column[:count].copy() for column in room))
+        return copy_first(room, count)
 
     found = join_links(workers.map(scan, spans(rows.size, max(16, _TASK_CELLS // matrix.n_items))))
     matrix.check(found)

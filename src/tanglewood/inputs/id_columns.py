@@ -7,7 +7,7 @@ import numpy as np
 
 from tanglewood.inputs import text
 from tanglewood.inputs.text import Text
-from tanglewood.runtime.arrays import Array, Counts
+from tanglewood.runtime.arrays import Array, Counts, for_kernels
 
 TUPLE_SEPARATOR = "-__-"  # how Splink writes a (source, id) pair as one name
 
@@ -55,7 +55,7 @@ def id_column(values: Any, name: str) -> IdColumn:
     if array.ndim != 1:
         raise ValueError(f"{name} must be a sequence of ids, got an array of shape {array.shape}")
     if array.size == 0 or _fits_int64(array):
-        return IdColumn("integer", np.require(array, np.int64, "CAE"))
+        return IdColumn("integer", for_kernels(array, np.int64))
     return _from_objects((array.astype(str) if array.dtype.kind == "S" else array).tolist(), name)
 
 

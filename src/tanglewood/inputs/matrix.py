@@ -9,7 +9,7 @@ import numpy as np
 from tanglewood.inputs.ids import Ids, checked_ids
 from tanglewood.inputs.levels import checked_levels
 from tanglewood.inputs.numbers import as_numbers, as_table
-from tanglewood.runtime.arrays import Array, Floats, Links
+from tanglewood.runtime.arrays import Array, Floats, Links, for_kernels
 from tanglewood.runtime.kernels import kernel
 from tanglewood.runtime.limits import ROUNDING_NOISE
 from tanglewood.runtime.sorting import stable_order
@@ -31,7 +31,7 @@ class MatrixRules(NamedTuple):
         """Whether the weaker of two mirrored cells counts."""
         return self.symmetrize == ("min" if self.is_similarity else "max")
 
-    def cell(self, row: int, column: int) -> str:
+    def cell(self, row: Any, column: Any) -> str:
         """Name a cell."""
         return f"the cell in row {self.name(int(row))!r}, column {self.name(int(column))!r}"
 
@@ -58,9 +58,9 @@ class MatrixRules(NamedTuple):
         if not self.is_similarity and wrong.any():
             row = int(wrong.argmax())
             raise ValueError(
-                f"{self.cell(first_row + row, first_row + row)} is {diagonal[row]:g}, but an item's "
-                "distance to itself is 0; if higher values mean closer, pass similarity=True "
-                "(--similarity)"
+                f"{self.cell(first_row + row, first_row + row)} is {diagonal[row]:g}, but an "
+                "item's distance to itself is 0; if higher values mean closer, pass "
+                "similarity=True (--similarity)"
             )
 
     def check_mirrors(
@@ -95,7 +95,7 @@ def typical_size(values: Array) -> float:
 
 
 def dense_matrix(data: Any, ids: Any) -> tuple[Ids, Array]:
-    """Return the ids and a square or condensed array that kernels can read, uncopied if possible."""
+    """Return the ids and a square or condensed array for kernels, uncopied if possible."""
     table = as_table(data, "D")
     matrix = as_numbers(table, "D")
     n_items = len(matrix) if matrix.ndim == 2 else (1 + math.isqrt(1 + 8 * matrix.size)) // 2
@@ -116,7 +116,7 @@ def dense_matrix(data: Any, ids: Any) -> tuple[Ids, Array]:
     if matrix.flags.f_contiguous:
         matrix = matrix.T  # mirrored cells are treated alike, so the transpose serves
     is_readable = matrix.dtype.isnative and matrix.dtype.char not in "?eg"
-    return found, np.require(matrix, matrix.dtype if is_readable else np.float64, "CAE")
+    return found, for_kernels(matrix, matrix.dtype if is_readable else np.float64)
 
 
 def _columns_in_row_order(matrix: Array, rows: Ids, columns: Ids) -> Array:

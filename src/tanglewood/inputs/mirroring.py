@@ -33,10 +33,10 @@ class MirrorSpool:
         height, stop = len(band), first_row + len(band)
         mirrors = np.empty((height, stop))
         mirrors[:, first_row:] = band[:, first_row:stop].T
-        for top, rows, offset, dtype in self._bands:
-            self._file.seek(offset + (first_row - top - rows) * rows * dtype.itemsize)
-            stored = np.frombuffer(self._file.read(height * rows * dtype.itemsize), dtype)
-            mirrors[:, top : top + rows] = stored.reshape(height, rows)
+        for top, width, offset, dtype in self._bands:
+            self._file.seek(offset + (first_row - top - width) * width * dtype.itemsize)
+            stored = np.frombuffer(self._file.read(height * width * dtype.itemsize), dtype)
+            mirrors[:, top : top + width] = stored.reshape(height, width)
         upper = _narrowest(band[:, stop:]).T
         self._bands.append((first_row, height, self._file.seek(0, 2), upper.dtype))
         self._file.write(upper.tobytes())

@@ -131,11 +131,10 @@ class Numbering:
         return rows[firsts]
 
     def _confirm(self, keys: Text, numbers: Items) -> Array:
-        equal = np.empty(numbers.size, np.bool_)
+        equal, known = np.empty(numbers.size, np.bool_), self._text
+        assert known is not None
         self._workers.map(
-            lambda part: text.compare(
-                text.select(keys, part), self._text, numbers[part], equal[part]
-            ),
+            lambda part: text.compare(text.select(keys, part), known, numbers[part], equal[part]),
             spans(numbers.size, _TASK_SIZE),
         )
         return equal

@@ -9,7 +9,7 @@ from tanglewood.inputs.ids import Ids, checked_ids, position_ids, sorted_ids
 from tanglewood.inputs.levels import checked_levels
 from tanglewood.inputs.numbering import Numbering
 from tanglewood.inputs.numbers import as_numbers, as_table
-from tanglewood.runtime.arrays import Array, Floats, Items
+from tanglewood.runtime.arrays import Array, Floats, Items, for_kernels
 from tanglewood.runtime.kernels import kernel
 from tanglewood.runtime.limits import MAX_ITEMS
 from tanglewood.runtime.workers import Workers, spans
@@ -50,7 +50,7 @@ def checked_values(a: Any, b: Any, values: Any, is_similarity: bool, first_row: 
         ends = (texts_of([np.asarray(end, object)[row]])[0] for end in (a, b))
         return f"the {name} of pair {first_row + row + 1:,} ({' and '.join(ends)})"
 
-    return checked_levels(np.require(array, np.float64, "CAE"), is_similarity, place)
+    return checked_levels(for_kernels(array, np.float64), is_similarity, place)
 
 
 class EndNumbering:
@@ -88,7 +88,7 @@ def numbered_ends(a: Any, b: Any, ids: Any, workers: Workers) -> tuple[Ids, Arra
     plain = [np.asarray(end) for end in (a, b) if str(getattr(end, "dtype", "")) in _PLAIN_TYPES]
     if len(plain) == 2 and plain[0].shape == plain[1].shape == (plain[0].size,):
         dtype = np.result_type(*plain)
-        first, second = (np.require(end, dtype, "CAE") for end in plain)
+        first, second = (for_kernels(end, dtype) for end in plain)
         if (dense := _dense_ends(first, second, ids, workers)) is not None:
             return dense
     numbering = EndNumbering(ids, workers)

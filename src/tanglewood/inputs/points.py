@@ -8,7 +8,7 @@ import numpy as np
 
 from tanglewood.inputs.ids import Ids, checked_ids
 from tanglewood.inputs.numbers import as_numbers, as_table, is_sparse
-from tanglewood.runtime.arrays import Array, Floats
+from tanglewood.runtime.arrays import Array, Floats, for_kernels
 from tanglewood.runtime.limits import require_items, require_memory, warn
 
 _SPARSE_METRICS = ("cosine", "jaccard")
@@ -48,7 +48,7 @@ def checked_points(data: Any, metric: Any, box: Any, ids: Any) -> Points:
     require_items(len(rows))
     require_memory(len(rows) * (100 + 12 * rows.shape[1]), f"clustering {len(rows):,} points")
     found = checked_ids(table.row_names if ids is None else ids, len(rows))
-    rows = np.require(rows, rows.dtype.newbyteorder("="), "CAE")
+    rows = for_kernels(rows)
     largest = max(-float(rows.min(initial=0)), float(rows.max(initial=0)))
     if not np.isfinite(largest):
         row, column = np.argwhere(~np.isfinite(rows))[0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from tanglewood.inputs.ids import Ids, checked_ids
 from tanglewood.inputs.numbers import as_table
-from tanglewood.runtime.arrays import Array, Items
+from tanglewood.runtime.arrays import Array, Items, for_kernels
 
 MISSING_CALLS = frozenset(
     [
@@ -92,9 +92,9 @@ def checked_profiles(data: Any, ids: Any) -> tuple[Ids, Array]:
     found = checked_ids(table.row_names if ids is None else ids, len(data))
     _refuse_id_column(list(data.columns) if is_frame else table.column_names)
     calls = data if is_frame else table.values
-    if not is_frame and calls.dtype.kind in "iu" and calls.dtype != np.uint64:
-        if calls.min(initial=0) >= -1:
-            return found, np.require(calls, calls.dtype.newbyteorder("="), "CAE")
+    is_plain = not is_frame and calls.dtype.kind in "iu" and calls.dtype != np.uint64
+    if is_plain and calls.min(initial=0) >= -1:
+        return found, for_kernels(calls)
     return found, AlleleCoder().code(calls)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Items: TypeAlias = NDArray[np.int32]  # positions of items or of tree nodes
@@ -40,7 +40,18 @@ def join_links(parts: Iterable[Links]) -> Links:
     return Links(*map(np.concatenate, zip(empty_links(), *parts, strict=True)))
 
 
-def read_only(array: Array) -> Array:
+def copy_first(links: Links, count: int) -> Links:
+    """Copy the part of a buffer that is in use, so that the rest can be freed."""
+    return Links(links.a[:count].copy(), links.b[:count].copy(), links.level[:count].copy())
+
+
+def for_kernels(array: Array, dtype: DTypeLike | None = None) -> Array:
+    """Give a plain, aligned, C-ordered array in native byte order. Copies only if it must."""
+    native = np.dtype(array.dtype if dtype is None else dtype).newbyteorder("=")
+    return np.require(array, native, ["C", "A", "E"])
+
+
+def read_only(array: Any) -> Any:
     """Lock `array` against writes and return it."""
     array.flags.writeable = False
     return array

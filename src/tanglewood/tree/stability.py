@@ -46,7 +46,7 @@ def select_stable(tree: Tree, n_items: int, options: Selection) -> tuple[Items, 
     cluster_of, exit_level = np.empty(n_nodes + 1, np.int32), np.empty(n_nodes + 1)
     large = np.zeros((n_nodes + 1, 2), np.int32)
     count = _condense(tree, n_items, options.min_size, large, clusters, cluster_of, exit_level)
-    clusters = _Clusters(*(column[:count] for column in clusters))
+    clusters = _Clusters._make(column[:count] for column in clusters)
     chosen = np.empty(count, np.int32)
     _choose(clusters, options, np.zeros(count, np.bool_), np.zeros(count, np.int32), chosen)
     partition, exit_level = chosen[cluster_of[:n_items]], exit_level[:n_items]
