@@ -236,3 +236,15 @@ def test_a_damaged_hierarchy_says_so(origin, extras):
     bad = Record(good.ids, good.forest, True, good.origin | origin, good.extras | extras)
     with pytest.raises(ValueError, match="damaged"):
         tw.Hierarchy(bad).why(0, 1)
+
+
+def test_a_long_search_for_short_cycles_is_refused():
+    edges = np.array(nx.complete_bipartite_graph(300, 300).edges)
+    with pytest.raises(tw.TooLargeError, match="max_seconds="):
+        tw.from_network(edges, motifs.cycles(3), max_seconds=0.01)
+
+
+def test_slow_support_warns(monkeypatch):
+    monkeypatch.setattr("tanglewood.counting.effort.STEPS_PER_SECOND", 1e-3)
+    with pytest.warns(UserWarning, match="could take"):
+        tw.from_pairs([0, 1, 2, 3], [1, 2, 3, 0], distance=[1, 2, 3, 4], support="C4")

@@ -240,7 +240,7 @@ def test_the_estimate_follows_the_work_and_is_shown(monkeypatch):
 
 @pytest.fixture
 def _ctrl_c_raises():
-    """A background job starts with the signal ignored."""
+    """A background job starts with the signal ignored, and Polars installs its own handler."""
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, before)

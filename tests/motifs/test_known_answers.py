@@ -195,7 +195,7 @@ def test_forests_of_real_networks(data, name):
     ],
 )
 def test_record_links_in_a_triangle(data, pairs, truth, sizes, scores):
-    pairs = pd.read_csv(data / "pairs" / pairs, float_precision="round_trip")
+    pairs = pd.read_csv(data / "pairs" / pairs)
     truth = pd.read_csv(data / "pairs" / truth)
     hierarchy = tw.from_pairs(
         pairs.unique_id_l,

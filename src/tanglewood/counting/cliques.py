@@ -27,7 +27,7 @@ _PIVOT, _N_PIVOTS, _WANTED = range(3)
 class _Space(NamedTuple):
     copies: Counts  # for each edge
     place: Items  # one more than each vertex's place among those above the root
-    inner: Items  # the edges among those vertices
+    inner: Counts  # the edges among those vertices, with both places (under 2**16) packed above
     matrix: Counts
     through: Counts  # for each place
     sets: Counts  # [2 * depth]: candidates, and those of them still to branch on
@@ -40,8 +40,7 @@ def _step_bound(edges: Oriented, size: int) -> float:
     above = np.diff(edges.start).astype(np.float64)
     steps = above * above
     if size > 3:
-        with np.errstate(over="ignore"):
-            steps *= 1 + (1 + above // 64) * (above / 4) ** (size - 4)
+        steps *= 1 + (1 + above // 64) * (above / 4) ** (size - 4)
     return float(steps.sum())
 
 
@@ -58,9 +57,8 @@ def clique_steps(edges: Oriented, size: int, effort: Effort) -> float:
 
 def clique_counts(edges: Oriented, size: int, effort: Effort) -> Array:
     """Count the cliques through each edge. A count of 2**53 or more may be cut short."""
-    n_items, n_edges = edges.order.size, edges.low.size
     if size == 2:
-        return np.ones(n_edges, np.int32)
+        return np.ones(edges.low.size, np.int32)
     bound = _step_bound(edges, size)
     n_tasks = int(min(bound / STEPS_PER_CALL + effort.workers.threads, _MOST_TASKS))
     n_tasks = 1 if bound < _ONE_THREAD_STEPS else n_tasks
@@ -70,13 +68,7 @@ def clique_counts(edges: Oriented, size: int, effort: Effort) -> Array:
         try:
             space = idle.pop()
         except IndexError:
-            lengths = (n_edges, n_items, n_items)
-            is_small = size == 3
-            space = (
-                tuple(np.zeros(length, np.int32) for length in lengths)
-                if is_small
-                else _space(edges, size, effort)
-            )
+            space = _triangle_space(edges) if size == 3 else _space(edges, size, effort)
         if isinstance(space, _Space):
             _cliques(edges, size, task, n_tasks, 1, np.inf, space)
         else:
@@ -91,6 +83,11 @@ def clique_counts(edges: Oriented, size: int, effort: Effort) -> Array:
         if size > 3:
             np.minimum(total, _CEILING, out=total)
     return total
+
+
+def _triangle_space(edges: Oriented) -> tuple[Array, ...]:
+    n_items = edges.order.size
+    return tuple(np.zeros(length, np.int32) for length in (edges.low.size, n_items, n_items))
 
 
 @kernel
@@ -133,7 +130,7 @@ def _space(edges: Oriented, size: int, effort: Effort) -> _Space:
     return _Space(
         np.zeros(edges.low.size, np.int64),
         np.zeros(edges.order.size, np.int32),
-        np.empty(most * most // 2 + 1, np.int32),
+        np.empty(most * most // 2 + 1, np.int64),
         np.empty(most * words, np.int64),
         np.empty(most, np.int64),
         np.empty((2 * most + 4, words), np.int64),
@@ -227,7 +224,7 @@ def _cliques(
     edges: Oriented, size: int, first: int, step: int, stride: int, fuel: float, space: _Space
 ) -> float:
     """Count the cliques by their lowest vertex. A probe tries one inner edge in each `stride`."""
-    start, low, high = edges.start, edges.low, edges.high
+    start, high = edges.start, edges.high
     copies, place, inner, matrix, through = space[:5]
     members, steps, skip = space.sets[0], 0.0, 0
     for root in range(first, place.size, step):
@@ -239,18 +236,20 @@ def _cliques(
             matrix[word] = 0
         for at in range(n_above):
             place[high[base + at]], through[at] = at + 1, 0
-        for at in range(n_above):
-            for edge in range(start[high[base + at]], start[high[base + at] + 1]):
+        for one in range(n_above):
+            before = n_inner
+            for edge in range(start[high[base + one]], start[high[base + one] + 1]):
                 inner[n_inner] = edge
                 n_inner += place[high[edge]] != 0
-        for hit in range(n_inner):
-            one, other = place[low[inner[hit]]] - 1, place[high[inner[hit]]] - 1
-            matrix[one * words + (other >> 6)] |= 1 << (other & 63)
-            matrix[other * words + (one >> 6)] |= 1 << (one & 63)
+            for hit in range(before, n_inner):
+                other = place[high[inner[hit]]] - 1
+                inner[hit] |= one << 48 | other << 32
+                matrix[one * words + (other >> 6)] |= 1 << (other & 63)
+                matrix[other * words + (one >> 6)] |= 1 << (one & 63)
         hit = skip
         while hit < n_inner:
-            edge = inner[hit]
-            one, other, found = place[low[edge]] - 1, place[high[edge]] - 1, 0
+            one, other = (inner[hit] >> 48) & 0xFFFF, (inner[hit] >> 32) & 0xFFFF
+            edge, found = inner[hit] & 0xFFFFFFFF, 0
             for word in range(words):
                 members[word] = matrix[one * words + word] & matrix[other * words + word]
                 found += popcount(members[word])

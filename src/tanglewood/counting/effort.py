@@ -18,6 +18,8 @@ STEPS_PER_CALL = 3e7
 QUICK = 2 * STEPS_PER_SECOND  # work that is not worth estimating
 MAX_COUNT = 2**53  # float64 levels hold every whole number below this
 
+_TRIAL_SHARE = 0.01
+
 
 class Effort:
     """The threads and the time limit of one call. Kernels give up once ``halt[0]`` is set."""
@@ -33,6 +35,11 @@ class Effort:
     def seconds(self, steps: float, threads: int | None = None) -> float:
         """Convert steps to time. The rate is fixed, so a refusal never depends on the load."""
         return steps / STEPS_PER_SECOND / (threads or self.workers.threads)
+
+    @property
+    def trial_steps(self) -> float:
+        """How long to try a search whose cost no sample can tell, before judging it."""
+        return _TRIAL_SHARE * self.max_seconds * STEPS_PER_SECOND
 
     def require(self, seconds: float, remark: str = "") -> None:
         """Refuse work that would take longer than the limit."""

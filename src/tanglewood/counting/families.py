@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tanglewood.counting.effort import QUICK, Effort
+from tanglewood.counting.effort import Effort
 from tanglewood.counting.flat import flat_links
 from tanglewood.counting.graph import Graph, kept_entries, neighbour_lists, orient, owners
 from tanglewood.counting.schemes import Family, Scheme
@@ -83,10 +83,12 @@ class Survey:
         flags = np.zeros(self.edges.low.size, bool), np.zeros(n_items, bool)
         joined, walker = Joined(singletons(n_items), flags[0], group, flags[1]), Walker(graph)
         low, high = self.edges.low[candidates], self.edges.high[candidates]
-        done = spent = 0
+        done, spent, next_check = 0, 0, effort.trial_steps
         effort.workers.stage("Searching for cycles", low.size)
         while done < low.size:
-            if spent > QUICK:
+            if spent > next_check:
+                next_check = 2 * spent
+                unite_all(joined.parent, low[:0], high[:0])  # points each item at its root
                 is_open = joined.parent[low[done:]] != joined.parent[high[done:]]
                 effort.require(effort.seconds(spent * (1 + is_open.sum() / done), threads=1))
             more, steps = walker.join_short_cycles(

@@ -39,7 +39,6 @@ FIRST_BUDGET = QUICK / 8  # steps to search for before asking what a count would
 
 _FIRST_FUEL = 2000.0
 _FUEL_GROWTH = 8
-_SHARE_OF_LIMIT = 0.01  # of max_seconds, to search for where a count would be refused
 _CURSOR, _SIZE, _DEFERRED, _LINKS = range(4)
 
 
@@ -163,8 +162,7 @@ def _search_or_count(
         if spent > budget and planner is None:
             planner = plan_count()
             is_affordable = planner.seconds <= effort.max_seconds
-            seconds = planner.seconds / 2 if is_affordable else _SHARE_OF_LIMIT * effort.max_seconds
-            budget = seconds * STEPS_PER_SECOND
+            budget = planner.seconds * STEPS_PER_SECOND / 2 if is_affordable else effort.trial_steps
         if spent > budget and planner is not None:
             return forest_of_share(planner.job(), 0, 1, effort)
         spent += effort.call(lambda: advance(fuel), is_quick=fuel < STEPS_PER_CALL / 100)  # noqa: B023

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood.counting.effort import QUICK, STEPS_PER_CALL, Effort, duration
+from tanglewood.counting.effort import STEPS_PER_CALL, Effort, duration
 from tanglewood.counting.graph import degrees, slot_of
 from tanglewood.counting.patterns import Pattern, shape
 from tanglewood.counting.plans import search_plans, starts_on_edges
@@ -194,7 +194,7 @@ def _by_search(n_items: int, pairs: Links, patterns: tuple[Pattern, ...], effort
         spent += effort.call(lambda: _sweep_on(search, sweep))
         effort.workers.advance(int(position[0]) - before)
         seconds = effort.seconds(spent * size / position[0], threads=1)
-        if spent > QUICK and seconds > effort.max_seconds and not has_warned:
+        if spent > effort.trial_steps and seconds > effort.max_seconds and not has_warned:
             warn(f"this support could take {duration(seconds)}; smaller motifs are quicker")
             has_warned = True
     kept = np.flatnonzero(sweep.supported_at != NO_COPY)
