@@ -75,7 +75,7 @@ def test_faults_are_named(opened, content, message):
 
 def random_file(rng):
     """Write a random matrix in a random layout. Returns the text and what it means."""
-    n, is_similarity = rng.choice([4, 5, 6, 7, 15, 60]), rng.random() < 0.25
+    n, is_similarity = rng.choice([2, 3, 4, 5, 6, 7, 15, 60]), rng.random() < 0.25
     step = rng.choice([1, 0.25])
     values = np.triu([[rng.randint(1, 30) * step for _ in range(n)] for _ in range(n)], 1)
     values = values + values.T + np.eye(n) * 40 * is_similarity
@@ -84,7 +84,7 @@ def random_file(rng):
     is_named = top in ("corner", "word", "count") or rng.random() < 0.6
     shape = rng.choice(["square", "lower", "upper"])
     has_diagonal = shape == "square" or not is_named or rng.random() < 0.5
-    if top == "none" and is_similarity:
+    if (top == "none" and is_similarity) or n < 4:  # numbers as names would be truly ambiguous
         names = [f"s{k}" for k in range(n)]
     sep = rng.choice("\t " if top == "count" else ",;\t ")
     is_padded = sep != " " and top != "count" and rng.random() < 0.5

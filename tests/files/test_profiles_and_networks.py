@@ -38,13 +38,23 @@ def test_only_other_calls_become_text(opened):
 
 @pytest.mark.parametrize("sep", ["\t", ",", " ", " ; "])
 def test_mixed_calls_get_the_codes_of_their_text(opened, sep):
-    calls = ["1", "07", "7", "123456789", "4294967295", "9" * 18, "9" * 19, "0", "-", "LNF", "é1"]
+    calls = ["1", "07", "7", "123456789", "4294967295", "9" * 18, "9" * 19, "0", "-", "LNF", "*3"]
     cells = np.random.default_rng(0).choice(calls, (30, 20))
     text = "".join(sep.join([f"s{row}", *cells[row]]) + "\n" for row in range(30))
     found = np.array(alleles(opened(text))[1]).ravel()
     expected = AlleleCoder().code(cells).ravel()
     assert ((found[:, None] == found) == (expected[:, None] == expected)).all()
     assert ((found == 0) == (expected == 0)).all()
+
+
+def test_words_do_not_pass_for_alleles_unnoticed(opened):
+    text = "id,x,y,z,food\na,1,2,3,ham\nb,1,2,3,egg\nc,1,#REF!,3,ham\n"
+    with pytest.raises(ValueError, match="'food' holds words"):
+        alleles(opened(text))
+    with pytest.warns(UserWarning, match="not loci|'#REF!' is no known code") as warned:
+        alleles(opened(text.replace("food", "#food")))
+    assert len(warned) == 2
+    assert alleles(opened("id,x,y\na,red,big\nb,red,small\nc,blue,big\n"))[0] == ["a", "b", "c"]
 
 
 def test_a_distance_matrix_is_not_taken_for_profiles(opened):

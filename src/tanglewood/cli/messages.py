@@ -6,10 +6,10 @@ import sys
 _UNDERSCORED = "min_called|min_samples|min_size|max_size|max_seconds|n_clusters|previous_columns"
 _OPTION = re.compile(rf"(?<![\w'/.-])({_UNDERSCORED})(?: \(--[a-z-]+\))?(?![\w'/]|\.\w)(=?)(\S?)")
 _PHRASES = {
+    "similarity=True (--similarity)": "--similarity",
+    "from_matrix, or the matrix command": "tanglewood matrix",
     "similarity=True": "--similarity",
-    "scaled=True": "--scaled",
-    'symmetrize="min"': "--symmetrize min",
-    "symmetrize='min'": "--symmetrize min",
+    'symmetrize="min" or "max" (--symmetrize)': "--symmetrize min or --symmetrize max",
     "use from_matrix": "use tanglewood matrix",
     "pass them as similarities": "give --similarity",
     "among the ids of the items": "in --items",

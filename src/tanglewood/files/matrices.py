@@ -219,7 +219,8 @@ class MatrixFile:
         if layout.names and not self._source.reading.header:
             # By symmetry, a bare matrix's first row and column also look like matching names.
             top = trimmed(self._rows[layout.n_titles])
-            strange_names |= len(top) > len(layout.names) and is_number(top[0])
+            has_corner = len(top) > len(layout.names)
+            strange_names |= (has_corner or layout.first_item > 0) and is_number(top[0])
         wrong_count = misfits > 0
         if self._n_lines is not None and layout.n_items is not None:
             wrong_count = self._n_lines - layout.start + layout.first_item != layout.n_items

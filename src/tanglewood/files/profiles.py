@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
-from tanglewood.files.cells import SPACE, split_name
+from tanglewood.files.cells import SPACE, shown, split_name
 from tanglewood.files.sniffing import is_id_name
 from tanglewood.files.sources import Source
 from tanglewood.files.tables import Table
@@ -15,7 +15,7 @@ from tanglewood.runtime.limits import warn
 Coder = Callable[[Array], Array]
 
 _MOST_DIGITS = 18  # that always fit an int64
-_ALLELE = re.compile(r"(INF-|\*)?-?\d+(\.0)?|[0-9a-fA-F]{16,}")
+_ALLELE = re.compile(r"(INF-|\*)?-?\d+(\.0)?|[0-9a-fA-F]{8,}")
 
 
 def is_fasta(source: Source) -> bool:
@@ -58,6 +58,7 @@ def allele_blocks(
         listed = table.listing(notes)
         warn(f"{source.name}: columns whose names start with # are not loci: {listed}")
     columns = np.array(loci) - 1 if notes else slice(None)
+    code = _wary_of_words(table, loci, missing, code)
     for first_line, lines, is_plain in table.line_chunks():
         block = _quick_block(table, lines, columns, code) if is_plain else None
         if block is None:
@@ -65,6 +66,39 @@ def allele_blocks(
             block = names, code(calls[:, columns])
         if block[0]:
             yield block
+
+
+def _is_call(cell: str, missing: Collection[str]) -> bool:
+    return cell.isdecimal() or cell.upper() in missing or _ALLELE.fullmatch(cell) is not None
+
+
+def _wary_of_words(table: Table, loci: list[int], missing: Collection[str], code: Coder) -> Coder:
+    """Where alleles are numbers or hashes, refuse a column of words, and warn of a stray word."""
+    wordy = [
+        at
+        for at in loci
+        if 2 * sum(not _is_call(row[at], missing) for row in table.sample) > len(table.sample)
+    ]
+    if 2 * len(wordy) >= len(loci):
+        return code
+    if wordy and len(table.sample) > 2:
+        raise table.source.error(
+            f"{table.label(wordy[0])} holds words, unlike the other loci; delete it, or start "
+            "its name with # to leave it out"
+        )
+    strays: list[str] = []
+
+    def watching(calls: Array) -> Array:
+        if calls.dtype == object and not strays:
+            strays.extend(cell for cell in set(calls.flat) if not _is_call(cell.strip(), missing))
+            if strays:
+                warn(
+                    f"{table.source.name}: {shown(min(strays))} is no known code for a missing "
+                    "call, so it counts as an allele, as does any other such text"
+                )
+        return code(calls)
+
+    return watching
 
 
 def _quick_block(
@@ -122,8 +156,7 @@ def _text_block(table: Table, first_line: int, lines: list[str]) -> tuple[list[s
 def _has_names(rows: list[list[str]], missing: Collection[str]) -> bool:
     (corner, *cells), below = rows[0], rows[1:]
     is_call = [
-        cell.upper() in missing
-        or _ALLELE.fullmatch(cell) is not None
+        _is_call(cell, missing)
         or any(row[at : at + 1] == [cell] for row in below if row != rows[0])
         for at, cell in enumerate(cells, 1)
     ]

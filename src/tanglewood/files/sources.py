@@ -175,7 +175,7 @@ class Source:
 
         names = self.parquet_columns
         yield _tab_lines([["" if name == "__index_level_0__" else name for name in names]])
-        for batch in self.parquet.iter_batches(max(_HEAD_LINES, 100_000 // (len(names) or 1))):
+        for batch in self.parquet.iter_batches(2 * _HEAD_LINES):
             columns = [batch.column(name).to_pylist() for name in names]
             rows = zip(*columns, strict=True)
             yield _tab_lines([[None if cell is pd.NaT else cell for cell in row] for row in rows])
