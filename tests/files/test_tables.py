@@ -125,6 +125,7 @@ def test_the_id_column_follows_the_rule(opened):
     assert points(opened("width,x\n5,1\n6,2\n")) == (None, [[5, 1], [6, 2]])
     assert points(opened("x,who\n5,1\n6,2\n"), "WHO") == (["1", "2"], [[5], [6]])
     assert points(opened("id,a,b,c\n5,1,2,3\n"), None, "4,A:b") == (["5"], [[3, 1, 2]])
+    assert points(opened("0,1,2,3,4\n.5,1,1,1,1\n")) == (None, [[0.5, 1, 1, 1, 1]])
     globe = "name,Longitude,LAT,size\nx,1,2,3\n"
     assert points(opened(globe), metric="great_circle") == (["x"], [[2, 1]])
 

@@ -61,10 +61,10 @@ def read_points(source: Source, id_column: str | None, columns: str | None, metr
 
 
 def _has_names(rows: list[list[str]]) -> bool | None:
-    # pandas names columns 0, 1, ... and that could as well be a point.
+    # pandas names columns 0, 1, ... and in few dimensions that could as well be a point.
     is_counting = len(rows[0]) > 1 and rows[0] == list(map(str, range(len(rows[0]))))
     if is_counting and not all(is_whole(cell) for row in rows[1:] for cell in row):
-        return None
+        return True if len(rows[0]) > 4 else None
     return has_names(rows)
 
 
