@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import polars  # noqa: F401 (its handler of Ctrl-C must not keep ours from working)
 import pytest
 
 import tanglewood as tw

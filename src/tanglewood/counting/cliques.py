@@ -55,11 +55,13 @@ def clique_steps(edges: Oriented, size: int, effort: Effort) -> float:
     return _step_bound(edges, 3) + steps * _PROBE_STRIDE
 
 
-def clique_counts(edges: Oriented, size: int, effort: Effort) -> Array:
-    """Count the cliques through each edge. A count of 2**53 or more may be cut short."""
+def clique_counts(
+    edges: Oriented, size: int, effort: Effort, share: int = 0, n_shares: int = 1
+) -> Array:
+    """Count one share of the cliques through each edge. From 2**53 on, a count may be cut short."""
     if size == 2:
-        return np.ones(edges.low.size, np.int32)
-    bound = _step_bound(edges, size)
+        return np.full(edges.low.size, share == 0, np.int32)
+    bound = _step_bound(edges, size) / n_shares
     n_tasks = int(min(bound / STEPS_PER_CALL + effort.workers.threads, _MOST_TASKS))
     n_tasks = 1 if bound < _ONE_THREAD_STEPS else n_tasks
     idle: list[tuple[Array, ...]] = []  # sums of integers, so it matters not who takes which
@@ -70,17 +72,22 @@ def clique_counts(edges: Oriented, size: int, effort: Effort) -> Array:
         except IndexError:
             space = _triangle_space(edges) if size == 3 else _space(edges, size, effort)
         if isinstance(space, _Space):
-            _cliques(edges, size, task, n_tasks, 1, np.inf, space)
+            _cliques(edges, size, task * n_shares + share, n_tasks * n_shares, 1, np.inf, space)
         else:
-            _triangles(edges, task, n_tasks, *space)
+            _triangles(edges, task * n_shares + share, n_tasks * n_shares, *space)
         idle.append(space)
         effort.workers.advance(1 / n_tasks)
 
     effort.map(count, range(n_tasks), is_quick=n_tasks == 1)
-    total = idle[0][0]
-    for space in idle[1:]:
-        total += space[0]
-        if size > 3:
+    return summed_counts([space[0] for space in idle])
+
+
+def summed_counts(parts: list[Array]) -> Array:
+    """Add up shares of `clique_counts`."""
+    total = parts[0]
+    for part in parts[1:]:
+        total = total + part
+        if total.dtype == np.int64:
             np.minimum(total, _CEILING, out=total)
     return total
 

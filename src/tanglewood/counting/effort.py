@@ -30,11 +30,12 @@ class Effort:
             raise ValueError(f"max_seconds must be a positive number or None, got {max_seconds!r}")
         self.workers = workers
         self.max_seconds = float(seconds)
+        self.counting_threads = workers.threads  # more, where a cluster does the counting
         self.halt = np.zeros(1, np.int64)
 
     def seconds(self, steps: float, threads: int | None = None) -> float:
         """Convert steps to time. The rate is fixed, so a refusal never depends on the load."""
-        return steps / STEPS_PER_SECOND / (threads or self.workers.threads)
+        return steps / STEPS_PER_SECOND / (threads or self.counting_threads)
 
     @property
     def trial_steps(self) -> float:

@@ -1,5 +1,6 @@
 """Choosing how to count each motif, and preparing the job that `shares` then runs."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,7 @@ class RowJob(NamedTuple):
 
 
 Job = EdgeJob | RowJob
+CliqueCounter = Callable[[Oriented, int, Effort], Array]
 
 
 class Planner:
@@ -94,12 +96,12 @@ class Planner:
                 self._counters[pattern], steps = listing, listed
         return steps
 
-    def job(self) -> Job:
+    def job(self, count_cliques: CliqueCounter = clique_counts) -> Job:
         """Do the work that all rows share. The job holds only arrays, and can be pickled."""
         edges, effort = self._edges, self._effort
         effort.require(self.seconds, self.remark)
         if self._graph is None:
-            counts = tuple(map(self._edge_counts, self._patterns))
+            counts = tuple(self._edge_counts(one, count_cliques) for one in self._patterns)
             links = Links(edges.low, edges.high, self._edge_levels(counts))
             return EdgeJob(edges.order, links, counts, self._weights)
         for counter in self._counters.values():
@@ -107,16 +109,18 @@ class Planner:
                 effort.workers.stage(counting_label(self.seconds), None)
                 counter.prepare(self._graph, self._rows, effort)
         counters = tuple(
-            StoredCounts(self._edge_counts(one).astype(np.int64)[self._edge_of_entry])
+            StoredCounts(
+                self._edge_counts(one, count_cliques).astype(np.int64)[self._edge_of_entry]
+            )
             if one.is_clique
             else self._counters[one]
             for one in self._patterns
         )
         return RowJob(self._graph, self._rows, counters, self._weights, self.seconds, np.empty(0))
 
-    def _edge_counts(self, pattern: Pattern) -> Array:
+    def _edge_counts(self, pattern: Pattern, count_cliques: CliqueCounter) -> Array:
         self._effort.workers.stage(counting_label(self.seconds), 1)
-        counts = clique_counts(self._edges, pattern.size, self._effort)
+        counts = count_cliques(self._edges, pattern.size, self._effort)
         is_path = (pattern.size, len(pattern.edges)) == (3, 2)
         return counts + _edges_beside(self._edges) if is_path else counts
 

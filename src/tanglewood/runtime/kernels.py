@@ -25,6 +25,7 @@ from numba.core.registry import cpu_target
 
 from tanglewood.runtime import cache
 from tanglewood.runtime.compiler import KernelCompiler
+from tanglewood.runtime.workers import awaited
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -38,7 +39,7 @@ _LONG_CALL_BYTES = 1 << 25  # with arguments this big, one call may outlast a us
 
 
 def inline(function: Function) -> Function:
-    """Compile a helper into each kernel that calls it."""
+    """Compile a helper into each kernel that calls it. Python may call only its `py_func`."""
     helper = numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
     return cast(Function, helper)
 
@@ -58,7 +59,7 @@ def kernel(function: Function) -> Function:
             return variants[shape](*args)
         aside = ThreadPoolExecutor(1)  # compiled code cannot see Ctrl-C, but a waiting thread can
         try:
-            return aside.submit(variants[shape], *args).result()
+            return awaited(aside.submit(variants[shape], *args))
         finally:
             aside.shutdown(wait=False)
 

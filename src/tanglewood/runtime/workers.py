@@ -1,8 +1,9 @@
 """The threads and the progress bar of one public call."""
 
+import contextlib
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
 from tanglewood.runtime.limits import whole_number
@@ -19,6 +20,14 @@ def usable_cores() -> int:
 def spans(total: int, step: int) -> list[slice]:
     """Cut ``range(total)`` into slices of at most `step`."""
     return [slice(start, min(start + step, total)) for start in range(0, total, step)]
+
+
+def awaited(future: Future[Result]) -> Result:
+    """Wait in short steps, since under Polars' signal handler Ctrl-C does not end a plain wait."""
+    while not future.done():
+        with contextlib.suppress(TimeoutError):
+            future.exception(timeout=0.1)
+    return future.result()
 
 
 class Workers:
@@ -74,7 +83,7 @@ class Workers:
 
         try:
             for running in [self._pool.submit(drain) for _ in tasks[: self.threads]]:
-                running.result()
+                awaited(running)
         finally:
             waiting.clear()
         if errors:

@@ -1,0 +1,202 @@
+"""Whole processes, from a file to a table."""
+
+import atexit
+import io
+import shutil
+import sys
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import DATA, Case, command, process, workload
+from benchmarks.points import allele_profiles
+
+README_EXAMPLE = ["points", Path(__file__).parents[1] / "examples/points.csv", "--at", "0.5"]
+YERSINIA = DATA / "profiles/yersinia_cgmlst.tsv.gz"
+YERSINIA_CLUSTERS = {0: 3776, 2: 2772, 5: 2137, 10: 1789, 20: 1336, 50: 834, 100: 640, 200: 528}
+YERSINIA_AT = ",".join(map(str, reversed(YERSINIA_CLUSTERS)))
+
+PANDAS_AND_SCIPY = f"""
+import sys, numpy, pandas
+from scipy.cluster.hierarchy import fcluster, linkage
+calls = pandas.read_csv(sys.argv[1], sep="\\t", index_col=0)
+Z = linkage(numpy.ascontiguousarray(calls, float), "single", "hamming")
+cuts = {{t: fcluster(Z, (t + 0.5) / calls.shape[1], "distance") for t in ({YERSINIA_AT})}}
+pandas.DataFrame(cuts, calls.index).to_csv(sys.stdout)
+"""
+READ_PARQUET = """
+import pathlib, sys, pyarrow.parquet
+for part in pathlib.Path(sys.argv[1]).iterdir():
+    for batch in pyarrow.parquet.ParquetFile(part).iter_batches(1 << 20): pass
+"""
+
+
+@cache
+def scratch():
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    return Path(folder)
+
+
+def first_run():
+    return command(*README_EXAMPLE, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=scratch()))
+
+
+def fresh_process(cache_folder=None):
+    np.save(scratch() / "X.npy", np.random.default_rng(0).standard_normal((10**6, 2)))
+    program = f"import numpy, {{}}(numpy.load({str(scratch() / 'X.npy')!r}))"
+    ours = [
+        sys.executable,
+        "-c",
+        program.format("tanglewood; tanglewood.from_points") + ".cut(at=1)",
+    ]
+    peer = [sys.executable, "-c", program.format("quitefastmst; quitefastmst.mst_euclid")]
+    if cache_folder:
+        return Case(lambda: process(*ours, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=scratch())))
+    return Case(lambda: process(*ours), {"quitefastmst": lambda: process(*peer)})
+
+
+workload(
+    "start-import",
+    "`import tanglewood`",
+    lambda: Case(lambda: process(sys.executable, "-c", "import tanglewood")),
+    seconds=0.3,
+)
+workload("start-help", "`tanglewood --help`", lambda: Case(lambda: command("--help")), seconds=0.6)
+workload(
+    "start-example",
+    "The README's example",
+    lambda: Case(lambda: command(*README_EXAMPLE)),
+    seconds=2,
+)
+workload("start-first", "The same, first run ever", lambda: Case(first_run), seconds=20)
+workload("start-2d", "2-D, 1M, in a new process", fresh_process)
+workload("start-2d-first", "The same, first run ever", partial(fresh_process, True))
+
+
+def has_published_counts(finished, _):
+    table = pd.read_csv(io.StringIO(finished.output))
+    return all(table[f"cluster_{at}"].nunique() == count for at, count in YERSINIA_CLUSTERS.items())
+
+
+def yersinia():
+    return Case(
+        lambda: command("profiles", YERSINIA, "--min-called", 0, "--at", YERSINIA_AT),
+        {"pandas + SciPy": lambda: process(sys.executable, "-c", PANDAS_AND_SCIPY, YERSINIA)},
+        has_published_counts,
+    )
+
+
+def yersinia_matrix():
+    import tanglewood as tw
+    from tanglewood.answers.measuring import measurer
+
+    calls = pd.read_csv(YERSINIA, sep="\t", index_col=0)
+    everyone, path = np.arange(len(calls), dtype=np.int32), scratch() / "matrix.tsv"
+    distances = measurer(tw.from_profiles(calls, min_called=0).record, calls).block(
+        everyone, everyone
+    )
+    pd.DataFrame(distances.astype(int), calls.index, calls.index).to_csv(path, sep="\t")
+    gas = [
+        "gas",
+        "mcluster",
+        "-m",
+        "single",
+        "-f",
+        "-i",
+        path,
+        "-t",
+        YERSINIA_AT,
+        "-o",
+        scratch() / "gas",
+    ]
+    peers = {"gas mcluster": lambda: process(*gas)}
+    return Case(lambda: command("matrix", path, "--at", YERSINIA_AT), peers, has_published_counts)
+
+
+def write_rows(path, header, blocks):
+    import pyarrow
+    import pyarrow.csv
+
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t")
+    with path.open("wb") as stream:
+        stream.write("\t".join(header).encode() + b"\n")
+        for block in blocks:
+            pyarrow.csv.write_csv(pyarrow.table(list(block.T), header), stream, options)
+    return path
+
+
+def many_profiles():
+    rows = np.column_stack([np.arange(50_000, dtype=np.int32), allele_profiles(50_000, 3000, 0.01)])
+    header = ["sample", *(f"locus{at}" for at in range(3000))]
+    path = write_rows(scratch() / "profiles.tsv", header, np.array_split(rows, 10))
+    return Case(lambda: command("profiles", path, "--at", "4,7,15"))
+
+
+def matrix_blocks(n):
+    x, y = np.random.default_rng(0).integers(0, 400, (2, n), np.int16)
+    for top in range(0, n, 2000):
+        yield top, abs(x[top : top + 2000, None] - x) + abs(y[top : top + 2000, None] - y)
+
+
+def text_matrix():
+    blocks = (
+        np.column_stack([np.arange(top, top + len(block), dtype=np.int16), block])
+        for top, block in matrix_blocks(30_000)
+    )
+    path = write_rows(scratch() / "matrix.tsv", ["id", *map(str, range(30_000))], blocks)
+    return Case(lambda: command("matrix", path, "--at", 2))
+
+
+def mapped_matrix():
+    import tracemalloc
+
+    import tanglewood as tw
+
+    matrix = np.lib.format.open_memmap(scratch() / "D.npy", "w+", np.float32, (30_000, 30_000))
+    for top, block in matrix_blocks(30_000):
+        matrix[top : top + len(block)] = block
+
+    def own_memory(_):
+        tracemalloc.start()
+        tw.from_matrix(matrix)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return f"allocates at most {peak / 2**20:,.0f} MB"
+
+    return Case(lambda: tw.from_matrix(matrix).cut(at=2), remark=own_memory)
+
+
+def parquet_pairs(is_text):
+    import pyarrow
+    import pyarrow.compute
+    import pyarrow.parquet
+
+    rng, folder = np.random.default_rng(0), scratch() / "parts"
+    folder.mkdir()
+    for part in range(40):
+        ends = [pyarrow.array(end) for end in rng.integers(0, 5 * 10**6, (2, 5 * 10**6))]
+        if is_text:
+            ends = [
+                pyarrow.compute.binary_join_element_wise("rec", end.cast("string"), "-")
+                for end in ends
+            ]
+        table = pyarrow.table([*ends, rng.random(5 * 10**6)], ["a", "b", "score"])
+        pyarrow.parquet.write_table(table, folder / f"{part}.parquet")
+    options = ["--similarity", "score", "--at", 0.99, "-o", scratch() / "clusters.parquet"]
+    reading = {"only reading them": lambda: process(sys.executable, "-c", READ_PARQUET, folder)}
+    return Case(lambda: command("pairs", folder, *options), reading)
+
+
+workload("file-yersinia", "Yersinia profiles, file to table", yersinia, ratio=4)
+workload("file-matrix", "Yersinia matrix as TSV, 8 thresholds", yersinia_matrix, ratio=4)
+workload("large-profiles", "50,000 x 3,000 profiles, file to table", many_profiles, seconds=60)
+workload("large-text-matrix", "30,000 x 30,000 TSV, file to table", text_matrix)
+workload("large-mapped-matrix", "30,000 x 30,000 float32, memory-mapped", mapped_matrix)
+workload(
+    "large-pairs", "200M Parquet pairs on 5M integer ids", partial(parquet_pairs, False), seconds=30
+)
+workload("large-pairs-text", "The same, text ids", partial(parquet_pairs, True))

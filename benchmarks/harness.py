@@ -1,0 +1,158 @@
+"""Timing one workload beside its peers: interleaved, with the answers compared."""
+
+import ctypes
+import gc
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+WORKLOADS: dict[str, "Workload"] = {}
+
+_SECONDS_PER_SIDE = 3  # runs are repeated until about this much time is spent
+_MOST_RUNS = 21
+_LONG_RUN = 5  # seconds; a first run this long is not just a warm-up
+
+
+@dataclass
+class Case:
+    """What to time. Of several peers the fastest counts."""
+
+    ours: Callable[[], Any]
+    peers: dict[str, Callable[[], Any]] = field(default_factory=dict)
+    agree: Callable[[Any, Any], bool] | None = None  # None where the peer does another job
+    remark: Callable[[Any], str] | None = None  # about our result
+
+
+@dataclass
+class Workload:
+    title: str
+    make: Callable[[], Case]
+    ratio: float | None  # the target: peer's time over ours
+    seconds: float | None  # or a target of our own
+
+
+def workload(name, title, make, *, ratio=None, seconds=None):
+    WORKLOADS[name] = Workload(title, make, ratio, seconds)
+
+
+@dataclass
+class Finished:
+    """A whole process: its standard output and peak memory."""
+
+    output: str
+    peak_mb: float
+
+
+def process(*command, **environment):
+    """Run a command under a small parent, since a child inherits its parent's peak memory."""
+    parent = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print('', resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-IS", "-c", parent, *map(str, command)],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    output, _, kilobytes = done.stdout.rpartition(" ")
+    return Finished(output, int(kilobytes) / 1024)
+
+
+def command(*arguments, **environment):
+    return process(sys.executable, "-m", "tanglewood", *arguments, **environment)
+
+
+def cut_in_the_middle(h):
+    """Add one cut to a build, as every timing of ours includes."""
+    h.cut(at=h.links.level[h.links.level.size // 2])
+    return h
+
+
+def same_levels(h, levels, tolerance=1e-12):
+    return np.allclose(np.sort(h.links.level), np.sort(levels), rtol=tolerance, atol=tolerance)
+
+
+def tree_cost(h):
+    return f"whole tree +{duration(_run(lambda: h.tree)[0])}"
+
+
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
+def _resident_mb(field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def _run(function):
+    start = time.perf_counter()
+    result = function()
+    return time.perf_counter() - start, result
+
+
+def _run_watched(function):
+    """Also give the peak memory above what was held before. Needs Linux and glibc."""
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _resident_mb("VmRSS")
+    seconds, result = _run(function)
+    peak = result.peak_mb if isinstance(result, Finished) else _resident_mb("VmHWM") - before
+    return seconds, result, peak
+
+
+def _warmed(function):
+    """Run once to warm up and once to measure; a long run that compiled nothing serves as both."""
+    with event.install_recorder("numba:compile") as compiles:
+        first = _run_watched(function)
+    return first if first[0] > _LONG_RUN and not compiles.buffer else _run_watched(function)
+
+
+def measure(name):
+    """Time one workload, and return the cells of its row."""
+    load = WORKLOADS[name]
+    case = load.make()
+    sides = [(case.ours, *_warmed(case.ours))]
+    peer = None
+    if case.peers:
+        tried = {label: _warmed(function) for label, function in case.peers.items()}
+        peer = min(tried, key=lambda label: tried[label][0])
+        sides.append((case.peers[peer], *tried[peer]))
+        if case.agree and not case.agree(sides[0][2], sides[1][2]):
+            raise AssertionError(f"{name}: the answer differs from that of {peer}")
+    remark = case.remark(sides[0][2]) if case.remark else ""
+    times = [[seconds] for _, seconds, _, _ in sides]
+    for _ in range(_MOST_RUNS - 1):
+        for (function, *_), taken in zip(sides, times, strict=True):
+            if sum(taken) < _SECONDS_PER_SIDE or (len(taken) < 3 and taken[0] < _LONG_RUN):
+                taken.append(_run(function)[0])
+    ours, *theirs = map(statistics.median, times)
+    target = ""
+    if load.ratio:
+        target = f"{load.ratio:g}x" + (" **missed**" if theirs[0] / ours < load.ratio else "")
+    elif load.seconds:
+        target = duration(load.seconds) + (" **missed**" if ours > load.seconds else "")
+    return [
+        f"`{name}`",
+        load.title,
+        duration(ours),
+        f"{peer}, {duration(theirs[0])}" if peer else "",
+        f"{theirs[0] / ours:.3g}x" if peer else "",
+        target,
+        " / ".join(f"{peak:,.0f}" for *_, peak in sides),
+        remark,
+    ]

@@ -1,0 +1,117 @@
+"""Scored pairs in memory."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import tanglewood as tw
+from benchmarks.harness import Case, cut_in_the_middle, same_levels, tree_cost, workload
+
+THRESHOLDS = np.linspace(0.05, 0.95, 10).round(2).tolist()
+
+
+def random_pairs(n_items, n_pairs):
+    rng = np.random.default_rng(0)
+    return rng.integers(0, n_items, n_pairs), rng.integers(0, n_items, n_pairs), rng.random(n_pairs)
+
+
+def record_pairs(n_items, n_pairs):
+    """Records in small groups, as blocking gives them, with one pair in fifty between groups."""
+    rng = np.random.default_rng(1)
+    a, b = rng.integers(0, n_items // 5, n_pairs) * 5 + rng.integers(0, 5, (2, n_pairs))
+    b[::50] = rng.integers(0, n_items, b[::50].size)
+    shuffle = rng.permutation(n_items)
+    return shuffle[a], shuffle[b], rng.random(n_pairs)
+
+
+def as_text(ends, n_items):
+    return pd.Series(np.char.mod("rec-%d", np.arange(n_items))).take(ends).reset_index(drop=True)
+
+
+def ten_million(kind):
+    import higra
+
+    a, b, distance = random_pairs(10**6, 10**7)
+    if kind == "sparse":
+        a, b = a * 1_000_003, b * 1_000_003
+    elif kind == "text":
+        a, b = as_text(a, 10**6), as_text(b, 10**6)
+
+    def peer():
+        ends = (a, b)
+        if kind != "dense":
+            ends = np.split(pd.factorize(pd.concat(map(pd.Series, ends)))[0], 2)
+        return higra.bpt_canonical((*ends, 10**6), distance)[1][10**6 :]
+
+    name = "higra" if kind == "dense" else "pandas + higra"
+    return Case(
+        lambda: cut_in_the_middle(tw.from_pairs(a, b, distance=distance)),
+        {name: peer},
+        same_levels,
+        tree_cost,
+    )
+
+
+workload("pairs", "10M pairs on 1M items", partial(ten_million, "dense"), ratio=8)
+workload("pairs-sparse-ids", "The same, sparse integer ids", partial(ten_million, "sparse"))
+workload("pairs-text-ids", "The same, text ids", partial(ten_million, "text"))
+
+
+def thresholds():
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    n = 2_000_000
+    a, b, score = record_pairs(n, 5_000_000)
+
+    def count(at):
+        kept = score >= at
+        return connected_components(
+            coo_array((score[kept], (a[kept], b[kept])), (n, n)), directed=False
+        )[0]
+
+    return Case(
+        lambda: tw.from_pairs(a, b, similarity=score, ids=range(n)).table(at=THRESHOLDS),
+        {"SciPy, ten calls": lambda: [count(at) for at in THRESHOLDS]},
+        lambda table, counts: table.iloc[:, 1:].nunique().tolist() == counts,
+    )
+
+
+def splink_thresholds():
+    from splink import DuckDBAPI
+    from splink.clustering import cluster_pairwise_predictions_at_multiple_thresholds
+
+    n = 2_000_000
+    a, b, score = record_pairs(n, 5_000_000)
+    edges = pd.DataFrame({"id_l": as_text(a, n), "id_r": as_text(b, n), "match_probability": score})
+    nodes = pd.DataFrame({"id": as_text(np.arange(n), n)})
+
+    def peer():
+        return cluster_pairwise_predictions_at_multiple_thresholds(
+            nodes, edges, DuckDBAPI(), "id", match_probability_thresholds=THRESHOLDS
+        ).as_pandas_dataframe()
+
+    def agree(*tables):
+        return np.array_equal(*(table.set_index("id").sort_index() for table in tables))
+
+    def ours():
+        return tw.from_pairs(edges.id_l, edges.id_r, similarity=score, ids=nodes.id).table(
+            at=THRESHOLDS
+        )
+
+    return Case(ours, {"Splink": peer}, agree)
+
+
+def support():
+    a, b, score = record_pairs(2_000_000, 5_000_000)
+
+    def build(**options):
+        return lambda: cut_in_the_middle(tw.from_pairs(a, b, similarity=score, **options))
+
+    return Case(build(support="triangle"), {"our plain linkage": build()})
+
+
+workload("pairs-thresholds", "5M pairs on 2M items, table of 10 thresholds", thresholds, ratio=5)
+workload("pairs-splink", "The same, text ids", splink_thresholds)
+workload("pairs-support", "The same pairs, triangle support", support, ratio=0.2)

@@ -1,0 +1,147 @@
+import os
+import signal
+from itertools import pairwise
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from scipy import sparse
+
+import tanglewood as tw
+from tanglewood import distributed
+from tanglewood.cli import run
+
+RNG = np.random.default_rng(0)
+TIED_POINTS = RNG.integers(1, 4, (900, 9)).astype(float)
+PAIRS = pd.DataFrame(
+    {
+        "left": RNG.integers(0, 400, 3000),
+        "right": RNG.integers(0, 400, 3000),
+        "score": RNG.integers(0, 6, 3000) / 5,
+    }
+)
+UNEVEN = [0, 0, 7, 7, 2000, 2001, 3000]
+
+
+def start_cluster(**options):
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    no_dashboard = {"scheduler_kwargs": {"dashboard": False}}
+    return LocalCluster(n_workers=2, threads_per_worker=1, **loopback, **no_dashboard, **options)
+
+
+@pytest.fixture(scope="module")
+def client():
+    with start_cluster() as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def partitioned(frame):
+    parts = [dask.delayed(frame[start:stop]) for start, stop in pairwise(UNEVEN)]
+    return dd.from_delayed(parts, meta=frame[:0])
+
+
+@pytest.mark.parametrize("rename", [int, "item {}".format])
+def test_pairs_in_empty_and_uneven_partitions_with_ties_across_them(client, rename):
+    frame = PAIRS.assign(left=PAIRS.left.map(rename), right=PAIRS.right.map(rename))
+    for ids in (None, [rename(item) for item in range(410, -1, -1)]):
+        local = tw.from_pairs(frame.left, frame.right, similarity=frame.score, ids=ids)
+        h = distributed.from_pairs(
+            partitioned(frame), "left", "right", similarity="score", ids=ids, client=client
+        )
+        assert h == local
+        assert h.ids.tolist() == local.ids.tolist()
+    batches = [tuple(frame[at : at + 300].T.to_numpy()) for at in range(0, 3000, 300)]
+    assert distributed.from_pair_batches(batches, similarity=True, ids=ids, client=client) == local
+
+
+def test_a_nan_in_a_late_partition_gets_the_usual_error(client):
+    frame, X = PAIRS.copy(), TIED_POINTS.copy()
+    frame.loc[2999, "score"] = X[890, 4] = np.nan
+    with pytest.raises(ValueError, match=r"in partition 5, the distance of pair 999 .* is NaN"):
+        distributed.from_pairs(partitioned(frame), "left", "right", distance="score", client=client)
+    with pytest.raises(ValueError, match="row 890 has nan in column 4"):
+        distributed.from_points(da.from_array(X, chunks=100), client=client)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"min_samples": 4},
+        {"metric": "cosine"},
+        {"metric": "euclidean", "box": 2.5},
+        {"metric": "hamming", "min_samples": 3},
+        {"metric": "seuclidean"},
+    ],
+)
+def test_points(client, options):
+    X = TIED_POINTS * np.repeat([1, 1024], [500, 400])[:, None]
+    lazy = da.from_array(X, chunks=((0, 5, 800, 0, 95), (4, 5)))
+    h, local = distributed.from_points(lazy, client=client, **options), tw.from_points(X, **options)
+    assert (h, h.origin) == (local, local.origin)
+
+
+def test_points_that_are_few_low_sparse_or_held_here(client):
+    for X in (TIED_POINTS[:, :2], TIED_POINTS[:1], TIED_POINTS[:3]):
+        assert distributed.from_points(da.from_array(X), client=client) == tw.from_points(X)
+    rows = sparse.csr_array(TIED_POINTS - 1)
+    assert distributed.from_points(rows, metric="jaccard", client=client) == tw.from_points(
+        rows, metric="jaccard"
+    )
+
+
+def test_profiles(client):
+    P = np.where(RNG.random(TIED_POINTS.shape) < 0.03, 0, TIED_POINTS).astype(int)
+    assert distributed.from_profiles(
+        da.from_array(P, chunks=200), client=client
+    ) == tw.from_profiles(P)
+
+
+@pytest.mark.parametrize("score", ["count", "normalized", "any"])
+@pytest.mark.parametrize("omega", ["triangle", "K4", "C4", {"diamond": 1, "triangle": 2}])
+def test_networks(client, omega, score):
+    G = nx.powerlaw_cluster_graph(200, 5, 0.5, seed=0)
+    h = distributed.from_network(G, omega, score=score, client=client)
+    assert h == tw.from_network(G, omega, score=score)
+
+
+def test_the_command_takes_a_scheduler(client, tmp_path, capsys):
+    PAIRS.to_csv(tmp_path / "pairs.csv", index=False)
+    PAIRS.to_parquet(tmp_path / "pairs.parquet")
+    pd.DataFrame(TIED_POINTS).add_prefix("x").to_csv(tmp_path / "points.csv", index=False)
+    for command in (
+        ["pairs", str(tmp_path / "pairs.csv"), "--distance", "score"],
+        ["pairs", str(tmp_path / "pairs.parquet"), "--distance", "score"],
+        ["points", str(tmp_path / "points.csv")],
+        ["profiles", "examples/profiles_week1.tsv"],
+        ["network", str(tmp_path / "pairs.csv"), "--motif", "C4"],
+    ):
+        tables = []
+        for more in ([], ["--scheduler", client.scheduler.address]):
+            assert not run([*command, "--at", "0,2", *more])
+            tables.append(capsys.readouterr().out)
+        assert tables[0] == tables[1] != ""
+
+
+def test_a_worker_killed_mid_run_with_a_cold_cache_changes_nothing(tmp_path):
+    fuse = tmp_path / "fuse"
+    fuse.touch()
+
+    def kill_once(part):
+        if len(part) == 999 and fuse.exists():
+            fuse.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return part
+
+    frame = partitioned(PAIRS).map_partitions(kill_once, meta=PAIRS[:0])
+    cold = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    with start_cluster(env=cold) as cluster, Client(cluster, set_as_default=False) as client:
+        h = distributed.from_pairs(frame, "left", "right", distance="score", client=client)
+    assert not fuse.exists()
+    assert list((tmp_path / "cache").rglob("tanglewood.forest.*"))
+    assert h == tw.from_pairs(PAIRS.left, PAIRS.right, distance=PAIRS.score)
