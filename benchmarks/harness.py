@@ -19,9 +19,9 @@ from numba.core import event
 DATA = Path(__file__).parents[2] / "shared" / "data"
 WORKLOADS: dict[str, "Workload"] = {}
 
-_SECONDS_PER_SIDE = 3  # runs are repeated until about this much time is spent
+_SECONDS_PER_SIDE = 1.5  # runs are repeated until about this much time is spent
 _MOST_RUNS = 21
-_LONG_RUN = 5  # seconds; a first run this long is not just a warm-up
+_LONG_RUN = 3  # seconds; a first run this long is not just a warm-up
 
 
 @dataclass
@@ -138,7 +138,7 @@ def measure(name):
     times = [[seconds] for _, seconds, _, _ in sides]
     for _ in range(_MOST_RUNS - 1):
         for (function, *_), taken in zip(sides, times, strict=True):
-            if sum(taken) < _SECONDS_PER_SIDE or (len(taken) < 3 and taken[0] < _LONG_RUN):
+            if sum(taken) < _SECONDS_PER_SIDE or (len(taken) < 3 and taken[0] < _LONG_RUN / 2):
                 taken.append(_run(function)[0])
     ours, *theirs = map(statistics.median, times)
     target = ""

@@ -23,7 +23,7 @@ from tanglewood.runtime.workers import Workers, spans
 _TILE_COLUMNS = 512
 _FIRST_BLOCK = 4
 _LARGEST_BLOCK = 1 << 14
-_TASK_SECONDS = 0.004
+_TASK_SECONDS = 0.01
 _HOUR = 3600
 
 

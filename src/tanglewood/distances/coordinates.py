@@ -39,7 +39,7 @@ class Coordinates(Metric):
         self.rows = Rows(values, scale, np.empty(self.n_items if formula == COSINE else 0))
         if formula == COSINE:
             _fill_squares(self.rows)
-        self.seconds_per_pair = (4 + self.n_axes) * 1e-10
+        self.seconds_per_pair = (6 + self.n_axes) * 3e-10
         self.tile_rows = max(16, min(256, (1 << 18) // self.n_axes))
         self._screen: screen.Screen | None = None
 
@@ -48,6 +48,11 @@ class Coordinates(Metric):
         """Whether a matrix product bounds this metric."""
         is_quadratic = self.formula in (Formula.SQUARES, Formula.COSINE)
         return is_quadratic and self.periods is None and self.n_axes <= screen.MAX_AXES
+
+    @property
+    def seconds_per_screened_pair(self) -> float:
+        """What `seconds_per_pair` will be after `prepare_screen`."""
+        return (10 + self.n_axes) * 7e-11 if self.can_screen else self.seconds_per_pair
 
     def row_scales(self) -> Floats:
         """Give the factors that scale the rows or, for cosine, make them unit vectors."""
@@ -62,7 +67,7 @@ class Coordinates(Metric):
             self._screen = screen.make_screen(
                 self.rows.values, self.row_scales(), is_cosine, workers
             )
-            self.seconds_per_pair = (8 + self.n_axes) * 2e-11
+            self.seconds_per_pair = self.seconds_per_screened_pair
             self.tile_rows = screen.ROWS_AT_ONCE * max(96, min(512, 12_000 // self.n_axes))
 
     def to_levels(self, costs: Floats) -> Floats:

@@ -30,6 +30,7 @@ NO_CHILD = -1
 
 _TASK_SIZE = 1 << 15
 _SAMPLE_SIZE = 16
+_SMALL_PIECE = 6 * WIDTH
 
 
 class KdTree(NamedTuple):
@@ -112,11 +113,10 @@ def _split_pieces(
         start, stop, slot = pending[depth, 0], pending[depth, 1], pending[depth, 2]
         while stop - start > WIDTH:
             axis, cut = _choose_cut(columns, n_axes, start, stop)
-            middle = (
-                (start + stop) // 2
-                if axis < 0
-                else _partition(columns, item, start, stop, axis, cut)
-            )
+            middle = start + (stop - start + WIDTH) // (2 * WIDTH) * WIDTH
+            if axis >= 0:
+                middle = _partition(columns, item, start, stop, axis, cut)
+                middle = _fill_lanes(columns, item, start, middle, stop, axis)
             middles[slot] = middle
             if once:
                 return
@@ -164,9 +164,34 @@ def _partition(columns: Floats, item: Items, start: int, stop: int, axis: int, c
             too_low = to_bits(load(values, right) < cut) & lanes_before(right, stop)
         a, b = left + lowest_bit(too_high), right + lowest_bit(too_low)
         too_high, too_low = too_high & (too_high - 1), too_low & (too_low - 1)
-        item[a], item[b] = item[b], item[a]
-        for row in range(len(columns)):
-            columns[row, a], columns[row, b] = columns[row, b], columns[row, a]
+        _swap(columns, item, a, b)
+
+
+@inline
+def _swap(columns: Floats, item: Items, a: int, b: int) -> None:
+    item[a], item[b] = item[b], item[a]
+    for row in range(len(columns)):
+        columns[row, a], columns[row, b] = columns[row, b], columns[row, a]
+
+
+@inline
+def _fill_lanes(columns: Floats, item: Items, start: int, middle: int, stop: int, axis: int) -> int:
+    """In a small piece, move the cut past a few points if that saves a leaf."""
+    spare_left, spare_right = (start - middle) % WIDTH, (middle - stop) % WIDTH
+    if stop - start > _SMALL_PIECE or spare_left + spare_right < WIDTH:
+        return middle
+    values = columns[axis]
+    over_left, over_right = WIDTH - spare_left, WIDTH - spare_right
+    is_leftward = middle - start > WIDTH and (over_left <= over_right or stop - middle < WIDTH)
+    for _ in range(over_left if is_leftward else over_right):
+        first, last, sign = (start, middle, -1.0) if is_leftward else (middle, stop, 1.0)
+        nearest, nearest_value = first, np.inf
+        for point in range(first, last):
+            nearest = point if sign * values[point] < nearest_value else nearest
+            nearest_value = lesser(sign * values[point], nearest_value)
+        _swap(columns, item, nearest, middle - is_leftward)
+        middle += -1 if is_leftward else 1
+    return middle
 
 
 @kernel
@@ -267,7 +292,10 @@ def box_costs(formula: int, tree: KdTree, periods: Floats | None, first: int, no
     for axis in range(n_axes):
         x = load(tree.columns[axis], first)
         side = tree.boxes[node, axis, 0], tree.boxes[node, axis, 1]
-        total = _add_interval_gap(formula, total, (x, x), side, periods, axis)
+        if periods is None:
+            total = add_gap(formula, total, x - lesser(greater(x, side[0]), side[1]))
+        else:
+            total = _add_interval_gap(formula, total, (x, x), side, periods, axis)
     return _finish_bound(formula, total, n_axes)
 
 

@@ -29,11 +29,14 @@ from tanglewood.runtime.arrays import Counts, Floats, Items
 from tanglewood.runtime.kernels import inline, kernel
 from tanglewood.runtime.lanes import (
     WIDTH,
+    Lanes,
     bit_length,
     greater,
     greatest,
     lesser,
     load,
+    lowest_bit,
+    popcount,
     repeat,
     store,
     to_bits,
@@ -44,7 +47,7 @@ from tanglewood.runtime.lanes import (
 from tanglewood.runtime.limits import require_memory
 from tanglewood.runtime.workers import Workers, spans
 
-LIST_SIZE = 6
+_EACH_BY_ITSELF = 1.5  # what it costs one lane to scan a leaf, in points put to all lanes
 
 
 class Neighbours(NamedTuple):
@@ -60,6 +63,7 @@ class _Scratch(NamedTuple):
     key_bits: Counts  # the same memory
     stack: Items
     weights: Floats
+    costs: Floats
 
 
 def find_neighbours(
@@ -67,7 +71,7 @@ def find_neighbours(
 ) -> Neighbours:
     """List neighbours. A core cost is that to the `n_others`-th nearest other point, if not 0."""
     n_points = tree.item.size
-    size = min(max(LIST_SIZE, n_others + 1), n_points - 1)
+    size = min(max(_list_size(metric), n_others + 1), n_points - 1)
     require_memory(4 * n_points * size, f"keeping {size:,} neighbours of each point")
     found = Neighbours(
         np.empty((n_points, size), np.int32),
@@ -75,7 +79,7 @@ def find_neighbours(
         np.zeros(n_points + WIDTH if n_others else 0),
     )
     setting = (metric.formula, tree, metric.periods)
-    parts = spans(tree.leaves.size, max(1, leaves_per_task * LIST_SIZE // size))
+    parts = spans(tree.leaves.size, max(1, leaves_per_task * _list_size(metric) // size))
     workers.map(
         lambda at: _list_leaves(*setting, tree.leaves[at], n_others, found, _scratch(tree, size)),
         parts,
@@ -92,17 +96,28 @@ def find_neighbours(
 def work_per_leaf(metric: Coordinates, tree: KdTree, n_leaves: int) -> float:
     """Count the points and boxes that a leaf is compared with, on average over a sample."""
     leaves = np.ascontiguousarray(tree.leaves[:: 1 + tree.leaves.size // n_leaves])
-    n_points = tree.item.size
-    found = Neighbours(np.empty((n_points, LIST_SIZE), np.int32), np.empty(n_points), np.empty(0))
-    scratch = _scratch(tree, LIST_SIZE)
+    n_points, size = tree.item.size, _list_size(metric)
+    found = Neighbours(np.empty((n_points, size), np.int32), np.empty(n_points), np.empty(0))
+    scratch = _scratch(tree, size)
     return (
         _list_leaves(metric.formula, tree, metric.periods, leaves, 0, found, scratch) / leaves.size
     )
 
 
+def _list_size(metric: Coordinates) -> int:
+    """Longer lists cost more to find, and save later searches. These balance the two."""
+    return 7 if metric.n_axes <= 2 else 5
+
+
 def _scratch(tree: KdTree, size: int) -> _Scratch:
     keys = np.empty((size, WIDTH))
-    return _Scratch(keys, keys.view(np.int64), np.empty(tree.depth + 2, np.int32), np.empty(size))
+    return _Scratch(
+        keys,
+        keys.view(np.int64),
+        np.empty(tree.depth + 2, np.int32),
+        np.empty(size),
+        np.empty(WIDTH),
+    )
 
 
 @kernel
@@ -159,31 +174,64 @@ def _walk(
             depth -= 1
             node = stack[depth]
             work += 1
-            if not to_bits(box_costs(formula, tree, periods, start, node) < worst):
+            near = to_bits(box_costs(formula, tree, periods, start, node) < worst)
+            if not near:
                 continue
             if nodes[node, LEFT] != NO_CHILD:
                 stack[depth + 1], stack[depth] = children_by_nearness(tree, node, start)
                 depth += 2
                 continue
-            work += nodes[node, STOP] - nodes[node, START]
-            for other in range(nodes[node, START], nodes[node, STOP]):
-                costs = point_costs(formula, tree, periods, start, other)
-                if node == leaf:
-                    costs = where(to_mask(1 << (other - start)), np.inf, costs)
-                if to_bits(costs < worst):
-                    key = lesser(with_low_bits(costs, ~tags, other & tags), np.inf)
-                    for rank in range(len(keys)):
-                        held = load(keys, rank * WIDTH)
-                        worst = lesser(key, held)
-                        store(keys, rank * WIDTH, worst)
-                        key = greater(key, held)
-                    worst = with_low_bits(worst, ~tags, 0)
+            first, stop = nodes[node, START], nodes[node, STOP]
+            if node == leaf or _EACH_BY_ITSELF * popcount(near) > stop - first:
+                work += stop - first
+                for other in range(first, stop):  # one of its points against all of ours
+                    costs = point_costs(formula, tree, periods, start, other)
+                    if node == leaf:
+                        costs = where(to_mask(1 << (other - start)), np.inf, costs)
+                    if to_bits(costs < worst):
+                        worst = _insert_in_all(keys, costs, other, tags)
+                continue
+            while near:  # one of our points against all of its
+                lane = lowest_bit(near)
+                near, work = near & (near - 1), work + 1
+                costs = point_costs(formula, tree, periods, first, start + lane)
+                bar = with_low_bits(keys[len(keys) - 1, lane], ~tags, 0)
+                closer = to_bits(costs < bar) & lanes_before(first, stop)
+                store(scratch.costs, 0, costs)
+                while closer:
+                    other = lowest_bit(closer)
+                    closer &= closer - 1
+                    _insert(
+                        keys,
+                        lane,
+                        with_low_bits(scratch.costs[other], ~tags, (first + other) & tags),
+                    )
+            worst = with_low_bits(load(keys, keys.size - WIDTH), ~tags, 0)
         reach = greatest(worst)
         while climbed and not depth:
             stack[0] = sibling(climbed)
             depth = int(box_gap(formula, tree, periods, leaf, stack[0]) < reach)
             climbed = nodes[climbed, ABOVE]
     return work
+
+
+@inline
+def _insert_in_all(keys: Floats, costs: Lanes, other: int, tags: int) -> Lanes:
+    """Put one point into every lane's list, and give the costs that now end the lists."""
+    key = moved = last = lesser(with_low_bits(costs, ~tags, other & tags), np.inf)  # not NaN
+    for rank in range(len(keys)):
+        held = load(keys, rank * WIDTH)
+        last, moved = lesser(moved, held), greater(key, held)
+        store(keys, rank * WIDTH, last)
+    return with_low_bits(last, ~tags, 0)
+
+
+@inline
+def _insert(keys: Floats, lane: int, key: float) -> None:
+    moved = key
+    for rank in range(len(keys)):
+        held = keys[rank, lane]
+        keys[rank, lane], moved = lesser(moved, held), greater(key, held)
 
 
 @inline

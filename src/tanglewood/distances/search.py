@@ -72,9 +72,9 @@ def tree_if_quicker(metric: Coordinates, min_samples: int, workers: Workers) -> 
     step = max(1, min(200_000 // n_points, n_points // 256))
     tree = build_tree(metric, workers, step)
     comparisons = work_per_leaf(metric, tree, _PROBED_LEAVES) * step**0.5 * tree.leaves.size * step
-    tree_seconds = comparisons * (n_axes + 4) * 3e-9
+    tree_seconds = comparisons * (n_axes + 6) * 4e-9
     passes = 1 if min_samples == 1 else 2
-    per_pair = metric.seconds_per_pair / (5 if metric.can_screen else 1)
+    per_pair = metric.seconds_per_screened_pair
     if tree_seconds > passes * n_points**2 / 2 * per_pair:
         return None
     return tree if step == 1 else build_tree(metric, workers)

@@ -35,7 +35,7 @@ _OPTIONS = {
     "pipeline_class": KernelCompiler,
     "_nrt": False,
 }
-_LONG_CALL_BYTES = 1 << 25  # with arguments this big, one call may outlast a user's patience
+_LONG_CALL_BYTES = 1 << 28  # with arguments this big, one call may outlast a user's patience
 
 
 def inline(function: Function) -> Function:

@@ -108,13 +108,22 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
     return _LanesType(array.dtype)(array, types.intp), generate
 
 
+class _WholeStore(ir.StoreInstr):
+    """Volatile, or LLVM turns "store the lesser" into a masked store, which is slow on AMD."""
+
+    def descr(self, buf: list[str]) -> None:
+        super().descr(buf)
+        buf[-1] = buf[-1].replace("store", "store volatile", 1)
+
+
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     """Write `WIDTH` numbers at a flat offset."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         lanes = _spread(context, builder, args[2], value, _LanesType(array.dtype))
-        builder.store(lanes, _address(context, builder, array, *args[:2]), align=1)
+        written = builder.store(lanes, _address(context, builder, array, *args[:2]), align=1)
+        written.__class__ = _WholeStore
 
     return types.void(array, types.intp, value), generate
 
@@ -272,11 +281,15 @@ def multiply_add(typing: Any, x: Any, y: Any, z: Any) -> Any:
 
 @intrinsic
 def with_low_bits(typing: Any, x: Any, keep: Any, tag: Any) -> Any:
-    """Keep those bits of float64 lanes that are set in `keep`, then set the bits of `tag`."""
-    integers = _LanesType(types.int64)
+    """Keep those bits of a float64, or of lanes of them, that `keep` has; then set `tag`'s."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        mask, extra = (_spread(context, builder, arg, types.int64, integers) for arg in args[1:])
+        mask, extra = args[1:]
+        if _common(x):
+            integers = _LanesType(types.int64)
+            mask, extra = (
+                _spread(context, builder, one, types.int64, integers) for one in args[1:]
+            )
         bits = builder.or_(builder.and_(builder.bitcast(args[0], mask.type), mask), extra)
         return builder.bitcast(bits, args[0].type)
 
