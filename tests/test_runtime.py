@@ -125,7 +125,7 @@ def test_ctrl_c_abandons_the_waiting_tasks_and_the_next_call_works():
         release.wait(60)
 
     with pytest.raises(KeyboardInterrupt), Workers(2) as workers:
-        workers.map(task, range(1000))
+        workers.map(task, range(1000), aside=True)
     release.set()
     assert tw.from_points(np.arange(9000.0)).cut(at=1).max() == 0
     assert len(started) <= 2

@@ -1,18 +1,19 @@
 """How many cliques of one size hold each edge.
 
 Edges point from the lower degree to the higher, so no vertex has more than sqrt(2 m) above it,
-and each clique is met once. Triangles need only marks. Larger cliques are counted in a bit matrix
-of the vertices above their lowest one; from six vertices on, with pivots.
+and each clique is met once. Triangles have a module of their own. Larger cliques are counted in a
+bit matrix of the vertices above their lowest one; from six vertices on, with pivots.
 """
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tanglewood.counting.effort import MAX_SECONDS, QUICK, STEPS_PER_CALL, STEPS_PER_SECOND, Effort
 from tanglewood.counting.graph import Oriented
+from tanglewood.counting.triangles import count_triangles, dense_core, triangle_space
 from tanglewood.runtime.arrays import Array, Counts, Items
 from tanglewood.runtime.kernels import inline, kernel
 from tanglewood.runtime.lanes import lowest_bit, popcount
@@ -64,21 +65,23 @@ def clique_counts(
     bound = _step_bound(edges, size) / n_shares
     n_tasks = int(min(bound / STEPS_PER_CALL + effort.workers.threads, _MOST_TASKS))
     n_tasks = 1 if bound < _ONE_THREAD_STEPS else n_tasks
-    idle: list[tuple[Array, ...]] = []  # sums of integers, so it matters not who takes which
+    core = dense_core(edges) if size == 3 else None
+    idle: list[Any] = []  # sums of integers, so it matters not who takes which
 
     def count(task: int) -> None:
         try:
             space = idle.pop()
         except IndexError:
-            space = _triangle_space(edges) if size == 3 else _space(edges, size, effort)
-        if isinstance(space, _Space):
-            _cliques(edges, size, task * n_shares + share, n_tasks * n_shares, 1, np.inf, space)
+            space = _space(edges, size, effort) if core is None else triangle_space(edges)
+        first, step = task * n_shares + share, n_tasks * n_shares
+        if core is None:
+            _cliques(edges, size, first, step, 1, np.inf, space)
         else:
-            _triangles(edges, task * n_shares + share, n_tasks * n_shares, *space)
+            count_triangles(edges, core, first, step, *space)
         idle.append(space)
         effort.workers.advance(1 / n_tasks)
 
-    effort.map(count, range(n_tasks), is_quick=n_tasks == 1)
+    effort.map(count, range(n_tasks), is_quick=bound < STEPS_PER_CALL)
     return summed_counts([space[0] for space in idle])
 
 
@@ -95,31 +98,6 @@ def summed_counts(parts: list[Array]) -> Array:
 def _triangle_space(edges: Oriented) -> tuple[Array, ...]:
     n_items = edges.order.size
     return tuple(np.zeros(length, np.int32) for length in (edges.low.size, n_items, n_items))
-
-
-@kernel
-def _triangles(
-    edges: Oriented, first: int, step: int, copies: Items, edge_to: Items, hits: Items
-) -> None:
-    """Count the triangles at their middle vertex; the lowest one's list is read from there on."""
-    _, _, start, low, high, start_below, below = edges
-    for middle in range(first, edge_to.size, step):
-        if start_below[middle] == start_below[middle + 1] or start[middle] == start[middle + 1]:
-            continue
-        for edge in range(start[middle], start[middle + 1]):
-            edge_to[high[edge]] = edge + 1
-        for slot in range(start_below[middle], start_below[middle + 1]):
-            base, n_hits = below[slot], 0
-            for edge in range(base + 1, start[low[base] + 1]):
-                hits[n_hits] = edge  # written always and kept by counting: no branch to miss
-                n_hits += edge_to[high[edge]] != 0
-            copies[base] += n_hits
-            for hit in range(n_hits):
-                edge = hits[hit]
-                copies[edge] += 1
-                copies[edge_to[high[edge]] - 1] += 1
-        for edge in range(start[middle], start[middle + 1]):
-            edge_to[high[edge]] = 0
 
 
 @functools.lru_cache(maxsize=16)

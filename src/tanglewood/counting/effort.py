@@ -55,20 +55,11 @@ class Effort:
         self, function: Callable[[Task], Result], tasks: Sequence[Task], is_quick: bool = False
     ) -> list[Result]:
         """Run the tasks off the calling thread, which is then free to see Ctrl-C."""
-        if is_quick:
-            return self.workers.map(function, tasks)
-        results: dict[int, Result] = {}
-
-        def run(index: int) -> None:
-            if index < len(tasks):
-                results[index] = function(tasks[index])
-
         try:
-            self.workers.map(run, range(max(len(tasks), 2)))  # a lone task would run in place
+            return self.workers.map(function, tasks, aside=not is_quick)
         except BaseException:
             self.halt[0] = 1
             raise
-        return [results[index] for index in range(len(tasks))]
 
     def call(self, function: Callable[[], Result], is_quick: bool = False) -> Result:
         """Run one long task as `map` does."""

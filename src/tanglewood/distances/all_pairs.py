@@ -1,6 +1,6 @@
 """One pass over all pairs, in memory that is linear in the items.
 
-Items are taken in a fixed random order, in blocks that double in size, and each block is
+Items are taken in a fixed random order, in blocks that triple in size, and each block is
 compared with itself and all later items. The earlier blocks are a random sample of the pairs,
 so only a few pairs per item can beat what they gave: the merge levels of the forest so far, or
 each item's nearest neighbours so far.
@@ -32,11 +32,11 @@ def shuffled(n_items: int) -> Items:
     return np.random.default_rng(0).permutation(n_items).astype(np.int32)
 
 
-def doubling_blocks(n_items: int, largest: int) -> Iterator[slice]:
-    """Cut ``range(n_items)`` so that no block is longer than all before it together."""
+def growing_blocks(n_items: int, largest: int) -> Iterator[slice]:
+    """Cut ``range(n_items)`` so that no block is much longer than all before it."""
     done = 0
     while done < n_items:
-        size = min(max(done, _FIRST_BLOCK), largest, n_items - done)
+        size = min(max(2 * done, _FIRST_BLOCK), largest, n_items - done)
         yield slice(done, done + size)
         done += size
 
@@ -87,7 +87,7 @@ def _rounds(
     order = shuffled(n_items if split is None else split)
     across = np.arange(order.size, n_items, dtype=np.int32)
     workers.stage(label, n_items**2 / 2 if split is None else order.size * across.size)
-    for block in doubling_blocks(order.size, _LARGEST_BLOCK):
+    for block in growing_blocks(order.size, _LARGEST_BLOCK):
         yield order[block], order[block.stop :] if split is None else across
 
 

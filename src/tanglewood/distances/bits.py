@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tanglewood.distances.metric import Metric, padded
+from tanglewood.distances.metric import Metric, Tile, bars_at, padded
 from tanglewood.runtime.arrays import Array, Counts, Floats, Items
 from tanglewood.runtime.kernels import inline, kernel
 from tanglewood.runtime.lanes import (
@@ -17,6 +17,7 @@ from tanglewood.runtime.lanes import (
     popcount,
     repeat,
     store,
+    to_bits,
     to_floats,
     where,
 )
@@ -75,10 +76,16 @@ class BitPlanes(Metric):
         return costs / self._divisor
 
     def block(self, rows: Items, columns: Items) -> Floats:
+        return self._costs(rows, columns, None)
+
+    def tile_costs(self, tile: Tile) -> Floats:
+        return self._costs(tile.rows, tile.columns, tile)
+
+    def _costs(self, rows: Items, columns: Items, tile: Tile | None) -> Floats:
         costs = np.empty((rows.size, padded(columns.size)))
         panel = np.empty((self.planes.shape[1], WIDTH), np.int64)
         layout = (self.planes, self._first_plane, self._n_positions)
-        _fill_block(self._counting, layout, rows, columns, panel, costs)
+        _fill_block(self._counting, layout, rows, columns, tile, panel, costs)
         return costs
 
 
@@ -106,6 +113,7 @@ def _fill_block(
     layout: tuple[Counts, Counts, int],
     rows: Items,
     columns: Items,
+    tile: Tile | None,
     panel: Counts,
     costs: Floats,
 ) -> None:
@@ -118,7 +126,7 @@ def _fill_block(
         for row in range(rows.size):
             own = planes[rows[row]]
             counted = out_of = repeat(0)
-            for word in range(first_plane.size - 1):
+            for word in range(first_plane.size - 2, -1, -1):  # the most varied positions first
                 theirs, mine = load(panel, first_plane[word] * WIDTH), own[first_plane[word]]
                 if counting == _JACCARD:
                     counted, out_of = (
@@ -132,6 +140,11 @@ def _fill_block(
                 counted = counted + popcount(differing & theirs & mine)
                 if counting == _SCALED:
                     out_of = out_of + popcount(theirs & mine)
+                if tile is not None:  # noqa: SIM102 (numba prunes only a bare test)
+                    if word & 3 == 3 and not to_bits(
+                        to_floats(counted) < bars_at(tile, row, first)
+                    ):
+                        break
             cost, whole = to_floats(counted), greater(to_floats(out_of), 1.0)
             if counting == _SCALED:
                 cost = where(out_of != 0, cost * n_positions / whole, np.inf)

@@ -68,7 +68,7 @@ class Coordinates(Metric):
                 self.rows.values, self.row_scales(), is_cosine, workers
             )
             self.seconds_per_pair = self.seconds_per_screened_pair
-            self.tile_rows = screen.ROWS_AT_ONCE * max(96, min(512, 12_000 // self.n_axes))
+            self.tile_rows = screen.ROWS_AT_ONCE * max(96, min(512, 20_000 // self.n_axes))
 
     def to_levels(self, costs: Floats) -> Floats:
         return costs if self._finish is None else self._finish(costs)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tanglewood.runtime.arrays import Floats, Items, Links, copy_first, empty_links
-from tanglewood.runtime.kernels import kernel
-from tanglewood.runtime.lanes import WIDTH, greater, load, lowest_bit, to_bits
+from tanglewood.runtime.kernels import inline, kernel
+from tanglewood.runtime.lanes import WIDTH, Lanes, greater, load, lowest_bit, to_bits
 from tanglewood.runtime.workers import spans
 
 
@@ -52,9 +52,13 @@ class Metric:
         """Turn costs into the metric's own values, by a function that never falls."""
         return costs
 
+    def tile_costs(self, tile: Tile) -> Floats:
+        """Do what `block` does, but a cost may be cut short once it has reached its bar."""
+        return self.block(tile.rows, tile.columns)
+
     def below_bar(self, tile: Tile) -> Links:
         """Give the pairs of a tile that cost less than their bar, and perhaps a few more."""
-        costs = self.block(tile.rows, tile.columns)
+        costs = self.tile_costs(tile)
         if (missing := tile.column_floor.size - costs.shape[1]) > 0:
             costs = np.pad(costs, ((0, 0), (0, missing)))
         found = empty_links(costs.size)
@@ -62,17 +66,20 @@ class Metric:
         return copy_first(found, count)
 
 
+@inline
+def bars_at(tile: Tile, row: int, first: int) -> Lanes:
+    """Give the bars of one row with the 16 columns from `first` on."""
+    return greater(load(tile.column_bars[tile.bars_of_row[row]], first), tile.row_bar[row])
+
+
 @kernel
 def _scan(tile: Tile, costs: Floats, found: Links) -> int:
     count, width = 0, tile.column_floor.size
     for row in range(tile.rows.size):
-        bars = tile.bars_of_row[row] * width
         for first in range(0, width, WIDTH):
             floors = greater(load(tile.column_floor, first), tile.row_floor[row])
             raised = greater(load(costs, row * costs.shape[1] + first), floors)
-            hits = to_bits(
-                raised < greater(load(tile.column_bars, bars + first), tile.row_bar[row])
-            )
+            hits = to_bits(raised < bars_at(tile, row, first))
             while hits:
                 column = first + lowest_bit(hits)
                 hits &= hits - 1

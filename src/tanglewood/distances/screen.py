@@ -106,7 +106,7 @@ def suspects(screen: Screen, tile: Tile) -> tuple[Items, Items] | None:
     scratch = _Scratch(
         np.empty((screen.rows.shape[1], WIDTH), np.float32),
         np.empty(WIDTH, np.float32),
-        np.empty((2, n_rows), np.float32),
+        np.empty((3, n_rows), np.float32),
         np.empty(tile.column_bars.shape, np.float32),
     )
     count = _screen_tile(screen, tile, scratch, found)
@@ -116,7 +116,7 @@ def suspects(screen: Screen, tile: Tile) -> tuple[Items, Items] | None:
 class _Scratch(NamedTuple):
     panel: Singles  # 16 columns, axis by axis
     panel_half: Singles
-    of_row: Singles  # each row's half and bar
+    of_row: Singles  # each row's half and bar, and a bar for all the rows that are taken with it
     column_bars: Singles
 
 
@@ -127,10 +127,10 @@ def _rounded_up(screen: Screen, bar: float) -> float:
 
 
 @inline
-def _hits(tile: Tile, scratch: _Scratch, row: int, first: int, products: Lanes) -> int:
-    lowest = load(scratch.panel_half, 0) + scratch.of_row[0, row] - products
+def _hits(tile: Tile, scratch: _Scratch, row: int, first: int, nearness: Lanes, bar: float) -> int:
+    lowest = load(scratch.panel_half, 0) - nearness
     bars = load(scratch.column_bars, tile.bars_of_row[row] * tile.column_floor.size + first)
-    return to_bits(lowest < greater(bars, scratch.of_row[1, row]))
+    return to_bits(lowest < greater(bars, bar))
 
 
 @kernel
@@ -141,6 +141,12 @@ def _screen_tile(screen: Screen, tile: Tile, scratch: _Scratch, found: Items) ->
         scratch.of_row[0, row] = screen.half[tile.rows[row]]
         scratch.of_row[1, row] = _rounded_up(screen, tile.row_bar[row])
         n_bars = max(n_bars, tile.bars_of_row[row] + 1)
+    for top in range(0, n_rows, ROWS_AT_ONCE):
+        highest = -np.inf
+        for row in range(top, min(top + ROWS_AT_ONCE, n_rows)):
+            is_alike = tile.bars_of_row[row] == tile.bars_of_row[top]
+            highest = greater(highest, scratch.of_row[1, row] if is_alike else np.inf)
+        scratch.of_row[2, top] = highest
     for bars in range(n_bars):
         for column in range(tile.column_floor.size):
             scratch.column_bars[bars, column] = _rounded_up(screen, tile.column_bars[bars, column])
@@ -162,15 +168,20 @@ def _screen_tile(screen: Screen, tile: Tile, scratch: _Scratch, found: Items) ->
                 p0, p1 = multiply_add(y0[axis], z, p0), multiply_add(y1[axis], z, p1)
                 p2, p3 = multiply_add(y2[axis], z, p2), multiply_add(y3[axis], z, p3)
                 p4, p5 = multiply_add(y4[axis], z, p4), multiply_add(y5[axis], z, p5)
-            h0, h1 = _hits(tile, scratch, r0, first, p0), _hits(tile, scratch, r1, first, p1)
-            h2, h3 = _hits(tile, scratch, r2, first, p2), _hits(tile, scratch, r3, first, p3)
-            h4, h5 = _hits(tile, scratch, r4, first, p4), _hits(tile, scratch, r5, first, p5)
-            if h0 | h1 | h2 | h3 | h4 | h5:
-                if count + ROWS_AT_ONCE * WIDTH >= found.shape[1]:
-                    return -1
-                for step in range(min(ROWS_AT_ONCE, n_rows - top)):
-                    hits = (h0, h1, h2, h3, h4, h5)[step]
-                    count = _note(tile, top + step, first, hits, found, count)
+            halves = scratch.of_row[0]
+            nearest = greater(greater(p0 - halves[r0], p1 - halves[r1]), p2 - halves[r2])
+            nearest = greater(greater(p3 - halves[r3], p4 - halves[r4]), nearest)
+            nearest = greater(p5 - halves[r5], nearest)
+            if not _hits(tile, scratch, top, first, nearest, scratch.of_row[2, top]):
+                continue
+            if count + ROWS_AT_ONCE * WIDTH >= found.shape[1]:
+                return -1
+            for step in range(min(ROWS_AT_ONCE, n_rows - top)):
+                row, products = top + step, (p0, p1, p2, p3, p4, p5)[step]
+                hits = _hits(
+                    tile, scratch, row, first, products - halves[row], scratch.of_row[1, row]
+                )
+                count = _note(tile, row, first, hits, found, count)
     return count
 
 

@@ -17,9 +17,9 @@ from tanglewood.runtime.workers import Workers, spans
 Algorithm = Literal["auto", "kd_tree", "all_pairs", "prim"]
 
 ALWAYS_TREE_AXES = 6
-_PRIM_WORK = 24e6  # points squared times (axes + 4)
+# Prim is quicker up to these values of points squared times (axes + 4).
+_PRIM_BEFORE_TREE, _PRIM_BEFORE_ALL_PAIRS = 2.4e7, 1.3e8
 _MOST_LISTED = 400  # longer neighbour lists are better kept in heaps
-_PROBED_LEAVES = 24
 
 
 def metric_forest(
@@ -29,7 +29,8 @@ def metric_forest(
     if metric.n_items < max(2, min_samples):
         return empty_links()
     if isinstance(metric, Coordinates):
-        is_small = metric.n_items**2 * (metric.n_axes + 4) <= _PRIM_WORK
+        limit = _PRIM_BEFORE_TREE if metric.n_axes <= ALWAYS_TREE_AXES else _PRIM_BEFORE_ALL_PAIRS
+        is_small = metric.n_items**2 * (metric.n_axes + 4) <= limit
         if algorithm == "prim" or (algorithm == "auto" and is_small):
             return prim_forest(metric, core_costs_by_rows(metric, min_samples, workers), workers)
         if algorithm == "kd_tree":
@@ -70,8 +71,10 @@ def tree_if_quicker(metric: Coordinates, min_samples: int, workers: Workers) -> 
         return build_tree(metric, workers)
     # Try a thinned tree, so that asking costs little beside comparing all pairs.
     step = max(1, min(200_000 // n_points, n_points // 256))
-    tree = build_tree(metric, workers, step)
-    comparisons = work_per_leaf(metric, tree, _PROBED_LEAVES) * step**0.5 * tree.leaves.size * step
+    tree, n_leaves = build_tree(metric, workers, step), max(3, min(n_points // 4000, 24))
+    work = work_per_leaf(metric, tree, n_leaves)
+    growth = step ** min(0.5 + 2 * work / tree.item.size, 1)  # where nothing is pruned, linear
+    comparisons = work * growth * tree.leaves.size * step
     tree_seconds = comparisons * (n_axes + 6) * 4e-9
     passes = 1 if min_samples == 1 else 2
     per_pair = metric.seconds_per_screened_pair

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood.distances.all_pairs import doubling_blocks, shuffled
+from tanglewood.distances.all_pairs import growing_blocks, shuffled
 from tanglewood.distances.metric import Metric
 from tanglewood.forest.merge_levels import MergeLevels, fill_levels_from, merge_level
 from tanglewood.forest.streaming import StreamingForest
@@ -23,6 +23,7 @@ from tanglewood.runtime.arrays import (
     copy_first,
     empty_links,
     join_links,
+    select_links,
 )
 from tanglewood.runtime.kernels import inline, kernel
 from tanglewood.runtime.lanes import (
@@ -36,11 +37,13 @@ from tanglewood.runtime.lanes import (
     to_floats,
 )
 from tanglewood.runtime.limits import ROUNDING_NOISE
+from tanglewood.runtime.sorting import sort_links
 from tanglewood.runtime.workers import Workers, spans
 
 ALIKE, STRONGER, WEAKER = range(3)  # which of two mirrored cells counts
 
 _TASK_CELLS = 1 << 21
+_FEW_ITEMS = 2000
 
 
 class Cells(NamedTuple):
@@ -93,12 +96,58 @@ def _lowest_valid(cells: Cells) -> float:
 
 def stored_forest(matrix: StoredMatrix, core: Floats | None, workers: Workers) -> Links:
     """Return the forest of the cells, each raised to the `core` levels of its ends."""
+    if matrix.n_items <= _FEW_ITEMS and matrix.cells.mirrors == ALIKE and core is None:
+        return _small_forest(matrix, workers)
     stream, order = StreamingForest(matrix.n_items, workers), shuffled(matrix.n_items)
     workers.stage("Reading the matrix", matrix.n_items)
-    for block in doubling_blocks(matrix.n_items, matrix.n_items):
+    for block in growing_blocks(matrix.n_items, matrix.n_items):
         add_rows(stream, matrix, order[block], core, workers)
         stream.settle()
     return stream.settle()
+
+
+def _small_forest(matrix: StoredMatrix, workers: Workers) -> Links:
+    """Use Prim's method, which needs no set-up but reads half of the cells downward."""
+    n_items, cells = matrix.n_items, matrix.cells
+    forest, outside = empty_links(max(n_items - 1, 0)), np.arange(1, n_items, dtype=np.int32)
+    scratch = np.empty(outside.size), np.full(outside.size, np.inf), np.zeros_like(outside)
+    if not _grow(cells, outside, scratch, forest):
+        everyone = np.arange(n_items, dtype=np.int32)
+        matrix.block(everyone, everyone)  # names any bad cell; what passes is rounding noise
+    forest = sort_links(
+        forest._replace(level=np.maximum(forest.level, _lowest_valid(cells))), workers
+    )
+    return select_links(forest, slice(np.searchsorted(forest.level, np.inf)))
+
+
+@kernel
+def _grow(
+    cells: Cells, outside: Items, scratch: tuple[Floats, Floats, Items], forest: Links
+) -> bool:
+    """Fill the forest, and tell whether every cell was plainly valid. `outside` stays sorted."""
+    (values, nearest, via), flat, offset = scratch, cells.flat, cells.offset
+    newest, n_lower, n_invalid, lowest = 0, 0, 0, 0.0 if cells.sign > 0 else -np.inf
+    for link in range(outside.size):
+        size, own_row = outside.size - link, offset[newest]
+        for slot in range(n_lower):  # plain loops: misses overlap, and the rest use vectors
+            values[slot] = flat[offset[outside[slot]] + newest]
+        for slot in range(n_lower, size):
+            values[slot] = flat[own_row + outside[slot]]
+        for slot in range(size):
+            value = cells.sign * values[slot]
+            n_invalid += not value >= lowest
+            via[slot] ^= (via[slot] ^ newest) & -int(value < nearest[slot])
+            nearest[slot] = min(nearest[slot], value)
+        n_lower, weight = 0, nearest[0]
+        for slot in range(size):
+            if nearest[slot] < weight:
+                n_lower, weight = slot, nearest[slot]
+        newest = outside[n_lower]
+        forest.a[link], forest.b[link], forest.level[link] = via[n_lower], newest, weight
+        for slot in range(n_lower, size - 1):
+            outside[slot], via[slot] = outside[slot + 1], via[slot + 1]
+            nearest[slot] = nearest[slot + 1]
+    return n_invalid == 0
 
 
 def add_rows(

@@ -54,10 +54,13 @@ def _crossing(
 ) -> Links:
     """Collect the links of at most `limit` between components. An empty `root` keeps all."""
     parts = spans(pairs[2].size, _TASK_SIZE)
+    # If one component holds most items, a bit for each settles most links within the cache.
+    sample = np.sort(root[:: root.size // 64 + 1])
+    in_common = np.packbits(root == sample[sample.size // 2 :][:1], bitorder="little")
 
     def pick(part: slice) -> Items:
         picked = np.empty(part.stop - part.start, np.int32)
-        return picked[: _pick(pairs, part.start, sign, limit, root, picked)].copy()
+        return picked[: _pick(pairs, part.start, sign, limit, root, in_common, picked)].copy()
 
     picks = workers.map(pick, parts)
     starts = np.cumsum([0, *map(len, picks)])
@@ -76,19 +79,32 @@ def _pick(
     sign: float,
     limit: float,
     root: Items,
+    in_common: Array,
     picked: Items,
 ) -> int:
     a, b, level = pairs
     count = 0
-    for offset in range(picked.size):  # written always and kept by counting: no branch to miss
-        picked[count] = offset
-        count += sign * level[start + offset] <= limit
     if root.size == 0:
+        for offset in range(picked.size):  # written always and kept by counting: no branch to miss
+            picked[count] = offset
+            count += sign * level[start + offset] <= limit
         return count
+    for offset in range(picked.size):
+        first, second = a[start + offset], b[start + offset]
+        is_inside = (in_common[first >> 3] >> (first & 7)) & (
+            in_common[second >> 3] >> (second & 7)
+        )
+        picked[count] = offset
+        count += int(sign * level[start + offset] <= limit) & ~is_inside
     kept = 0
     for candidate in range(count):
-        link = start + picked[candidate]
-        picked[kept] = picked[candidate]
+        soon, link = (
+            start + picked[min(candidate + _LOOKAHEAD, count - 1)],
+            start + picked[candidate],
+        )
+        prefetch(root, a[soon])
+        prefetch(root, b[soon])
+        picked[kept] = link - start
         kept += root[a[link]] != root[b[link]]
     return kept
 

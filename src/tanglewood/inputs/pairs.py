@@ -123,14 +123,13 @@ def _dense_ends(a: Array, b: Array, ids: Any, workers: Workers) -> tuple[Ids, Ar
 @kernel
 def _mark(ends: Array, seen: Array) -> int:
     """Mark the ends and return one past the highest, or more than `seen` holds if one is out."""
-    low = high = 0
-    for row in range(ends.size):
-        low, high = min(low, ends[row]), max(high, ends[row])
-    if low < 0 or high >= seen.size:
-        return seen.size + 1
-    for row in range(ends.size):
-        if not seen[ends[row]]:  # reading first spares the other threads' caches
-            seen[ends[row]] = True
+    high = 0
+    for end in ends:
+        if not 0 <= end < seen.size:
+            return seen.size + 1
+        high = max(high, end)
+        if not seen[end]:  # reading first spares the other threads' caches
+            seen[end] = True
     return high + 1
 
 

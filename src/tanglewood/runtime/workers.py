@@ -53,17 +53,23 @@ class Workers:
             self._bar.stop()
 
     def map(
-        self, function: Callable[[Task], Result], tasks: Sequence[Task], label: str | None = None
+        self,
+        function: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        label: str | None = None,
+        *,
+        aside: bool = False,
     ) -> list[Result]:
         """Apply `function` to each task. With a `label`, this is a stage of its own on the bar.
 
-        If tasks fail, the error of the earliest is raised. Keep a task to about 100 ms.
+        If tasks fail, the error of the earliest is raised. The calling thread takes part, and
+        sees Ctrl-C only between tasks: keep them to about 100 ms, or run them all `aside`.
         """
-        if len(tasks) < 2:
+        if len(tasks) < 2 and not aside:
             return [function(task) for task in tasks]
         if label:
             self.stage(label, len(tasks))
-        self._pool = self._pool or ThreadPoolExecutor(self.threads)
+        pool = self._pool = self._pool or ThreadPoolExecutor(self.threads)
         waiting = list(reversed(range(len(tasks))))
         results: list[Any] = [None] * len(tasks)
         errors: dict[int, Exception] = {}
@@ -82,8 +88,12 @@ class Workers:
                     self.advance(1)
 
         try:
-            for running in [self._pool.submit(drain) for _ in tasks[: self.threads]]:
-                awaited(running)
+            helpers = [pool.submit(drain) for _ in tasks[not aside : self.threads]]
+            if not aside:
+                drain()
+            for helper in helpers:
+                if aside or not helper.cancel():  # one that has not even started is not needed
+                    awaited(helper)
         finally:
             waiting.clear()
         if errors:
