@@ -16,6 +16,8 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
+from tanglewood.runtime import cache
+
 DATA = Path(__file__).parents[2] / "shared" / "data"
 WORKLOADS: dict[str, "Workload"] = {}
 
@@ -117,9 +119,13 @@ def _run_watched(function):
 
 def _warmed(function):
     """Run once to warm up and once to measure; a long run that compiled nothing serves as both."""
+    start = time.time()
     with event.install_recorder("numba:compile") as compiles:
         first = _run_watched(function)
-    return first if first[0] > _LONG_RUN and not compiles.buffer else _run_watched(function)
+    has_compiled = compiles.buffer or any(
+        f.stat().st_mtime > start for f in cache.folders() if f.exists()
+    )
+    return first if first[0] > _LONG_RUN and not has_compiled else _run_watched(function)
 
 
 def measure(name):

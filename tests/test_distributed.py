@@ -15,6 +15,10 @@ from scipy import sparse
 import tanglewood as tw
 from tanglewood import distributed
 from tanglewood.cli import run
+from tanglewood.distances.all_pairs import all_pairs_forest
+from tanglewood.distances.coordinates import Coordinates
+from tanglewood.distances.formulas import Formula
+from tanglewood.runtime.workers import Workers
 
 RNG = np.random.default_rng(0)
 TIED_POINTS = RNG.integers(1, 4, (900, 9)).astype(float)
@@ -84,6 +88,16 @@ def test_points(client, options):
     lazy = da.from_array(X, chunks=((0, 5, 800, 0, 95), (4, 5)))
     h, local = distributed.from_points(lazy, client=client, **options), tw.from_points(X, **options)
     assert (h, h.origin) == (local, local.origin)
+
+
+def test_few_pairs_across_two_chunks_pass_the_bars():
+    metric = Coordinates(np.random.default_rng(1).normal(size=(3000, 8)), Formula.SQUARES)
+    passed, honest = [], metric.below_bar
+    metric.below_bar = lambda tile: passed.append(honest(tile)) or passed[-1]
+    with Workers(1) as workers:
+        forest = all_pairs_forest(metric, None, workers, split=1400)
+    assert ((forest.a < 1400) != (forest.b < 1400)).all()
+    assert sum(links.level.size for links in passed) < 40 * 3000
 
 
 def test_points_that_are_few_low_sparse_or_held_here(client):

@@ -84,11 +84,16 @@ def _rounds(
     n_items: int, split: int | None, workers: Workers, label: str
 ) -> Iterator[tuple[Items, Items]]:
     """Yield each block of rows, and the columns outside it that it has yet to meet."""
-    order = shuffled(n_items if split is None else split)
-    across = np.arange(order.size, n_items, dtype=np.int32)
-    workers.stage(label, n_items**2 / 2 if split is None else order.size * across.size)
-    for block in growing_blocks(order.size, _LARGEST_BLOCK):
-        yield order[block], order[block.stop :] if split is None else across
+    if split is None:
+        order = shuffled(n_items)
+        workers.stage(label, n_items**2 / 2)
+        yield from ((order[at], order[at.stop :]) for at in growing_blocks(n_items, _LARGEST_BLOCK))
+        return
+    # The two sides take turns, so that each row has been a column before, and has some bar.
+    low, high = shuffled(split), shuffled(n_items - split) + np.int32(split)
+    for block in growing_blocks(min(low.size, high.size), _LARGEST_BLOCK):
+        yield low[block], high[block.start :]
+        yield high[block], low[block.stop :]
 
 
 def _sweep(

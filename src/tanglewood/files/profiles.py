@@ -14,6 +14,7 @@ from tanglewood.runtime.limits import warn
 
 Coder = Callable[[Array], Array]
 
+_ROWS_JUDGED = 16
 _MOST_DIGITS = 18  # that always fit an int64
 _ALLELE = re.compile(r"(INF-|\*)?-?\d+(\.0)?|[0-9a-fA-F]{8,}")
 
@@ -74,10 +75,9 @@ def _is_call(cell: str, missing: Collection[str]) -> bool:
 
 def _wary_of_words(table: Table, loci: list[int], missing: Collection[str], code: Coder) -> Coder:
     """Where alleles are numbers or hashes, refuse a column of words, and warn of a stray word."""
+    sample = table.sample[:_ROWS_JUDGED]
     wordy = [
-        at
-        for at in loci
-        if 2 * sum(not _is_call(row[at], missing) for row in table.sample) > len(table.sample)
+        at for at in loci if 2 * sum(not _is_call(row[at], missing) for row in sample) > len(sample)
     ]
     if 2 * len(wordy) >= len(loci):
         return code

@@ -4,6 +4,7 @@ import csv
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -157,8 +158,8 @@ class Table:
         """Yield the first line's number, some lines, and whether each is plainly one whole row."""
         line, chunks = self.source.first_line + self._start, self.source.chunks(self._start)
         for lines in chunks:
-            text = "".join(["\n", *lines])
-            is_plain = not self._left and not any(f"\n{mark}" in text for mark in "#%/")
+            text = "".join(lines)
+            is_plain = not self._left and set(map(itemgetter(0), lines)).isdisjoint("#%/")
             if '"' in text:
                 is_plain &= self.sep == SPACE or f'{self.sep} "' not in text
                 is_plain &= not any(one.count('"') % 2 for one in lines)

@@ -9,7 +9,7 @@ import numpy as np
 from tanglewood.runtime.arrays import Array, Floats, Items, Links, empty_links, select_links
 from tanglewood.runtime.kernels import kernel
 from tanglewood.runtime.lanes import prefetch
-from tanglewood.runtime.sets import flatten, singletons, unite
+from tanglewood.runtime.sets import flatten, prefetch_roots, singletons, unite
 from tanglewood.runtime.sorting import sort_links
 from tanglewood.runtime.workers import Workers, spans
 
@@ -122,13 +122,8 @@ def _gather(
 
 @kernel
 def _join_in_order(links: Links, parent: Items, forest: Links, size: int) -> int:
-    last = links.level.size - 1
-    for link in range(last + 1):
-        far, near = min(link + 2 * _LOOKAHEAD, last), min(link + _LOOKAHEAD, last)
-        prefetch(parent, links.a[far])
-        prefetch(parent, links.b[far])
-        prefetch(parent, parent[links.a[near]])
-        prefetch(parent, parent[links.b[near]])
+    for link in range(links.level.size):
+        prefetch_roots(parent, links, link, parent)
         a, b = links.a[link], links.b[link]
         forest.a[size], forest.b[size], forest.level[size] = a, b, links.level[link]
         size += unite(parent, a, b)

@@ -11,7 +11,7 @@ import numpy as np
 from tanglewood.runtime.arrays import Floats, Items, Links
 from tanglewood.runtime.kernels import inline, kernel
 from tanglewood.runtime.lanes import WIDTH, bit_length, greater, load, store
-from tanglewood.runtime.sets import find, singletons
+from tanglewood.runtime.sets import find, prefetch_roots, singletons
 
 _BLOCK_BITS = 6
 _BLOCK = 1 << _BLOCK_BITS
@@ -51,6 +51,7 @@ def _lay_out(forest: Links, parent: Items, size: Items, index: MergeLevels) -> N
     for item in range(parent.size):
         absorber[item] = -1
     for link in range(forest.level.size):
+        prefetch_roots(parent, forest, link, size)
         a, b = find(parent, forest.a[link]), find(parent, forest.b[link])
         low, high = min(a, b), max(a, b)
         parent[high], absorber[high] = low, low

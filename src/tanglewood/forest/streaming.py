@@ -4,15 +4,16 @@ The forest of a union of links is the forest of the parts' forests, so nothing i
 dropping a link as soon as stronger ones join its ends.
 """
 
-import numpy as np
-
 from tanglewood.forest.kruskal import spanning_forest
-from tanglewood.forest.merge_levels import MergeLevels, index_merge_levels, merge_levels
-from tanglewood.runtime.arrays import Links, empty_links, join_links, select_links
+from tanglewood.forest.merge_levels import MergeLevels, index_merge_levels, level_between
+from tanglewood.runtime.arrays import Links, copy_first, empty_links, join_links, select_links
+from tanglewood.runtime.kernels import kernel
+from tanglewood.runtime.lanes import prefetch
 from tanglewood.runtime.workers import Workers, spans
 
 _LEAST_BACKLOG = 1 << 16
 _TASK_SIZE = 1 << 17
+_LOOKAHEAD = 12
 
 
 class StreamingForest:
@@ -35,7 +36,7 @@ class StreamingForest:
         """Take links, which the caller must not change afterwards."""
         self._backlog.append(links)
         self._backlog_size += links.level.size
-        if self._backlog_size > max(self.n_items, _LEAST_BACKLOG):
+        if self._backlog_size > max(2 * self.n_items, _LEAST_BACKLOG):
             self.settle()
 
     def offer(self, links: Links) -> None:
@@ -46,11 +47,8 @@ class StreamingForest:
         levels = self.levels
 
         def useful(part: slice) -> Links:
-            batch = select_links(links, part)
-            newest = levels.place.size - 1  # later items are in no link of the indexed forest
-            known = np.maximum(batch.a, batch.b) <= newest
-            bar = merge_levels(levels, np.minimum(batch.a, newest), np.minimum(batch.b, newest))
-            return select_links(batch, np.flatnonzero((batch.level < bar) | ~known))
+            kept = empty_links(part.stop - part.start)
+            return copy_first(kept, _keep_useful(levels, select_links(links, part), kept))
 
         self.add(join_links(self._workers.map(useful, spans(links.level.size, _TASK_SIZE))))
 
@@ -69,3 +67,20 @@ class StreamingForest:
         if self._levels is None:
             self._levels = index_merge_levels(self.n_items, self._forest)
         return self._levels
+
+
+@kernel
+def _keep_useful(levels: MergeLevels, links: Links, kept: Links) -> int:
+    place, last, count = levels.place, links.level.size - 1, 0
+    newest = place.size - 1  # later items are in no link of the indexed forest
+    for link in range(last + 1):
+        far, near = min(link + 2 * _LOOKAHEAD, last), min(link + _LOOKAHEAD, last)
+        prefetch(place, links.a[far])
+        prefetch(place, links.b[far])
+        first, second = place[min(links.a[near], newest)], place[min(links.b[near], newest)]
+        prefetch(levels.falling, min(first, second))
+        prefetch(levels.rising, max(first, second))
+        a, b, level = links.a[link], links.b[link], links.level[link]
+        kept.a[count], kept.b[count], kept.level[count] = a, b, level
+        count += max(a, b) > newest or level < level_between(levels, place[a], place[b])
+    return count

@@ -37,7 +37,8 @@ def source_stamp(module_name: str) -> bytes:
     return hashlib.sha256(source + b"".join(map(source_stamp, sorted(imported)))).digest()
 
 
-def _folders() -> list[Path]:
+def folders() -> list[Path]:
+    """List the places to try, in order."""
     install = hashlib.sha256(os.fsencode(_PACKAGE)).hexdigest()[:12]
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "tanglewood", install)]
@@ -50,7 +51,7 @@ def _seal(stamp: bytes, payload: bytes) -> bytes:
 
 def load(name: str, stamp: bytes) -> bytes | None:
     """Return what `store` saved under this name and stamp, or None."""
-    for folder in _folders():
+    for folder in folders():
         with contextlib.suppress(OSError):
             sealed = (folder / name).read_bytes()
             payload = sealed[hashlib.sha256().digest_size :]
@@ -61,7 +62,7 @@ def load(name: str, stamp: bytes) -> bytes | None:
 
 def store(name: str, stamp: bytes, payload: bytes) -> None:
     """Save `payload` in the first folder that takes it. With none, the next run compiles again."""
-    for folder in _folders():
+    for folder in folders():
         with contextlib.suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
             with replacing(folder / name, durable=False) as draft:

@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from tanglewood.runtime.arrays import Items
+from tanglewood.runtime.arrays import Items, Links
 from tanglewood.runtime.kernels import inline, kernel
+from tanglewood.runtime.lanes import prefetch
+
+_LOOKAHEAD = 16
 
 
 def singletons(n_items: int) -> Items:
@@ -18,6 +21,17 @@ def find(parent: Items, item: int) -> int:
         parent[item] = parent[parent[item]]
         item = parent[item]
     return item
+
+
+@inline
+def prefetch_roots(parent: Items, links: Links, link: int, beside: Items) -> None:
+    """Start to fetch what `find` will need a few links on, and the same entries of `beside`."""
+    last = links.level.size - 1
+    far, near = min(link + 2 * _LOOKAHEAD, last), min(link + _LOOKAHEAD, last)
+    for ends in (links.a, links.b):
+        prefetch(parent, ends[far])
+        prefetch(parent, parent[ends[near]])
+        prefetch(beside, parent[ends[near]])
 
 
 @inline

@@ -6,11 +6,8 @@ import numpy as np
 
 from tanglewood.runtime.arrays import Counts, Floats, Items, Links
 from tanglewood.runtime.kernels import kernel
-from tanglewood.runtime.lanes import prefetch
-from tanglewood.runtime.sets import find, singletons
+from tanglewood.runtime.sets import find, prefetch_roots, singletons
 from tanglewood.runtime.sorting import stable_order
-
-_LOOKAHEAD = 16
 
 
 class Tree(NamedTuple):
@@ -42,19 +39,15 @@ def binary_merges(n_items: int, forest: Links) -> Merges:
 
 @kernel
 def _merge(forest: Links, parent: Items, top: Items, merges: Merges) -> None:
-    n_items, last = parent.size, forest.level.size - 1
-    for link in range(last + 1):
-        far, near = min(link + 2 * _LOOKAHEAD, last), min(link + _LOOKAHEAD, last)
-        for ends in (forest.a, forest.b):
-            prefetch(parent, ends[far])
-            prefetch(parent, parent[ends[near]])
-            prefetch(top, parent[ends[near]])
+    n_items = parent.size
+    for link in range(forest.level.size):
+        prefetch_roots(parent, forest, link, top)
         a, b = find(parent, forest.a[link]), find(parent, forest.b[link])
         low, high = min(a, b), max(a, b)
         merges.left[link], merges.right[link] = min(top[a], top[b]), max(top[a], top[b])
         merges.first_item[link] = low
         parent[high], top[low] = low, n_items + link
-    for link in range(last + 1):
+    for link in range(forest.level.size):
         left, right = merges.left[link] - n_items, merges.right[link] - n_items
         size = merges.size[left] if left >= 0 else 1
         merges.size[link] = size + (merges.size[right] if right >= 0 else 1)
