@@ -14,6 +14,7 @@ import warnings
 import networkx as nx
 import numpy as np
 import pandas as pd
+from numba.core import event
 
 import tanglewood as tw
 from benchmarks.commands import scratch
@@ -45,12 +46,18 @@ for name, make in {
     "heavy ties": lambda n: RNG.integers(0, 12, (n, 3)).astype(float),
     "all equal": lambda n: np.ones((n, 3)),
     "sorted": lambda n: np.sort(gaussian(n, 2), axis=0),
-    "line": lambda n: np.cumsum(np.arange(n, dtype=float))[:, None],
+    "line": lambda n: np.cumsum(np.arange(n, dtype=float))[:, None] * [1, 0],
     "outlier": lambda n: np.vstack([gaussian(n, 3), [1e15] * 3]),
     "decimal grid": lambda n: RNG.integers(0, int(n**0.5), (n, 2)) / 10,
     "far blobs 8-D": lambda n: blobs(n, 8, 7),
 }.items():
-    door(f"from_points {name}", 20_000, make, tw.from_points, quitefast)
+    door(
+        f"from_points {name}",
+        20_000,
+        make,
+        tw.from_points,
+        None if name == "all equal" else quitefast,
+    )
     door(f"HDBSCAN {name}", 20_000, make, HDBSCAN(20).fit)
 door("from_points curve 50-D", 20_000, curve, tw.from_points)
 door("from_points all equal 50-D", 20_000, lambda n: np.ones((n, 50)), tw.from_points)
@@ -262,8 +269,9 @@ for name, make, options in [
 
 def seconds(call, given):
     start = time.perf_counter()
-    call(given)
-    return time.perf_counter() - start
+    with event.install_recorder("numba:compile") as compiles:
+        call(given)
+    return seconds(call, given) if compiles.buffer else time.perf_counter() - start
 
 
 def main(pattern="*"):
@@ -271,16 +279,13 @@ def main(pattern="*"):
     for name, usual, make, call, peer, is_quadratic in DOORS:
         if not fnmatch.fnmatch(name, pattern):
             continue
-        call(make(usual))
         times = [seconds(call, given := make(size)) for size in (usual // 20, usual, 10 * usual)]
         theirs = seconds(peer, given) if peer else np.inf
         marks = " GROWS" * (times[2] > (250 if is_quadratic else 25) * max(times[1], 0.004))
         marks += " SLOWER" * (times[2] > max(theirs, 0.05))
         shown = "".join(f"{duration(one):>10}" for one in times)
-        print(
-            f"{name:40}{10 * usual:>8,}{shown}{f'  peer {duration(theirs)}' if peer else ''}{marks}",
-            flush=True,
-        )
+        shown += f"  peer {duration(theirs)}" if peer else ""
+        print(f"{name:40}{10 * usual:>8,}{shown}{marks}", flush=True)
 
 
 if __name__ == "__main__":

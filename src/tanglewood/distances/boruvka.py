@@ -28,7 +28,9 @@ def tree_forest(metric: Coordinates, tree: KdTree, n_others: int, workers: Worke
 
 def _unsorted_forest(metric: Coordinates, tree: KdTree, n_others: int, workers: Workers) -> Links:
     n_points = tree.item.size
-    leaves_per_task = max(64, min(tree.leaves.size // 16, 40_000 // metric.n_axes**2, 1 << 12))
+    leaves_per_task = max(
+        64, min(tree.leaves.size // 16 + 256, 40_000 // metric.n_axes**2, 1 << 12)
+    )
     near = find_neighbours(metric, tree, n_others, workers, leaves_per_task)
     tasks = [tree.leaves[part] for part in spans(tree.leaves.size, leaves_per_task)]
     parts = Components(

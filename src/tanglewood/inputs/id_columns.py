@@ -1,6 +1,7 @@
 """A user's sequence of ids, checked and turned into keys that kernels can read."""
 
 import sys
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -30,10 +31,15 @@ def objects(values: Any) -> Array:
     return np.fromiter(values, object, len(values))
 
 
+def tuple_parts(values: list[Any]) -> list[list[Any]]:
+    """Turn equally long tuples into columns."""
+    return [list(map(itemgetter(part), values)) for part in range(len(values[0]))]
+
+
 def texts_of(values: list[Any]) -> list[str]:
     """Give the text by which ids of one kind are written and matched."""
     if values and isinstance(values[0], tuple):
-        parts = (map(str, part) for part in zip(*values, strict=True))
+        parts = (map(str, part) for part in tuple_parts(values))
         return list(map(TUPLE_SEPARATOR.join, zip(*parts, strict=True)))
     return list(map(str, values))
 
@@ -80,7 +86,7 @@ def _arrow_text(values: Any) -> Text | None:
     return text.from_arrow(array.combine_chunks() if hasattr(array, "chunks") else array)
 
 
-def _from_objects(values: list[Any], name: str) -> IdColumn:
+def _family(values: list[Any], name: str) -> Any:
     first = values[0]
     family: Any = next((kind for kind in (str, tuple) if isinstance(first, kind)), int | np.integer)
     if not all(issubclass(kind, family) for kind in set(map(type, values))):
@@ -91,12 +97,17 @@ def _from_objects(values: list[Any], name: str) -> IdColumn:
             f"{name}[{row}] is {values[row]!r}; ids must be all integers, all text, "
             "or tuples of those, with none missing"
         )
+    return family
+
+
+def _from_objects(values: list[Any], name: str) -> IdColumn:
+    family = _family(values, name)
     if family is str:
         return IdColumn("text", text.encode(values))
     if family is tuple:
-        if len(set(map(len, values))) > 1 or not first:
+        if len(set(map(len, values))) > 1 or not values[0]:
             raise ValueError(f"the tuples in {name} must all have the same length, above zero")
-        if any(_from_objects(list(p), name).kind == "tuple" for p in zip(*values, strict=True)):
+        if any(_family(part, name) is tuple for part in tuple_parts(values)):
             raise ValueError(f"the tuples in {name} must hold only integers and text")
         return IdColumn("tuple", text.encode(texts_of(values)), objects(values))
     try:

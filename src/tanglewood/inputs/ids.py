@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood.inputs.id_columns import id_column, objects, texts_of
+from tanglewood.inputs.id_columns import id_column, objects, texts_of, tuple_parts
 from tanglewood.inputs.numbering import UNKNOWN, Numbering
 from tanglewood.inputs.text import alphabetical_order
 from tanglewood.runtime.arrays import Array, Counts, Items, read_only
@@ -175,7 +175,7 @@ def ascending_order(values: Array) -> Counts:
     listed = values.tolist()
     if listed and isinstance(listed[0], tuple):
         order = np.arange(len(listed))
-        for part in reversed(list(zip(*listed, strict=True))):
+        for part in reversed(tuple_parts(listed)):
             order = order[ascending_order(objects(part)[order])]
         return order
     if listed and isinstance(listed[0], str) and not all(map(_PLAIN_INTEGER.fullmatch, listed)):

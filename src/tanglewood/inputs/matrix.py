@@ -11,6 +11,7 @@ from tanglewood.inputs.levels import checked_levels
 from tanglewood.inputs.numbers import as_numbers, as_table
 from tanglewood.runtime.arrays import Array, Floats, Links, for_kernels
 from tanglewood.runtime.kernels import kernel
+from tanglewood.runtime.lanes import greater
 from tanglewood.runtime.limits import ROUNDING_NOISE
 from tanglewood.runtime.sorting import stable_order
 from tanglewood.runtime.workers import Workers, spans
@@ -67,11 +68,13 @@ class MatrixRules(NamedTuple):
         self, values: Floats, mirrors: Floats, rows: Array, columns: Array, typical: float
     ) -> None:
         """Refuse mirrored cells that differ by more than rounding, unless told which counts."""
+        if self.symmetrize:
+            return
         with np.errstate(invalid="ignore"):
             noise = 10 * ROUNDING_NOISE * np.minimum(abs(values), abs(mirrors))
             noise += ROUNDING_NOISE * min(typical, 1.0)
             wrong = (values != mirrors) & ~(abs(values - mirrors) <= noise)
-        if self.symmetrize is None and wrong.any():
+        if wrong.any():
             at = np.unravel_index(wrong.argmax(), wrong.shape)
             row, column = (np.broadcast_to(ends, wrong.shape)[at] for ends in (rows, columns))
             raise ValueError(
@@ -137,8 +140,9 @@ def check_square(matrix: Array, rules: MatrixRules, workers: Workers) -> bool:
 
     def is_exact(tile: tuple[slice, slice]) -> bool:
         rows, columns = tile
-        if _mirrors_are_equal(matrix, rows.start, rows.stop, columns.start, columns.stop):
-            return True
+        gap = _widest_gap(matrix, rows.start, rows.stop, columns.start, columns.stop)
+        if gap <= ROUNDING_NOISE * min(typical, 1.0):
+            return gap == 0
         values, mirrors = matrix[rows, columns].astype(float), matrix[columns, rows].astype(float)
         for block, corner in ((values, tile), (mirrors, tile[::-1])):
             if rows == columns:
@@ -154,13 +158,16 @@ def check_square(matrix: Array, rules: MatrixRules, workers: Workers) -> bool:
 
 
 @kernel
-def _mirrors_are_equal(matrix: Array, top: int, bottom: int, left: int, right: int) -> bool:
-    n_unequal = 0
+def _widest_gap(matrix: Array, top: int, bottom: int, left: int, right: int) -> float:
+    """Give the largest difference between mirrored cells of a tile; infinite if one is NaN."""
+    widest, n_unordered = 0.0, 0
     for first in range(top, bottom, 8):  # eight rows share each cache line of the mirror
         for column in range(left, right):
             for row in range(first, min(first + 8, bottom, column)):
-                n_unequal += matrix[row, column] != matrix[column, row]
-    return n_unequal == 0
+                value, mirror = np.float64(matrix[row, column]), np.float64(matrix[column, row])
+                widest = greater(abs(value - mirror), widest)  # skips inf - inf, which is NaN
+                n_unordered += np.isnan(value) | np.isnan(mirror)
+    return np.inf if n_unordered else widest
 
 
 def sparse_pairs(data: Any, rules: MatrixRules) -> Links:
