@@ -14,7 +14,7 @@ LEVEL = 0.01
 
 
 def _kappa(h):
-    return tw.tangles.max_linkage(h, scale=0.01)
+    return tw.tangles.max_linkage(h, scale=0.05)
 
 
 def _drawn(h, X):

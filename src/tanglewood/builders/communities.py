@@ -3,16 +3,14 @@
 import math
 from typing import Any, Final
 
-import numpy as np
-
 from tanglewood.answers.cutting import groups_of_labels
 from tanglewood.answers.modularity import best_nodes, node_totals
-from tanglewood.answers.record import Record
 from tanglewood.builders.network import from_network
 from tanglewood.counting.effort import MAX_SECONDS
 from tanglewood.counting.graph import neighbour_lists, orient
+from tanglewood.counting.witness import kept_edges
 from tanglewood.hierarchy import Hierarchy
-from tanglewood.runtime.arrays import Counts, Items
+from tanglewood.runtime.arrays import Counts
 from tanglewood.tree.cuts import labels_by_size
 from tanglewood.tree.settling import settle, unweighted
 
@@ -74,7 +72,7 @@ def community_labels(h: Hierarchy) -> Counts:
             f"communities need a hierarchy from a network, not from {record.origin['builder']}; "
             "use cut or stable_clusters"
         )
-    edges = orient(record.n_items, *_edge_ends(record))
+    edges = orient(record.n_items, *kept_edges(record.n_items, record.extras))
     ends = edges.order[edges.low], edges.order[edges.high]
     totals = node_totals(record.tree, record.forest, record.node_of_link, *ends)
     lists = neighbour_lists(edges)
@@ -88,13 +86,3 @@ def community_labels(h: Hierarchy) -> Counts:
     if score < plain_score:
         partition, _ = settle(graph, plain[edges.order])
     return labels_by_size(partition[edges.number], record.ids.order)
-
-
-def _edge_ends(record: Record) -> tuple[Items, Items]:
-    """Check the graph that a hierarchy keeps, since it may come from a file."""
-    a, b = (record.extras.get(name, np.empty(0)) for name in ("edge_a", "edge_b"))
-    for ends in (a, b):
-        is_column = ends.dtype == np.int32 and ends.shape == (a.size,)
-        if not is_column or (ends.size and not 0 <= ends.min() <= ends.max() < record.n_items):
-            raise ValueError("this hierarchy is damaged: its edges do not fit its vertices")
-    return a, b

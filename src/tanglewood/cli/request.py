@@ -141,8 +141,7 @@ class Request:
         if "truth" in self.tables:
             _say_scores(frames["sweep"], levels, h.is_similarity)
         if outputs.report:
-            at = levels[0] if levels else None
-            tw.report(h, outputs.report, at=at, metadata=self.tables.get("metadata"))
+            tw.report(h, outputs.report, at=levels or None, metadata=self.tables.get("metadata"))
         if outputs.save:
             h.save(outputs.save)
         for name, path in outputs.tables.items():

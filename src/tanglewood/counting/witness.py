@@ -32,9 +32,7 @@ def copies_behind(
     if links.level.size == 0:
         return []
     patterns, families = _checked_members(origin)
-    a, b = (_checked_array(extras, name, np.int32) for name in ("edge_a", "edge_b"))
-    if any(ends.min(initial=0) < 0 or ends.max(initial=0) >= n_items for ends in (a, b)):
-        raise _damaged("an edge names an item that is not there")
+    a, b = kept_edges(n_items, extras)
     with Workers() as workers:
         effort, limits = Effort(workers, None), np.full(links.level.size, ANY_ROW)
         if origin.get("support"):
@@ -75,6 +73,14 @@ def _checked_members(origin: dict[str, Any]) -> tuple[tuple[Pattern, ...], tuple
         raise _damaged(str(error)) from None
     patterns = tuple(one for one in members if isinstance(one, Pattern))
     return patterns, tuple(one for one in members if isinstance(one, Family))
+
+
+def kept_edges(n_items: int, extras: dict[str, Array]) -> tuple[Items, Items]:
+    """Check the graph that a hierarchy keeps, since it may come from a file."""
+    a, b = (_checked_array(extras, name, np.int32) for name in ("edge_a", "edge_b"))
+    if any(ends.min(initial=0) < 0 or ends.max(initial=0) >= n_items for ends in (a, b)):
+        raise _damaged("an edge names an item that is not there")
+    return a, b
 
 
 def _checked_array(extras: dict[str, Array], name: str, dtype: type) -> Array:

@@ -31,6 +31,7 @@ from tanglewood.runtime.workers import Workers, spans
 
 _CHUNK_BYTES = 1 << 27
 _CHUNK_ROWS = 1 << 17
+_TASKS_PER_THREAD = 4
 
 
 def from_points(
@@ -115,9 +116,8 @@ def _gathered(data: Any, cluster: Cluster) -> Any:
 
 def _chunk_spans(n_rows: int, row_bytes: int, cluster: Cluster) -> list[slice]:
     """Cut the rows evenly, into as few chunks as keep all threads busy: each task has a set-up."""
-    waves = min(cluster.n_threads / 2, 4)
     n_chunks = max(
-        math.sqrt(2 * cluster.n_threads * waves),
+        math.sqrt(2 * cluster.n_threads * _TASKS_PER_THREAD),
         n_rows * row_bytes / _CHUNK_BYTES,
         n_rows / _CHUNK_ROWS,
     )
@@ -169,7 +169,7 @@ def _chunked_forest(
 
     def submit(task: Callable[..., Any], job: tuple[int, ...], *more: Any) -> Any:
         own = partial(task, prepare, [parts[one] for one in job])
-        return cluster.submit(own, [chunks[one] for one in job], *more, priority=len(job))
+        return cluster.submit(own, [chunks[one] for one in job], *more)
 
     cores: list[Any] = [None] * len(parts)
     if min_samples > 1:

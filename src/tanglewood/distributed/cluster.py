@@ -30,11 +30,11 @@ class Cluster:
         self.n_threads = max(1, sum(self.client.nthreads().values()))
         self._workers = workers
 
-    def submit(self, function: Callable[..., Any], *args: Any, priority: int = 0) -> Any:
+    def submit(self, function: Callable[..., Any], *args: Any) -> Any:
         """Start a task. The scheduler keeps its arguments, so a lost worker loses nothing."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(function, *args, pure=False, priority=priority)
+            return self.client.submit(function, *args, pure=False)
 
     def share(self, value: Any) -> Any:
         """Give a future for `value`, which each worker then fetches once."""

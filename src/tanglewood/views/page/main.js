@@ -69,7 +69,7 @@ function showOpenCluster() {
   showClusters(clusterList, state);
   if (selected < 0) return;
   const open = (state.open = cut.describe(cut.clusterOf[selected]));
-  state.members = inIdOrder.filter((item) => item >= open.start && item < open.stop);
+  state.members = membersOf(open);
   state.composition = column?.summary(open);
   showClusterFacts(state);
   showMembers(memberList, state);

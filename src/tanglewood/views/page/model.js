@@ -89,6 +89,16 @@ class Cut {
   }
 }
 
+/** List the items of a run in the order of their ids. */
+function membersOf({ start, stop }) {
+  const members = new Int32Array(stop - start);
+  for (let rank = 0, count = 0; count < members.length; rank++) {
+    const item = inIdOrder[rank];
+    if (item >= start && item < stop) members[count++] = item;
+  }
+  return members;
+}
+
 /** Of two linked items, give the one that holds their link. */
 const linkBetween = (a, b) => (above[a] === b ? a : b);
 
