@@ -1,5 +1,6 @@
 """Scored pairs in memory."""
 
+import pickle
 from functools import partial
 
 import numpy as np
@@ -115,3 +116,22 @@ def support():
 workload("pairs-thresholds", "5M pairs on 2M items, table of 10 thresholds", thresholds, ratio=5)
 workload("pairs-splink", "The same, text ids", splink_thresholds)
 workload("pairs-support", "The same pairs, triangle support", support, ratio=0.2)
+
+
+def partition_task():
+    a, b, score = random_pairs(2_000_000, 20_000_000)
+    return Case(partial(tw.from_pairs, a, b, similarity=score, threads=1), remark=pickled_size)
+
+
+def merge_task():
+    a, b, score = (np.split(column, 8) for column in random_pairs(2_000_000, 32_000_000))
+    parts = [tw.from_pairs(*ends, similarity=s) for *ends, s in zip(a, b, score, strict=True)]
+    return Case(partial(tw.combine, parts, threads=1), remark=pickled_size)
+
+
+def pickled_size(h):
+    return f"sends on {len(pickle.dumps(h)) / 1e6:.0f} MB"
+
+
+workload("task-partition", "One thread: a partition of 20M pairs on 2M items", partition_task)
+workload("task-merge", "One thread: merging 8 forests on 2M items", merge_task)

@@ -1,6 +1,7 @@
 """The examples in the README and the manual run, and every public name is documented."""
 
 import doctest
+import inspect
 import re
 import shlex
 import shutil
@@ -46,14 +47,16 @@ def test_links_lead_to_files():
 
 
 def test_every_public_name_and_option_is_in_the_manual():
-    import inspect
-
     words = set(re.findall(r"\w+", " ".join(page.read_text() for page in PAGES)))
     missing = set()
     for module in (tw, tw.motifs, tw.tangles, tw.distributed, tw.sklearn):
         public = {name: getattr(module, name) for name in module.__all__}
         for owner in filter(inspect.isclass, list(public.values())):
-            public |= {name: value for name, value in vars(owner).items() if name[0] != "_"}
+            public |= {
+                name: value
+                for name, value in vars(owner).items()
+                if name[0] != "_" and "not part of the public" not in (value.__doc__ or "")
+            }
         for name, value in public.items():
             parameters = (
                 inspect.signature(value).parameters.values() if inspect.isfunction(value) else ()

@@ -116,7 +116,7 @@ def test_random_layouts_are_read_exactly(opened):
         assert found == expected, f"seed {seed}: {text[:300]!r}"
 
 
-def test_damaged_layouts_give_a_result_or_a_clear_error(opened):
+def test_fuzzed_layouts_give_a_result_or_a_clear_error(opened):
     pieces = [
         "",
         "\n",

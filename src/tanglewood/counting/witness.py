@@ -58,7 +58,7 @@ def copies_behind(
 
 
 def _damaged(cause: str) -> ValueError:
-    return ValueError(f"this hierarchy is damaged, so it cannot show a motif copy: {cause}")
+    return ValueError(f"this hierarchy is damaged: {cause}")
 
 
 def _checked_members(origin: dict[str, Any]) -> tuple[tuple[Pattern, ...], tuple[Family, ...]]:
@@ -78,7 +78,7 @@ def _checked_members(origin: dict[str, Any]) -> tuple[tuple[Pattern, ...], tuple
 def kept_edges(n_items: int, extras: dict[str, Array]) -> tuple[Items, Items]:
     """Check the graph that a hierarchy keeps, since it may come from a file."""
     a, b = (_checked_array(extras, name, np.int32) for name in ("edge_a", "edge_b"))
-    if any(ends.min(initial=0) < 0 or ends.max(initial=0) >= n_items for ends in (a, b)):
+    if any(ends.min(initial=0) < 0 or ends.max(initial=-1) >= n_items for ends in (a, b)):
         raise _damaged("an edge names an item that is not there")
     return a, b
 
