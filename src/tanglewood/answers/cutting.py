@@ -7,6 +7,7 @@ import numpy as np
 
 from tanglewood.answers.record import Record
 from tanglewood.answers.wording import counted
+from tanglewood.inputs.numbers import as_table
 from tanglewood.runtime.arrays import Array, Counts, Items, select_links
 from tanglewood.runtime.limits import warn, whole_number
 from tanglewood.runtime.sorting import stable_order
@@ -71,12 +72,31 @@ def _links_for_count(record: Record, wanted: int) -> int:
 
 def partition_of_labels(record: Record, labels: Any) -> Items:
     """Check labels such as `cut` returns, and turn them into a partition."""
-    labels = np.asarray(labels)
+    labels, row_names, _ = as_table(labels, "labels")
     if labels.shape != (record.n_items,) or (labels.size and labels.dtype.kind not in "iu"):
         raise ValueError(f"labels must be {record.n_items:,} integers, one for each item")
+    if row_names is not None:
+        labels = _in_order_of_ids(record, labels, row_names)
     if labels.size and labels.max() >= labels.size:
         labels = np.where(labels < 0, NOISE, np.unique(labels, return_inverse=True)[1])
     return np.where(labels < 0, np.int32(NOISE), labels.astype(np.int32))
+
+
+def _in_order_of_ids(record: Record, labels: Counts, row_names: Any) -> Counts:
+    """Follow a Series' index if it names the items. Any other index says nothing of them."""
+    try:
+        positions = record.ids.find(row_names)
+    except ValueError:
+        return labels
+    order, in_place = np.argsort(positions), np.arange(record.n_items)
+    if not np.array_equal(positions[order], in_place):
+        return labels
+    if record.ids.are_positions and not np.array_equal(positions, in_place):
+        raise ValueError(
+            "the index of labels may name the items or be left from a shuffle; pass "
+            "labels.sort_index() for the first, or labels.to_numpy() for the second"
+        )
+    return labels[order]
 
 
 def groups_of_labels(record: Record, labels: Counts) -> list[set[Any]]:

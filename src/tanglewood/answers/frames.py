@@ -23,12 +23,20 @@ def as_frame(table: Any, name: str) -> pd.DataFrame:
 
 def coded(labels: Any) -> tuple[Counts, Array]:
     """Number the distinct labels, with -1 for an empty cell, and list them."""
-    codes, distinct = pd.factorize(pd.Series(labels))
+    codes, distinct = pd.factorize(as_series(labels))
     distinct = np.asarray(distinct)
     if distinct.dtype == object and (blank := np.flatnonzero(distinct == "")).size:
         codes = np.where(codes == blank[0], -1, codes - (codes > blank[0]))
         distinct = np.delete(distinct, blank)
     return codes.astype(np.int64), distinct
+
+
+def as_series(values: Any) -> pd.Series:
+    """Make a column of ids or names."""
+    try:
+        return pd.Series(values)
+    except UnicodeEncodeError:  # Arrow cannot hold a lone surrogate, as in an undecodable file name
+        return pd.Series(values, dtype=pd.StringDtype("python"))
 
 
 def ids_at(ids: pd.Series, positions: Items) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tanglewood.answers.frames import as_frame, coded, ids_at
+from tanglewood.answers.frames import as_frame, as_series, coded, ids_at
 from tanglewood.answers.record import Record
 from tanglewood.answers.wording import column_name, counted, number
 from tanglewood.inputs.id_columns import objects, texts_of
@@ -159,7 +159,7 @@ def lasting_names(
     used = {*_texts(earlier.names), *names[is_fresh]} if clashes.size else set()
     names[clashes] = [_with_suffix(name, used) for name in names[clashes]]
     names[heirs] = name_texts(earlier, inherited)
-    return ids_at(pd.Series(names), wanted)
+    return ids_at(as_series(names), wanted)
 
 
 def _with_suffix(name: str, used: set[str]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tanglewood.answers.cutting import Cut, partition_of_labels
-from tanglewood.answers.frames import ids_at
+from tanglewood.answers.frames import as_series, ids_at
 from tanglewood.answers.names import Earlier, lasting_names, read_previous
 from tanglewood.answers.record import Record
 from tanglewood.answers.wording import column_name
@@ -77,7 +77,7 @@ def _nested_cuts(record: Record, cuts: Iterable[Cut]) -> dict[float | None, Item
 
 def id_series(record: Record) -> pd.Series:
     """Give the ids as a column."""
-    return pd.Series(record.ids.values)
+    return as_series(record.ids.values)
 
 
 def cluster_names(record: Record, ids: pd.Series, column: Column, firsts: Items) -> Any:

@@ -170,9 +170,19 @@ def _widest_gap(matrix: Array, top: int, bottom: int, left: int, right: int) -> 
     return np.inf if n_unordered else widest
 
 
+def _refuse_padding(cells: Any) -> None:
+    if ((cells.data == 0) & (cells.row != cells.col)).any():
+        raise ValueError(
+            "D is stored in blocks, whose zeros may be links or only padding; pass D.tocsr(), "
+            "after eliminate_zeros() if they are padding"
+        )
+
+
 def sparse_pairs(data: Any, rules: MatrixRules) -> Links:
     """Give each stored pair of a square sparse array once, with levels the engines' way."""
     cells = data.tocoo()
+    if data.format == "bsr" and data.blocksize != (1, 1):
+        _refuse_padding(cells)
     values = as_numbers(as_table(cells.data, "D"), "D").astype(np.float64)
     typical, on_diagonal = typical_size(values[:: values.size // 1024 + 1]), cells.row == cells.col
     diagonal = np.zeros(data.shape[0])

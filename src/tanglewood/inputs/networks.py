@@ -13,6 +13,7 @@ from tanglewood.inputs.pairs import numbered_ends
 from tanglewood.runtime.arrays import Array, Items
 from tanglewood.runtime.workers import Workers
 
+_NAMED_ENDS = {"source", "target"}
 _KINDS = (
     "G must be a NetworkX or igraph graph, a SciPy sparse adjacency array, an (m, 2) array of "
     "edges or a frame of edges"
@@ -103,6 +104,9 @@ def _edge_columns(edges: Any) -> tuple[Any, Any]:
 def _frame_columns(frame: Any) -> tuple[Any, Any]:
     if len(frame.columns) < 2:
         raise ValueError("a frame of edges needs two columns, one for each end")
+    names = [str(name).lower() for name in getattr(frame, "column_names", frame.columns)]
+    is_named = set(names) >= _NAMED_ENDS and not _NAMED_ENDS.isdisjoint(names[:2])
+    ends = [names.index("source"), names.index("target")] if is_named else [0, 1]
     if hasattr(frame, "iloc"):
         is_square = len(frame) > 2 and frame.index.equals(frame.columns)
         if is_square and (len(frame) > 3 or frame.isin([0, 1]).all(axis=None)):
@@ -110,11 +114,11 @@ def _frame_columns(frame: Any) -> tuple[Any, Any]:
                 "this frame looks like an adjacency matrix, not a list of edges; pass "
                 "scipy.sparse.csr_array(frame) with ids=frame.index"
             )
-        return frame.iloc[:, 0], frame.iloc[:, 1]
+        return frame.iloc[:, ends[0]], frame.iloc[:, ends[1]]
     import narwhals as nw
 
     table = nw.from_native(frame, eager_only=True)
-    first, second = (table[name].to_native() for name in table.columns[:2])
+    first, second = (table[table.columns[at]].to_native() for at in ends)
     return first, second
 
 

@@ -6,6 +6,10 @@ import numpy as np
 
 from tanglewood.runtime.arrays import Array
 
+_LARGEST_EXACT = 2**53
+_STORED_INDEX = "__index_level_0__"  # where Arrow and Parquet keep the index of a pandas frame
+_ID_COLUMNS = ("id", "unique_id", "sample_id", "unnamed: 0")
+
 
 class Table(NamedTuple):
     """An array, with the row and column names of the frame that it came from."""
@@ -27,16 +31,46 @@ def as_table(data: Any, name: str) -> Table:
     if type(data).__module__.startswith("pandas") and hasattr(data, "index"):
         is_default = data.index.name is None and np.array_equal(data.index, np.arange(len(data)))
         columns = list(data.columns) if data.ndim == 2 else None
-        return Table(data.to_numpy(), None if is_default else data.index, columns)
+        values = data.to_numpy()
+        if columns and _rounds_integers(values, [kind.kind in "iu" for kind in data.dtypes]):
+            values = data.astype(object).to_numpy()
+        return Table(values, None if is_default else data.index, columns)
     if hasattr(data, "columns"):
-        import narwhals
-
-        frame = narwhals.from_native(data, eager_only=True)
-        return Table(frame.to_numpy(), None, frame.columns)
+        return _other_frame(data, name)
     try:
-        return Table(np.asarray(data))
+        values = np.asarray(data)
     except ValueError:
         raise ValueError(f"the rows of {name} must all have the same length") from None
+    is_rounded = isinstance(data, list | tuple) and _rounds_integers(values, ...)
+    return Table(np.array(data, object) if is_rounded else values)
+
+
+def _other_frame(data: Any, name: str) -> Table:
+    import narwhals
+
+    frame, row_names = narwhals.from_native(data), None
+    if isinstance(frame, narwhals.LazyFrame):
+        raise ValueError(f"{name} is a lazy frame; collect it first")
+    if _STORED_INDEX in frame.columns:
+        row_names, frame = frame[_STORED_INDEX].to_list(), frame.drop(_STORED_INDEX)
+    for column, kind in frame.schema.items():
+        if kind.is_temporal() or kind.is_nested():  # Polars would turn a date into a number
+            raise ValueError(
+                f"the column {column!r} of {name} has the type {kind}; drop it, or turn it into "
+                "plain columns of numbers"
+            )
+    values = frame.to_numpy()
+    if _rounds_integers(values, [kind.is_integer() for kind in frame.schema.dtypes()]):
+        values = np.array(frame.rows(), object)
+    return Table(values, row_names, frame.columns)
+
+
+def _rounds_integers(values: Array, whole_columns: Any) -> bool:
+    """Tell whether integers may have been rounded, to share an array with floats or gaps."""
+    if values.dtype.kind != "f" or not values.size:
+        return False
+    sizes = abs(values.T[whole_columns])
+    return bool(((sizes >= np.float64(_LARGEST_EXACT)) & (sizes < np.inf)).any())
 
 
 def as_numbers(table: Table, name: str, *, exact: bool = True) -> Array:
@@ -47,25 +81,41 @@ def as_numbers(table: Table, name: str, *, exact: bool = True) -> Array:
     if values.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, got {values.dtype}")
     if exact and values.dtype.kind in "iu" and values.itemsize == 8 and values.size:
-        for extreme in (int(values.min()), int(values.max())):
-            if abs(extreme) > 2**53:
-                raise ValueError(
-                    f"{name} holds {extreme}, and float64 cannot keep whole numbers above 2**53 "
-                    "apart; subtract an offset, or convert to float yourself"
-                )
+        _require_exact(max(int(values.min()), int(values.max()), key=abs), name)
     return values
+
+
+def _require_exact(extreme: int, name: str) -> None:
+    if abs(extreme) > _LARGEST_EXACT:
+        raise ValueError(
+            f"{name} holds {extreme}, and float64 cannot keep whole numbers above 2**53 "
+            "apart; subtract an offset, or convert to float yourself"
+        )
 
 
 def _from_objects(table: Table, name: str) -> Array:
     kinds = set(map(type, table.values.flat))
-    strange = {kind for kind in kinds if not hasattr(kind, "__float__") or issubclass(kind, str)}
+    strange = {kind for kind in kinds if not hasattr(kind, "__float__") or hasattr(kind, "__len__")}
     if strange:
         flat = next(at for at, value in enumerate(table.values.flat) if type(value) in strange)
         row, *rest = np.unravel_index(flat, table.values.shape or (1,))
         column = table.column_names[rest[0]] if table.column_names else rest and int(rest[0])
         place = f"row {row}, column {column!r}" if rest else f"row {row}"
         raise ValueError(f"{name} must hold numbers, but {place} is {table.values.item(flat)!r}")
-    whole = all(issubclass(kind, int | np.integer) for kind in kinds)
-    return table.values.astype(
-        np.int64 if whole and abs(table.values).max(initial=0) < 2**63 else float
-    )
+    whole = {kind for kind in kinds if issubclass(kind, int | np.integer)}
+    if whole == kinds and abs(table.values).max(initial=0) < 2**63:
+        return table.values.astype(np.int64)
+    if whole:
+        integers = (int(value) for value in table.values.flat if type(value) in whole)
+        _require_exact(max(integers, key=abs), name)
+    return table.values.astype(float)
+
+
+def refuse_id_column(names: list[Any] | None, name: str, role: str) -> None:
+    """Refuse a frame in which a column of ids would be measured as if it were data."""
+    for column in names or []:
+        if str(column).lower().lstrip("#") in _ID_COLUMNS:
+            raise ValueError(
+                f"the column {column!r} of {name} holds ids and not {role}; make it the index, "
+                "or drop it and pass it as ids (or rename it, if it is one)"
+            )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tanglewood.inputs.ids import Ids, checked_ids
-from tanglewood.inputs.numbers import as_numbers, as_table, is_sparse
+from tanglewood.inputs.numbers import as_numbers, as_table, is_sparse, refuse_id_column
 from tanglewood.runtime.arrays import Array, Floats, for_kernels
 from tanglewood.runtime.limits import require_items, require_memory, warn
 
@@ -42,6 +42,9 @@ def checked_points(data: Any, metric: Any, box: Any, ids: Any) -> Points:
         data = data.toarray()
     table = as_table(data, "X")
     rows = as_numbers(table, "X", exact=metric != "hamming")
+    refuse_id_column(table.column_names, "X", "a coordinate")
+    if metric in ("great_circle", "haversine"):
+        _require_latitude_first(table.column_names, metric)
     rows = rows[:, None] if rows.ndim == 1 else rows
     if rows.ndim != 2 or (len(rows) and not rows.shape[1]):
         raise ValueError(f"X must have a row for each point and some columns, got {rows.shape}")
@@ -60,6 +63,12 @@ def checked_points(data: Any, metric: Any, box: Any, ids: Any) -> Points:
             "coordinates; for distances use from_matrix, or the matrix command"
         )
     return Points(found, rows, largest, _checked_box(box, rows.shape[1]))
+
+
+def _require_latitude_first(names: list[Any] | None, metric: str) -> None:
+    first, last = (str(names[at]).lower() if names else "" for at in (0, -1))
+    if ("lon" in first or "lng" in first) and "lat" in last and "lat" not in first:
+        raise ValueError(f"{metric} takes latitude first, but X has the columns {names}; swap them")
 
 
 def _not_finite(ids: Ids, row: int, column: object, value: float) -> ValueError:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tanglewood.inputs.ids import Ids, checked_ids
-from tanglewood.inputs.numbers import as_table
+from tanglewood.inputs.numbers import as_table, refuse_id_column
 from tanglewood.runtime.arrays import Array, Items, for_kernels
 
 MISSING_CALLS = frozenset(
@@ -106,6 +106,9 @@ def _refuse_id_column(names: list[Any] | None) -> None:
             f"the first column of P is named {first!r}, so it holds ids and not a locus; "
             "make it the index, or drop it and pass it as ids"
         )
+    refuse_id_column(names, "P", "a locus")
+    if "ST" in (names or []):
+        raise ValueError("the column 'ST' of P holds sequence types and not a locus; drop it")
 
 
 def _bases(sequences: Any, ids: Ids) -> Array:

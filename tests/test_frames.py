@@ -1,0 +1,119 @@
+"""Data frames as people have them: mixed types, stray id columns, and named ends."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+import tanglewood as tw
+
+FRAMES = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+LARGE = [1700000000000000000 + step for step in (0, 1, 3)]
+
+
+def rows(columns):
+    return list(zip(*columns.values(), strict=True))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table, rows])
+def test_large_integers_beside_floats_are_not_rounded(frame):
+    for metric in ("euclidean", "hamming"):
+        with pytest.raises(ValueError, match=r"1700000000000000003.*2\*\*53"):
+            tw.from_points(frame({"t": LARGE, "y": [0.5] * 3}), metric=metric)
+    h = tw.from_points(frame({"t": [0, 0, 0], "y": [0.0, 2.0**60, 2.0**62]}))
+    assert h.links.level.tolist() == [2.0**60, 3 * 2.0**60]
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pa.table])
+def test_hashed_alleles_beside_a_gap_stay_apart(frame):
+    h = tw.from_profiles(frame({"x": LARGE, "y": [1, 1, None]}), min_called=0)
+    assert h.links.level.tolist() == [1, 1]
+
+
+def test_an_index_that_arrow_stored_gives_the_ids():
+    table = pa.Table.from_pandas(pd.DataFrame({"x": [0.0, 1, 3]}, index=[5, 100, 7]))
+    h = tw.from_points(table)
+    assert (h.ids.tolist(), h.links.level.tolist()) == ([5, 100, 7], [1, 2])
+
+
+@FRAMES
+def test_a_column_of_ids_is_not_measured(frame):
+    with pytest.raises(ValueError, match="'ID' of X holds ids"):
+        tw.from_points(frame({"x": [0.0, 1], "ID": [10, 20]}))
+    with pytest.raises(ValueError, match="'Unnamed: 0' of P holds ids"):
+        tw.from_profiles(frame({"Unnamed: 0": [1, 2], "x": [1, 1]}))
+    with pytest.raises(ValueError, match="'ST' of P"):
+        tw.from_profiles(frame({"x": [1, 2], "ST": [1, 2]}))
+
+
+@FRAMES
+def test_longitude_is_not_taken_for_latitude(frame):
+    with pytest.raises(ValueError, match="latitude first"):
+        tw.from_points(frame({"lon": [10.0, 11], "lat": [60.0, 60]}), metric="great_circle")
+    h = tw.from_points(frame({"lat": [60.0, 60], "lon": [10.0, 11]}), metric="great_circle")
+    assert h.links.level == pytest.approx([55.597], abs=1e-3)
+
+
+@FRAMES
+def test_edges_are_found_by_the_names_source_and_target(frame):
+    edges = frame({"weight": [5, 5, 5], "Source": [0, 1, 2], "Target": [1, 2, 0]})
+    assert tw.from_network(edges, "triangle").groups(at=1) == [{0, 1, 2}]
+    arcs = frame({"target": [1, 2], "source": [0, 0]})
+    assert tw.from_network(arcs, "0>1 0>2").groups(at=1) == [{0, 1, 2}]
+
+
+@pytest.mark.parametrize("n_vertices", [0, 1, 2])
+def test_communities_of_the_smallest_networks(n_vertices):
+    assert tw.communities(nx.empty_graph(n_vertices)) == [{v} for v in range(n_vertices)]
+
+
+def test_an_undecodable_file_name_is_an_id_in_every_table(tmp_path):
+    odd = b"a\xff".decode(errors="surrogateescape")
+    h = tw.from_points([0, 1, 2, 3, 9], ids=[odd, "b", "c", "d", "e"])
+    table = h.table(at=1, min_size=2)
+    assert table["id"].tolist() == [odd, "b", "c", "d", "e"]
+    assert table["cluster_1"].dropna().tolist() == [odd] * 4
+    assert h.summary(at=1, data=np.array([0, 1, 2, 3, 9]))["cluster"].tolist() == [odd, "e"]
+    assert h.table(at=1, previous=table)["cluster_1"].tolist() == [odd] * 4 + ["e"]
+    assert h.changes(table, at=1)["cluster"].tolist()[-1] == "e"
+    assert len(h.suspect_links()) > 0
+    h.save(tmp_path / "h.tw")
+    assert tw.load(tmp_path / "h.tw") == h
+
+
+@FRAMES
+def test_a_date_is_not_a_coordinate(frame):
+    days = np.array(["2020-01-01", "2020-01-02"], "datetime64[us]")
+    with pytest.raises(ValueError, match="column 'day'"):
+        tw.from_points(frame({"x": [1.0, 2.0], "day": days}))
+
+
+@FRAMES
+def test_a_column_of_vectors_is_named(frame):
+    with pytest.raises(ValueError, match="column 'v'"):
+        tw.from_points(frame({"v": [np.zeros(2), np.ones(2)]}))
+
+
+def test_a_series_of_labels_follows_its_index():
+    labels = pd.Series([0, 1, 1], index=["c", "a", "b"])
+    h = tw.from_points([0, 1, 5], ids=["a", "b", "c"])
+    assert h.table(labels=labels)["cluster"].tolist() == ["a", "a", "c"]
+    assert tw.from_points([0, 1, 5]).table(labels=labels)["cluster"].tolist() == [0, 1, 1]
+    with pytest.raises(ValueError, match="sort_index"):
+        tw.from_points([0, 1, 5]).table(labels=labels.set_axis([2, 0, 1]))
+
+
+def test_the_padding_of_sparse_blocks_is_no_link():
+    chain = np.diag([1.0, 5, 2], 1)
+    with pytest.raises(ValueError, match="padding"):
+        tw.from_matrix(sparse.bsr_array(chain + chain.T, blocksize=(2, 2)))
+    h = tw.from_matrix(sparse.bsr_array(chain + chain.T, blocksize=(1, 1)))
+    assert h.links.level.tolist() == [1, 2, 5]
+
+
+def test_large_integers_in_one_array_are_not_rounded():
+    with pytest.raises(ValueError, match=r"2\*\*53"):
+        tw.from_points(np.array(LARGE))
