@@ -231,13 +231,14 @@ def network_job(
 
     request.read_tables()
     with Source(file, request.reading) as source:
-        graph, ids, n_edges, has_weights, is_undirected = read_network(source, columns)
+        graph, ids, n_edges, has_weights, is_undirected, ends = read_network(source, columns)
     if is_undirected and checked_scheme(omega).is_directed:
         raise source.error("the network is undirected, but a motif has arrows")
     if items and ids is not None:
         raise source.error("it lists its own vertices, so --items does not apply")
     ids = _items(request, items) if ids is None else ids
-    say_read(source, f"{counted(n_edges, 'edge')}, counting loops and repeats")
+    used = f"; ends from columns {ends}" if ends else ""
+    say_read(source, f"{counted(n_edges, 'edge')}, counting loops and repeats{used}")
     if has_weights:
         warn("edge weights play no part; to use them, see tanglewood pairs --support")
     if only_estimate or not _is_quick(list(omega), n_edges):

@@ -17,7 +17,7 @@ from tanglewood.cli.options import DEFAULT_AUTO_SIZE, Cuts, Outputs, ReadingOpti
 from tanglewood.files.pairs import read_keyed
 from tanglewood.files.sources import STANDARD_INPUT, Reading
 from tanglewood.files.writing import write_table, write_text_table
-from tanglewood.runtime.limits import whole_number
+from tanglewood.runtime.limits import warn, whole_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -141,7 +141,7 @@ class Request:
         if "truth" in self.tables:
             _say_scores(frames["sweep"], levels, h.is_similarity)
         if outputs.report:
-            tw.report(h, outputs.report, at=levels or None, metadata=self.tables.get("metadata"))
+            self._report(h, outputs.report)
         if outputs.save:
             h.save(outputs.save)
         for name, path in outputs.tables.items():
@@ -151,6 +151,26 @@ class Request:
         elif "output" not in outputs.tables:
             sys.stdout.flush()
             write_text_table(frames["output"], sys.stdout.buffer)
+
+    def _report(self, h: "Hierarchy", path: str) -> None:
+        """Write the page, which cuts by level alone, and say where the table differs from it."""
+        cuts, levels = self.cuts, self.cuts.thresholds
+        unseen = {
+            "--previous": cuts.previous,
+            "--min-size": cuts.min_size,
+            "--max-size": cuts.max_size,
+            "--auto": cuts.auto,
+        }
+        if cuts.n_clusters is not None:
+            n_links = len(h) - cuts.n_clusters  # each link takes one cluster away
+            levels = h.links.level[n_links - 1 : n_links].tolist() if n_links else []
+            unseen["--n-clusters"] = not levels
+        if options := [option for option, value in unseen.items() if value]:
+            warn(
+                "the report cuts by threshold alone and names each cluster by its smallest id, so "
+                f"it can differ from the table, which follows {' and '.join(options)}"
+            )
+        tw.report(h, path, at=levels or None, metadata=self.tables.get("metadata"))
 
     def _cut_tables(self, h: "Hierarchy", data: Any) -> dict[str, "pd.DataFrame"]:
         cuts = self.cuts

@@ -17,6 +17,8 @@ BLANKS = frozenset({"", "-", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "nu
 _NUMBER = re.compile(r"[-+\u2212]?((\d+([.,]\d*)*|[.,]\d+)([eE][-+]?\d+)?|(?i:inf(inity)?))")
 _WHOLE = re.compile(r"[-+]?\d+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 _COMMENT = re.compile(COMMENT)
 _LONGEST_CELL = 1 << 24
 
@@ -52,10 +54,28 @@ def shown(text: str) -> str:
     return repr(text if len(text) <= 50 else text[:47] + "...")
 
 
+def is_total(cell: object) -> bool:
+    """Tell whether a cell labels a row that a spreadsheet worked out from the others."""
+    return _TOTAL.fullmatch(str(cell)) is not None
+
+
 def refuse_total(source: Source, last_id: object) -> None:
     """Refuse a last row that a spreadsheet added up, which would be clustered as an item."""
-    if re.fullmatch(r"(grand )?(totals?|sum):?", str(last_id), re.IGNORECASE):
-        raise source.error(f"the last row, {last_id!r}, looks like a total; delete or rename it")
+    if is_total(last_id):
+        raise source.error(
+            f"the last row, {last_id!r}, looks like a total; delete it, or move it up if it is data"
+        )
+
+
+def is_units_row(row: list[str], below: list[list[str]]) -> bool:
+    """Tell whether the row under a header gives units, as in ``(id), (km)`` or ``-, -, km``."""
+    if not below or any(map(is_number, row)):
+        return False
+    columns = list(zip(*below, strict=True))
+    if _BRACKETED.fullmatch(row[0]):
+        return not any(map(_BRACKETED.fullmatch, columns[0]))
+    has_no_id = row[0] not in columns[0] and row[0].casefold() in ("-", "unit", "units")
+    return has_no_id and any(all(map(is_number, column)) for column in columns[1:])
 
 
 def trimmed(cells: list[str]) -> list[str]:

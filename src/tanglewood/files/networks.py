@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tanglewood.files.cells import SPACE, is_number, split
-from tanglewood.files.pairs import end_columns
+from tanglewood.files.pairs import end_blocks, end_columns
 from tanglewood.files.sources import Source
 from tanglewood.files.tables import Table, joined_ids
 from tanglewood.runtime.limits import require_items, require_memory, warn
 
 Edge = tuple[int, int]
 
+_ROWS_JUDGED = 10
+_BITS = {"0", "1", "0.0", "1.0"}
 _GML_GRAPH = re.compile(r"^\s*graph\s*\[", re.MULTILINE)
 _PAJEK = re.compile(r"^\s*\*(vertices|network)\s", re.IGNORECASE | re.MULTILINE)
 
@@ -26,6 +28,7 @@ class Network(NamedTuple):
     n_edges: int  # as the file lists them, with loops and repeats
     has_weights: bool
     is_undirected: bool = False  # by the file's own word
+    ends: str = ""  # the columns used, if a table has others
 
 
 def is_matrix_market(source: Source) -> bool:
@@ -82,21 +85,32 @@ def _read_edge_list(source: Source, columns: str | None) -> Network:
     ends = end_columns(table, columns)
     if len(ends) != 2:
         raise source.error("an edge has two ends; name them with --columns A,B")
-    if not columns and table.width > 3 and len(table.sample) in (table.width, table.width - 1):
-        cells = [cell for row in table.sample for cell in row[1:]]
-        if set(cells) <= {"0", "1"}:
-            raise source.error(
-                "it looks like an adjacency matrix, but a list of edges is needed; "
-                "if it is one, name the ends with --columns"
-            )
+    if not columns and _is_adjacency(table):
+        raise source.error(
+            "it looks like an adjacency matrix, but a list of edges is needed; "
+            "if it is one, name the ends with --columns"
+        )
     shared: dict[str, str] = {}  # one string for each vertex, however many edges it has
     parts = [
         [list(map(shared.setdefault, end, end)) if isinstance(end, list) else end for end in ids]
-        for ids, _ in table.blocks(ends, [])
+        for ids, _ in end_blocks(table, ends, [])
     ]
     edges = np.column_stack([joined_ids([part[side] for part in parts]) for side in (0, 1)])
     others = [at for at in range(max(ends) + 1, table.width) if table.sample]
-    return Network(edges, None, len(edges), any(is_number(table.sample[0][at]) for at in others))
+    has_weights = any(is_number(table.sample[0][at]) for at in others)
+    return Network(
+        edges, None, len(edges), has_weights, ends=table.listing(ends) if table.width > 2 else ""
+    )
+
+
+def _is_adjacency(table: Table) -> bool:
+    """Tell by the first rows, which may be all that was sampled of a large matrix."""
+    rows = table.sample[: table.width]
+    is_square = len(table.sample) in (table.width, table.width - 1)
+    if table.width <= 3 or not (is_square or _ROWS_JUDGED <= len(table.sample) < table.width):
+        return False
+    is_named_alike = all(row[0] == name for row, name in zip(rows, table.names[1:], strict=False))
+    return is_named_alike or {cell for row in rows for cell in row[1:]} <= _BITS
 
 
 def _from_networkx(source: Source, form: str) -> Network:

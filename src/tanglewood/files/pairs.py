@@ -1,13 +1,14 @@
 """Lists of pairs, in one file or in a folder of parts, and tables that are keyed by id."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tanglewood.files.cells import folded, is_number
-from tanglewood.files.sniffing import has_names
+from tanglewood.files.cells import folded, is_number, is_total, is_whole, is_word, refuse_total
+from tanglewood.files.sniffing import has_names, is_id_name
 from tanglewood.files.sources import Reading, Source, plain_suffix
-from tanglewood.files.tables import Table, as_list
+from tanglewood.files.tables import Block, Table, as_list
 from tanglewood.runtime.arrays import Floats
 from tanglewood.runtime.limits import warn
 
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
 Batch = tuple[Any, Any, Floats]
 
 _PART_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".parquet", ".pq", "")
-_REVERSED_ENDS = (("target", "source"), ("to", "from"), ("dst", "src"))
+_NAMED_ENDS = (
+    *(("source", "target"), ("from", "to"), ("src", "dst")),
+    *(("id1", "id2"), ("id_1", "id_2"), ("id_a", "id_b"), ("id_l", "id_r")),
+)
 _SPLINK_ENDS = ("source_dataset_l", "unique_id_l", "source_dataset_r", "unique_id_r")
 
 
@@ -52,8 +56,41 @@ def end_columns(table: Table, columns: str | None) -> list[int]:
     first = int(table.has_header and not table.names[0] and table.width > 2)  # a frame's index
     if table.width < 2:
         raise table.source.error("it has one column, but a pair has two ends; --sep splits them")
-    is_reversed = tuple(map(folded, table.names[first : first + 2])) in _REVERSED_ENDS
-    return [first + 1, first] if is_reversed else [first, first + 1]
+    ends = [first, first + 1]
+    for pair in _NAMED_ENDS:
+        named = [at for name in pair for at in table.named(name)[:1]]
+        if len(named) == 2 and not set(named).isdisjoint(ends):
+            return named
+    _refuse_doubtful_ends(table, ends)
+    return ends
+
+
+def _refuse_doubtful_ends(table: Table, ends: list[int]) -> None:
+    """Stop if the ends share no id, but one shares ids with the next column, as in SIF."""
+    if table.width <= ends[1] + 1:
+        return
+    first, second, third = ({row[at] for row in table.sample} for at in (*ends, ends[1] + 1))
+    if first.isdisjoint(second) and any(map(is_word, third & (first | second))):
+        raise table.source.error(
+            f"the ends would be {table.listing(ends)}, which share no id, while "
+            f"{table.label(ends[1] + 1)} shares ids with one; name the ends with --columns"
+        )
+
+
+def end_blocks(table: Table, ends: list[int], numbers: list[int]) -> Iterator[Block]:
+    """Read the ends of pairs or edges, none of which is the label of a total."""
+    cells = {row[at] for row in table.sample for at in ends}
+    rounded = sorted(cell for cell in cells if re.fullmatch(r"\d+\.0", cell))
+    if rounded and any(map(is_whole, cells)):
+        warn(f"{table.source.name}: ids are text, so {rounded[0]} is not {rounded[0][:-2]}")
+    last = None
+    for block in table.blocks(ends, numbers):
+        last = block if len(block.numbers) else last
+        yield block
+    if last and isinstance(last.ids[0], list):
+        label = last.ids[0][-1]
+        if is_total(label) and all(label not in end[:-1] for end in last.ids):  # or it is an id
+            refuse_total(table.source, label)
 
 
 class PairFiles:
@@ -111,7 +148,7 @@ class PairFiles:
                 yield from self._batches(table, ends, value)
 
     def _batches(self, table: Table, ends: list[int], value: int) -> Iterator[Batch]:
-        for ids, numbers in table.blocks(ends, [value]):
+        for ids, numbers in end_blocks(table, ends, [value]):
             if len(ids) == 4:
                 ids = [sourced(ids[0], ids[1], self._joint), sourced(ids[2], ids[3], self._joint)]
             self.n_pairs += len(numbers)
@@ -135,14 +172,27 @@ def read_keyed(path: str, reading: Reading, joint: str | None = None) -> "pd.Dat
         table = Table(source, _keyed_has_names)
         columns = table.text_columns()
     names = [name or str(at + 1) for at, name in enumerate(table.names)]
-    if joint and table.width > 1 and not all(joint in cell for cell in columns[0]):
-        pair = [*table.named("source_dataset"), *table.named("unique_id")]
+    start = int(_starts_with_row_numbers(table, columns[0]))
+    names, columns = names[start:], columns[start:]
+    if joint and len(names) > 1 and not all(joint in cell for cell in columns[0]):
+        pair = [at - start for name in ("source_dataset", "unique_id") for at in table.named(name)]
         first, second = pair if len(pair) == 2 else (0, 1)
-        rest = [at for at in range(table.width) if at not in (first, second)]
+        rest = [at for at in range(len(names)) if at not in (first, second)]
         columns = [sourced(columns[first], columns[second], joint), *(columns[at] for at in rest)]
         names = ["id", *(names[at] for at in rest)]
+    if columns[0] and is_total(columns[0][-1]):
+        warn(f"{source.name}: the last row, {columns[0][-1]!r}, looks like a total, but is taken "
+             "as an item")  # fmt: skip
     frame = pd.DataFrame(dict(enumerate(columns)), dtype=object)
     return frame.where(frame != "", None).set_axis(names, axis=1)
+
+
+def _starts_with_row_numbers(table: Table, first_column: list[str]) -> bool:
+    """Tell whether the ids come second, after the unnamed index that pandas and R write."""
+    is_unnamed = table.has_header and table.width > 1 and not table.names[0]
+    is_before_ids = is_unnamed and (is_id_name(table.names[1]) or "source_dataset" in table.names)
+    is_entity = is_unnamed and re.search("cluster|entity", table.names[1], re.IGNORECASE)
+    return is_before_ids and not is_entity and all(map(is_whole, first_column))
 
 
 def _keyed_has_names(rows: list[list[str]]) -> bool:

@@ -16,6 +16,7 @@ Coder = Callable[[Array], Array]
 
 _ROWS_JUDGED = 16
 _MOST_DIGITS = 18  # that always fit an int64
+_NO_LOCUS = re.compile(r"#.*|(cg|r)?ST|(?i:year|date)", re.DOTALL)  # would add to the distances
 _ALLELE = re.compile(r"(INF-|\*)?-?\d+(\.0)?|[0-9a-fA-F]{8,}")
 
 
@@ -47,7 +48,9 @@ def allele_blocks(
 ) -> Iterator[tuple[list[str], Array]]:
     """Yield some samples' names and their codes. `code` takes an array of integers or of text."""
     table = Table(source, lambda rows: _has_names(rows, missing))
-    loci = [at for at in range(1, table.width) if not table.names[at].startswith("#")]
+    loci = [at for at in range(1, table.width) if not _NO_LOCUS.fullmatch(table.names[at])]
+    if not table.names[0] and table.width > 1 and is_id_name(table.names[1]) and 1 in loci:
+        raise source.error(f"{table.label(1)} holds ids, so it must come first")
     if not loci:
         raise source.error("it has no column of alleles beside the ids; --sep splits the columns")
     rows = table.sample[: table.width - 1]
@@ -57,7 +60,7 @@ def allele_blocks(
         raise source.error("it holds distances, not allele calls; use tanglewood matrix")
     if notes := sorted(set(range(1, table.width)) - set(loci)):
         listed = table.listing(notes)
-        warn(f"{source.name}: columns whose names start with # are not loci: {listed}")
+        warn(f"{source.name}: left out, as these columns are not loci: {listed}")
     columns = np.array(loci) - 1 if notes else slice(None)
     code = _wary_of_words(table, loci, missing, code)
     for first_line, lines, is_plain in table.line_chunks():

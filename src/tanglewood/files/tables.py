@@ -15,6 +15,7 @@ from tanglewood.files.cells import (
     folded,
     is_comment,
     is_number,
+    is_units_row,
     is_word,
     load_lines,
     read_ahead,
@@ -77,6 +78,13 @@ class Table:
         self.has_header = names is not None
         self.names = [*(names or []), *[""] * self.width][: self.width]
         self.sample = [[*row, *[""] * self.width][: self.width] for _, row in body]
+        is_typed = source.kind == "parquet"
+        if names and body and not is_typed and is_units_row(self.sample[0], self.sample[1:]):
+            raise source.error(
+                f"{shown(source.head[body[0][0]])} looks like a row of units; delete it, or move "
+                "it down if it is data",
+                source.first_line + body[0][0],
+            )
 
     def _lacks_corner(self, names: list[str], first_row: list[str]) -> bool:
         if len(names) != self.width - 1 or not all(names) or self._left:
