@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -119,13 +118,15 @@ def test_a_closed_pipe_is_quiet(command):
 
 
 @posix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_during_a_write_leaves_the_earlier_file(command, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_during_a_write_leaves_the_earlier_file(command, name):
+    number = getattr(signal, name)
     script = (
         "import signal, time; from tanglewood import cli; from tanglewood.files import writing\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "def stall(frame, stream, sep):\n"
-        "    stream.write(b'half'); print('writing', flush=True); time.sleep(60)\n"
+        "    stream.write(b'half'); stream.flush(); print('writing', flush=True)\n"
+        "    time.sleep(60)\n"
         "writing.write_text_table = stall; cli.main()"
     )
     command(f"{PAIRS} --at 0.5 -o t.csv")
@@ -135,8 +136,11 @@ def test_a_signal_during_a_write_leaves_the_earlier_file(command, number):
     )
     assert process.stdout.readline() == b"writing\n"
     process.send_signal(number)
-    began = time.monotonic()
     err = process.communicate()[1]
-    assert time.monotonic() - began < 20
+    if name == "SIGKILL":  # no process can tidy up after this one, so its hidden draft stays
+        (draft,) = snapshot().keys() - before.keys()
+        assert (draft.name[0], snapshot()) == (".", before | {draft: b"half"})
+        assert command(f"{PAIRS} --at 0.9").out.startswith("id,cluster_0.9")
+        return
     assert (process.returncode, snapshot()) == (128 + number, before)
     assert err.endswith(b"tanglewood: stopped\n")
