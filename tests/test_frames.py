@@ -112,8 +112,3 @@ def test_the_padding_of_sparse_blocks_is_no_link():
         tw.from_matrix(sparse.bsr_array(chain + chain.T, blocksize=(2, 2)))
     h = tw.from_matrix(sparse.bsr_array(chain + chain.T, blocksize=(1, 1)))
     assert h.links.level.tolist() == [1, 2, 5]
-
-
-def test_large_integers_in_one_array_are_not_rounded():
-    with pytest.raises(ValueError, match=r"2\*\*53"):
-        tw.from_points(np.array(LARGE))

@@ -40,6 +40,7 @@ def test_what_is_not_data_is_refused(command, line, text, message):
         (NETWORK, "source,target\n(a),(b)\n(b),(c)\n(c),(a)\n", ["(a)"] * 3),
         (PAIRS, "id1,name1,id2,name2,d\n1,x,2,y,1\n2,y,3,z,1\n", ["1"] * 3),
         (PAIRS, "a,b,from,to,d\nx,y,2020,2021,1\ny,z,2020,2022,1\n", ["x"] * 3),
+        ("points - --at 1", "id,x\n007,0\n7,1\nNA,3\n1e3,9\n", ["007", "007", "NA", "1e3"]),
         ("profiles - --at 1", "id,ST,x,y,Year\na,1,1,1,2020\nb,2,1,2,2021\n", ["a"] * 2),
     ],
 )

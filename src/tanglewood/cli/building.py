@@ -121,8 +121,8 @@ def pairs(
     similarity
         The column of scores, if higher means closer.
     columns
-        The ends, as A,B or SOURCE_A,ID_A,SOURCE_B,ID_B. By default Splink's columns, or else the
-        first two.
+        The ends, as A,B or SOURCE_A,ID_A,SOURCE_B,ID_B. By default Splink's columns, or columns
+        named like source and target, or else the first two.
     items
         A table with all ids in its first column, to include those that are in no pair.
     support
@@ -208,7 +208,8 @@ def network(
         A pair's level: its count of copies (the default), 1 for any copy, or its normalized
         count (the default with --auto).
     columns
-        The two ends in an edge list. By default the first two columns.
+        The two ends in an edge list. By default columns named like source and target, or else the
+        first two.
     items
         A table with all ids in its first column, to include those that are in no edge.
     max_seconds

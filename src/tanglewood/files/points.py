@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood.files.cells import is_whole, is_word, refuse_total
+from tanglewood.files.cells import is_number, is_whole, refuse_total
 from tanglewood.files.sniffing import has_names, is_id_name
 from tanglewood.files.sources import Source
 from tanglewood.files.tables import Table, joined_ids
@@ -77,7 +77,8 @@ def _own_id_column(table: Table, chosen: list[int]) -> int | None:
 
 def _is_named_ids(table: Table) -> bool:
     cells = [row[0] for row in table.sample]
-    return is_id_name(table.names[0]) and (all(map(is_whole, cells)) or any(map(is_word, cells)))
+    are_measured = all(map(is_number, cells)) and not all(map(is_whole, cells))
+    return is_id_name(table.names[0]) and not are_measured
 
 
 def _on_globe(table: Table) -> list[int] | None:
