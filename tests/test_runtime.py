@@ -122,10 +122,10 @@ def test_ctrl_c_abandons_the_waiting_tasks_and_the_next_call_works():
         if number == 0:
             time.sleep(0.05)
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        release.wait(60)
+        release.wait(20)
 
     with pytest.raises(KeyboardInterrupt), Workers(2) as workers:
-        workers.map(task, range(1000), aside=True)
+        workers.map(task, range(8), aside=True)
     release.set()
     assert tw.from_points(np.arange(9000.0)).cut(at=1).max() == 0
     assert len(started) <= 2
