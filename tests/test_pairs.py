@@ -61,7 +61,7 @@ def test_long_lists_agree_with_scipy_for_any_ids_threads_and_batches(n_levels):
     a, b = np.divmod(rng.choice(n * n, 400_000, replace=False), n)
     distance = rng.integers(1, n_levels + 1, a.size) / 7
     h = tw.from_pairs(a, b, distance=distance)
-    peer = minimum_spanning_tree(coo_array((distance, (a, b)), shape=(n, n)))
+    peer = minimum_spanning_tree(coo_array((distance, np.array([a, b], np.int32)), shape=(n, n)))
     assert np.array_equal(h.links.level, np.sort(peer.data))
     alone = tw.from_pairs(a.astype(np.int32), b.astype(np.int32), distance=distance, threads=1)
     assert all(map(np.array_equal, h.links, alone.links))
@@ -123,6 +123,11 @@ def test_ends_come_in_any_container(wrap, names):
 def test_ids_sort_and_come_back_unchanged(ascending):
     h = tw.from_pairs(ascending[:0:-1], ascending[1::-1], distance=[1, 2])
     assert h.ids.tolist() == ascending
+
+
+def test_tuples_that_would_share_one_text_are_refused():
+    with pytest.raises(ValueError, match="-__-"):
+        tw.from_pairs([("a-__-b", "c")], [("a", "b-__-c")], distance=[1])
 
 
 def test_many_text_ids_sort_by_code_point():

@@ -48,7 +48,7 @@ def start(*arguments, **options):
         ("points points.csv --save link.csv", "overwrite the input points.csv"),
         ("points points.csv --at 1 --previous truth.csv -o truth.csv", "overwrite the input"),
         ("points points.csv --at 1 -o t.csv --summary t.csv", "would overwrite --summary"),
-        ("points - --at 1 --previous -", "only one input"),
+        ("points - --at 1 --previous=-", "only one input"),
         ("pairs pairs.csv", "either --distance"),
         ("pairs pairs.csv --distance match_weight", "--similarity"),
         ("pairs pairs.csv --distance 2", "both an end and the score"),

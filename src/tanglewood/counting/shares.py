@@ -22,6 +22,7 @@ from tanglewood.runtime.arrays import (
     select_links,
 )
 from tanglewood.runtime.kernels import inline, kernel
+from tanglewood.runtime.lanes import lesser
 from tanglewood.runtime.limits import require_memory
 from tanglewood.runtime.sets import flatten, singletons, unite
 
@@ -278,10 +279,9 @@ def _thin(
 ) -> int:
     a, b, level = links
     for link in range(level.size):
-        if level[link] < bars[a[link]]:
-            bars[a[link]], best[a[link]] = level[link], link
-        if level[link] < bars[b[link]]:
-            bars[b[link]], best[b[link]] = level[link], link
+        for end in (a[link], b[link]):  # bits in place of a branch, which would be a coin toss
+            best[end] ^= (best[end] ^ link) & -int(level[link] < bars[end])
+            bars[end] = lesser(level[link], bars[end])
     size = 0
     for item in range(best.size):
         if bars[item] < no_link:

@@ -109,7 +109,13 @@ def _from_objects(values: list[Any], name: str) -> IdColumn:
             raise ValueError(f"the tuples in {name} must all have the same length, above zero")
         if any(_family(part, name) is tuple for part in tuple_parts(values)):
             raise ValueError(f"the tuples in {name} must hold only integers and text")
-        return IdColumn("tuple", text.encode(texts_of(values)), objects(values))
+        texts = texts_of(values)
+        if "\0".join(texts).count(TUPLE_SEPARATOR) != len(texts) * (len(values[0]) - 1):
+            raise ValueError(
+                f"a tuple in {name} holds {TUPLE_SEPARATOR!r}, which joins the parts of its text, "
+                "so two ids could be taken for one; rename it"
+            )
+        return IdColumn("tuple", text.encode(texts), objects(values))
     try:
         return IdColumn("integer", np.array(values, object).astype(np.int64))
     except OverflowError:
