@@ -22,7 +22,6 @@ from tanglewood.runtime.arrays import (
     select_links,
 )
 from tanglewood.runtime.kernels import inline, kernel
-from tanglewood.runtime.lanes import lesser
 from tanglewood.runtime.limits import require_memory
 from tanglewood.runtime.sets import flatten, singletons, unite
 
@@ -279,9 +278,10 @@ def _thin(
 ) -> int:
     a, b, level = links
     for link in range(level.size):
-        for end in (a[link], b[link]):  # bits in place of a branch, which would be a coin toss
-            best[end] ^= (best[end] ^ link) & -int(level[link] < bars[end])
-            bars[end] = lesser(level[link], bars[end])
+        if level[link] < bars[a[link]]:
+            bars[a[link]], best[a[link]] = level[link], link
+        if level[link] < bars[b[link]]:
+            bars[b[link]], best[b[link]] = level[link], link
     size = 0
     for item in range(best.size):
         if bars[item] < no_link:
