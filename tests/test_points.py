@@ -93,6 +93,21 @@ def test_row_order_and_threads_never_matter(algorithm, min_samples):
         assert all(map(np.array_equal, tw.from_points(X, threads=5, **options).links, h.links))
 
 
+@pytest.mark.parametrize("metric", ["manhattan", "chebyshev"])
+def test_coarse_coordinates_rule_out_no_link(metric):
+    rng = np.random.default_rng(11)
+    for X in (
+        rng.normal(size=(500, 150)),
+        rng.standard_cauchy((500, 12)),
+        rng.integers(0, 3, (500, 70)) / 10 + 1e9,
+        rng.normal(size=(500, 20)) / 200 + rng.integers(0, 2, (500, 1)),
+    ):
+        for min_samples in (1, 4):
+            h = tw.from_points(X, metric=metric, min_samples=min_samples, algorithm="all_pairs")
+            distances = naive_reachability(naive_distances(X, metric), min_samples)
+            assert_is_single_linkage_of(h, distances)
+
+
 def test_a_large_input_gives_one_tree_by_kd_tree_and_by_all_pairs():
     X = np.random.default_rng(4).normal(size=(40_000, 3)).round(2)
     assert tw.from_points(X) == tw.from_points(X, algorithm="all_pairs")

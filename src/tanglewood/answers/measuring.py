@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tanglewood.answers.record import Record
-from tanglewood.distances.bits import BitPlanes, Counting, dense_codes
+from tanglewood.distances.bits import BitPlanes, Counting, dense_codes, n_present
 from tanglewood.distances.coordinates import Coordinates
 from tanglewood.distances.formulas import Formula
 from tanglewood.distances.metric import Metric
@@ -78,7 +78,7 @@ def profile_metric(
         raise ValueError(f"min_called must be a share from 0 to 1, got {min_called!r}")
     found, labels = checked_profiles(data, ids)
     codes = dense_codes(labels, workers, zero_is_missing=True)
-    called = np.count_nonzero(codes, axis=1) / max(codes.shape[1], 1)
+    called = n_present(codes) / max(codes.shape[1], 1)
     kept = np.flatnonzero(called >= min_called).astype(np.int32)
     if 2 * kept.size < called.size:
         raise ValueError(

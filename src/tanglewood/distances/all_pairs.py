@@ -21,9 +21,9 @@ from tanglewood.runtime.limits import require_memory, warn
 from tanglewood.runtime.workers import Workers, spans
 
 _TILE_COLUMNS = 512
-_FIRST_BLOCK = 4
+_FIRST_BLOCK = 6
 _LARGEST_BLOCK = 1 << 14
-_TASK_SECONDS = 0.01
+_TASK_SECONDS = 0.003
 _HOUR = 3600
 
 

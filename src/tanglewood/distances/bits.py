@@ -59,7 +59,7 @@ class BitPlanes(Metric):
         self.planes = np.empty((self.n_items, self._first_plane[-1]), np.int64)
         workers.map(
             lambda rows: _pack(
-                codes[rows], order, self._first_plane, np.empty(_WORD, np.int64), self.planes[rows]
+                codes[rows], order, self._first_plane, np.empty(_WORD, np.int32), self.planes[rows]
             ),
             spans(self.n_items, 1 + (1 << 20) // max(self._n_positions, 1)),
         )
@@ -91,20 +91,21 @@ class BitPlanes(Metric):
 
 @kernel
 def _pack(
-    codes: Array, order: Counts, first_plane: Counts, word_codes: Counts, planes: Counts
+    codes: Array, order: Counts, first_plane: Counts, word_codes: Items, planes: Counts
 ) -> None:
     for row in range(len(codes)):
         for word in range(first_plane.size - 1):
-            present, size = 0, min(_WORD, order.size - word * _WORD)
+            size = min(_WORD, order.size - word * _WORD)
             for bit in range(size):
-                word_codes[bit] = np.int64(codes[row, order[word * _WORD + bit]]) - 1
-                present |= int(word_codes[bit] >= 0) << bit
-            planes[row, first_plane[word]] = present
-            for digit in range(first_plane[word + 1] - first_plane[word] - 1):
-                bits = 0
-                for bit in range(size):
-                    bits |= (word_codes[bit] >> digit & 1) << bit
-                planes[row, first_plane[word] + 1 + digit] = bits
+                word_codes[bit] = np.int32(codes[row, order[word * _WORD + bit]]) - 1
+            for bit in range(size, _WORD):
+                word_codes[bit] = -1
+            for plane in range(first_plane[word], first_plane[word + 1]):
+                digit, bits = plane - first_plane[word] - 1, 0
+                for first in range(0, _WORD, WIDTH):
+                    own = load(word_codes, first)
+                    bits |= to_bits(own != -1 if digit < 0 else (own & 1 << digit) != 0) << first
+                planes[row, plane] = bits
 
 
 @kernel
@@ -151,6 +152,22 @@ def _fill_block(
             store(
                 costs, row * costs.shape[1] + first, cost / whole if counting == _JACCARD else cost
             )
+
+
+def n_present(codes: Array) -> Counts:
+    """Count the positions of each row that are not missing."""
+    counts = np.zeros(len(codes), np.int64)
+    _count_present(codes, counts)
+    return counts
+
+
+@kernel
+def _count_present(codes: Array, counts: Counts) -> None:
+    for row in range(len(codes)):
+        count = 0
+        for position in range(codes.shape[1]):
+            count += codes[row, position] != 0
+        counts[row] = count
 
 
 def dense_codes(labels: Array, workers: Workers, *, zero_is_missing: bool) -> Array:

@@ -6,12 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from tanglewood.distances import screen
+from tanglewood.distances.coarse import Coarse, Shorts, lowest_costs, make_coarse
 from tanglewood.distances.formulas import COSINE, Formula, add_axis, cosine_cost
-from tanglewood.distances.metric import Metric, Tile, padded
+from tanglewood.distances.metric import Metric, Tile, bars_at, padded
 from tanglewood.runtime.arrays import Array, Floats, Items, Links
 from tanglewood.runtime.kernels import inline, kernel
-from tanglewood.runtime.lanes import WIDTH, load, repeat, store
+from tanglewood.runtime.lanes import WIDTH, load, repeat, store, to_bits
 from tanglewood.runtime.workers import Workers
+
+_Sieve = tuple[Coarse, Tile, Shorts]  # rounded rows, the bars, and room for 16 columns' steps
+_FEWEST_COARSE_AXES = 12
 
 
 class Rows(NamedTuple):
@@ -42,6 +46,7 @@ class Coordinates(Metric):
         self.seconds_per_pair = (6 + self.n_axes) * 3e-10
         self.tile_rows = max(16, min(256, (1 << 18) // self.n_axes))
         self._screen: screen.Screen | None = None
+        self._coarse: Coarse | None = None
 
     @property
     def can_screen(self) -> bool:
@@ -62,21 +67,33 @@ class Coordinates(Metric):
 
     def prepare_screen(self, workers: Workers) -> None:
         """Make `below_bar` quick, where that is possible."""
-        if self.can_screen:
+        is_linear = self.formula in (Formula.MANHATTAN, Formula.CHEBYSHEV)
+        if is_linear and self.periods is None and self.n_axes >= _FEWEST_COARSE_AXES:
+            self._coarse = make_coarse(self.rows.values, self.rows.scale)
+        elif self.can_screen:
             is_cosine = self.formula == COSINE
             self._screen = screen.make_screen(
                 self.rows.values, self.row_scales(), is_cosine, workers
             )
             self.seconds_per_pair = self.seconds_per_screened_pair
-            self.tile_rows = screen.ROWS_AT_ONCE * max(96, min(512, 20_000 // self.n_axes))
+            self.tile_rows = screen.ROWS_AT_ONCE * max(96, min(512, 30_000 // self.n_axes))
 
     def to_levels(self, costs: Floats) -> Floats:
         return costs if self._finish is None else self._finish(costs)
 
     def block(self, rows: Items, columns: Items) -> Floats:
+        return self._costs(rows, columns, None)
+
+    def tile_costs(self, tile: Tile) -> Floats:
+        if self._coarse is None:
+            return self._costs(tile.rows, tile.columns, None)
+        panel = np.empty((self.n_axes, WIDTH), np.int16)
+        return self._costs(tile.rows, tile.columns, (self._coarse, tile, panel))
+
+    def _costs(self, rows: Items, columns: Items, sieve: _Sieve | None) -> Floats:
         costs = np.empty((rows.size, padded(columns.size)))
         panel = np.empty((self.n_axes + 1, WIDTH))
-        _fill_block(self.formula, self.rows, self.periods, rows, columns, panel, costs)
+        _fill_block(self.formula, self.rows, self.periods, rows, columns, sieve, panel, costs)
         return costs
 
     def pairs(self, a: Items, b: Items) -> Floats:
@@ -117,6 +134,7 @@ def _fill_block(
     periods: Floats | None,
     rows: Items,
     columns: Items,
+    sieve: _Sieve | None,
     panel: Floats,
     costs: Floats,
 ) -> None:
@@ -127,7 +145,15 @@ def _fill_block(
             for axis in range(n_axes):
                 panel[axis, lane] = _at(data, item, axis)
             panel[n_axes, lane] = data.squares[item] if formula == COSINE else 0.0
+            if sieve is not None:
+                for axis in range(n_axes):
+                    sieve[2][axis, lane] = sieve[0].steps[item, axis]
         for row in range(rows.size):
+            if sieve is not None:
+                lowest = lowest_costs(formula, sieve[0], rows[row], sieve[2])
+                if not to_bits(lowest < bars_at(sieve[1], row, first)):
+                    store(costs, row * costs.shape[1] + first, lowest)
+                    continue
             total = repeat(0.0)
             for axis in range(n_axes):
                 x = _at(data, rows[row], axis)

@@ -75,7 +75,7 @@ def tree_if_quicker(metric: Coordinates, min_samples: int, workers: Workers) -> 
     work = work_per_leaf(metric, tree, n_leaves)
     growth = step ** min(0.5 + 2 * work / tree.item.size, 1)  # where nothing is pruned, linear
     comparisons = work * growth * tree.leaves.size * step
-    tree_seconds = comparisons * (n_axes + 6) * 4e-9
+    tree_seconds = comparisons * (n_axes + 6) * 5e-9
     passes = 1 if min_samples == 1 else 2
     per_pair = metric.seconds_per_screened_pair
     if tree_seconds > passes * n_points**2 / 2 * per_pair:

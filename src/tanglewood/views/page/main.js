@@ -33,7 +33,7 @@ function setThreshold(threshold) {
   state.threshold = flip(Math.min(flip(threshold), flip(weakestAllowed)));
   if (stepsWithin(state.threshold) !== state.cut.steps) {
     state.cut = new Cut(state.threshold);
-    showOpenCluster();
+    showOpenCluster(true);
   }
   showThreshold();
 }
@@ -64,7 +64,7 @@ function colourBy(index) {
   showOpenCluster();
 }
 
-function showOpenCluster() {
+function showOpenCluster(isSliding = false) {
   const { cut, selected, column } = state;
   showClusters(clusterList, state);
   if (selected < 0) return;
@@ -73,7 +73,8 @@ function showOpenCluster() {
   state.composition = column?.summary(open);
   showClusterFacts(state);
   showMembers(memberList, state);
-  tree.draw();
+  if (isSliding) tree.follow();
+  else tree.draw();
   dendrogram.plot.redraw(false);
 }
 

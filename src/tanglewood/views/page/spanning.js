@@ -1,5 +1,7 @@
 // The open cluster's spanning tree.
 
+const MOST_DRAWN_AT_ONCE = 100;
+const REST_MILLISECONDS = 200;
 const MOST_DRAWN = 300;
 const LEAST_UNIT_FOR_NAMES = 16; // pixels; in a denser tree, names would hide the links
 const LAYOUT_WORK = 1.5e6; // visits to pairs of nodes, which keeps a layout within a few frames
@@ -179,8 +181,16 @@ class SpanningTree {
     return { x, y, unit };
   }
 
+  /** A large tree is slow to lay out, so it waits until the control has come to rest. */
+  follow() {
+    if (this.state.open.size <= MOST_DRAWN_AT_ONCE) return this.draw();
+    clearTimeout(this.waiting);
+    this.waiting = setTimeout(() => this.draw(), REST_MILLISECONDS);
+  }
+
   draw() {
     const { open, selected, column, composition, chain } = this.state;
+    clearTimeout(this.waiting);
     if (!open) return;
     this.arrange();
     const { items, parents } = this.tree;
