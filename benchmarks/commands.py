@@ -45,7 +45,7 @@ def first_run():
     return command(*README_EXAMPLE, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=scratch()))
 
 
-def fresh_process(cache_folder=None):
+def fresh_process(is_first=False):
     np.save(scratch() / "X.npy", np.random.default_rng(0).standard_normal((10**6, 2)))
     program = f"import numpy, {{}}(numpy.load({str(scratch() / 'X.npy')!r}))"
     ours = [
@@ -54,7 +54,7 @@ def fresh_process(cache_folder=None):
         program.format("tanglewood; tanglewood.from_points") + ".cut(at=1)",
     ]
     peer = [sys.executable, "-c", program.format("quitefastmst; quitefastmst.mst_euclid")]
-    if cache_folder:
+    if is_first:
         return Case(lambda: process(*ours, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=scratch())))
     return Case(lambda: process(*ours), {"quitefastmst": lambda: process(*peer)})
 

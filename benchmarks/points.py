@@ -141,15 +141,19 @@ workload("hdbscan-10d", "`HDBSCAN.fit`, 10-D blobs, 50k", partial(density, 50_00
 
 
 def wide_metric(metric):
+    import fastcluster
     import quitefastmst
     from scipy.cluster import hierarchy
 
     X = gaussian(20_000, 128)
     X = {"hamming": X.round(), "jaccard": X > 0.5}.get(metric, X)
-    # fastcluster's linkage_vector takes 27 to 40 s on each of these.
-    peers = {"SciPy": lambda: hierarchy.linkage(X, "single", metric)[:, 2]}
+    spelt = metric.replace("chebyshev", "chebychev")
+    peers = {
+        "SciPy": lambda: hierarchy.linkage(X, "single", metric)[:, 2],
+        "fastcluster": lambda: fastcluster.linkage_vector(X, "single", spelt)[:, 2],
+    }
     if metric == "sqeuclidean":
-        peers = {"quitefastmst brute": lambda: quitefastmst.mst_euclid(X, 0, "brute")[0] ** 2}
+        peers["quitefastmst brute"] = lambda: quitefastmst.mst_euclid(X, 0, "brute")[0] ** 2
     return Case(build(X, metric=metric), peers, same_levels)
 
 
