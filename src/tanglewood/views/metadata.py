@@ -1,5 +1,6 @@
 """A user's table about the items, matched to them by id."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -80,7 +81,8 @@ def _positions(keys: Any, ids: Ids) -> Array:
     try:
         positions[is_given] = ids.find(keys[is_given])
     except ValueError:  # a spreadsheet's mix of numbers and text, or values that are not ids
-        positions[is_given] = ids.find(np.asarray(keys)[is_given].astype(str))
+        with contextlib.suppress(ValueError):  # columns that cannot be ids match nothing
+            positions[is_given] = ids.find(np.asarray(keys)[is_given].astype(str))
     return positions
 
 
