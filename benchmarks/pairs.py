@@ -81,7 +81,7 @@ def thresholds():
 
 def splink_thresholds():
     from splink import DuckDBAPI
-    from splink.clustering import cluster_pairwise_predictions_at_multiple_thresholds
+    from splink.internals.clustering import cluster_pairwise_predictions_at_multiple_thresholds
 
     n = 2_000_000
     a, b, score = record_pairs(n, 5_000_000)
