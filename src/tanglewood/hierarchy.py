@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tanglewood._answers.columns import Asked, cluster_table, naming_for
-from tanglewood._answers.cutting import CutOptions, best_members, groups_of_labels
+from tanglewood._answers.cutting import CutOptions, best_members, groups_of_labels, numbered
 from tanglewood._answers.describing import one_line
 from tanglewood._answers.matrices import branches, linkage_matrix, spanning_branches, ultrametric
 from tanglewood._answers.why import Why, explain, own_value
 from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.tree.building import Tree, multiway_tree
-from tanglewood._engines.tree.cuts import labels_by_size
 from tanglewood._kinds.ids import node_ids, position_ids
 from tanglewood._kinds.record import Naming, Record
 from tanglewood._runtime.arrays import Array, Counts, Floats, Links, join_links, read_only
@@ -143,6 +142,8 @@ class Hierarchy:
     ) -> Counts:
         """Label each item 0, 1, ... by falling cluster size, then by smallest id.
 
+        An item that was not compared comes last, alone; under `n_clusters` it is in no cluster.
+
         Parameters
         ----------
         at : float
@@ -161,7 +162,7 @@ class Hierarchy:
             A label for each of `ids`.
         """
         partition = CutOptions(at, n_clusters, max_size, min_size).partition(self._record)
-        return labels_by_size(partition, self._record.ids.order)
+        return numbered(self._record, partition)
 
     def groups(
         self,

@@ -8,9 +8,8 @@ import numpy as np
 from tanglewood._answers.cutting import CutOptions, partition_of_labels
 from tanglewood._engines.tree.cuts import first_members, without_small
 from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.levels import checked_threshold
 from tanglewood._kinds.record import NamedCut, Naming, Record
-from tanglewood._runtime.arrays import Items, Picked
+from tanglewood._runtime.arrays import Items, Picked, select_links
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.sets import singletons, unite_all
@@ -95,18 +94,17 @@ def _thresholds(record: Record, at: Any) -> list[float | None]:
     levels = list(at) if isinstance(at, Iterable) else [at]
     if isinstance(at, str | bytes) or not levels:
         raise ValueError(f"at must be a number or a list of numbers, got {at!r}")
-    return [checked_threshold(level, record.is_similarity) for level in levels]
+    return [record.kind.checked_threshold(level) for level in levels]
 
 
 def _nested_cuts(record: Record, cuts: list[CutOptions]) -> Iterator[tuple[float | None, Items]]:
     # Each cut adds links to the one before. Sets of ranks have their smallest id as the root.
     ids, parent, done = record.ids, singletons(record.n_items), 0
     for cut in sorted(cuts, key=lambda cut: record.links_within(cut.at)):
-        kept = cut.kept_links(record)
-        a, b = record.forest.a[kept], record.forest.b[kept]
+        a, b, _ = inside = select_links(record.forest, cut.kept_links(record))
         unite_all(parent, ids.rank_of(a[done:]), ids.rank_of(b[done:]))
         done = a.size
-        yield cut.at, without_small(ids.by_position(parent), cut.min_size)
+        yield cut.at, cut.with_noise(record, ids.by_position(parent), inside)
 
 
 def cluster_names(record: Record, cut: NamedCut, items: Items | slice = slice(None)) -> Picked:

@@ -5,10 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._engines.tree.cuts import NOISE, best_of_each, components, without_small
+from tanglewood._engines.distances.cores import summable
+from tanglewood._engines.tree.cuts import (
+    NOISE,
+    best_of_each,
+    components,
+    first_members,
+    labels_by_size,
+    without_small,
+)
+from tanglewood._engines.tree.spans import add_sizes_up
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.rows import as_rows
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items, select_links
+from tanglewood._runtime.arrays import Array, Counts, Floats, Items, Links, select_links
 from tanglewood._runtime.limits import no_collection, whole_number
 from tanglewood._runtime.messages import InputError, counted, warn
 from tanglewood._runtime.sorting import stable_order
@@ -39,23 +48,69 @@ class CutOptions:
         strong = slice(None if self.at is None else record.links_within(self.at))
         if self.max_size is None:
             return strong
-        sizes = record.tree.size[record.node_of_link[strong]]
+        sizes = node_sizes(record)[record.node_of_link[strong]]
         return np.flatnonzero(sizes <= whole_number("max_size", self.max_size))
 
     def partition(self, record: Record) -> Items:
         """Give each item the position of its cluster's first item, or `NOISE`."""
         inside = select_links(record.forest, self.kept_links(record))
-        return without_small(components(record.n_items, inside), self.min_size)
+        return self.with_noise(record, components(record.n_items, inside), inside)
+
+    def with_noise(self, record: Record, partition: Items, inside: Links) -> Items:
+        """Turn into noise what is too small, of the parts that the links `inside` make."""
+        if self.n_clusters is not None:
+            partition = np.where(record.not_compared, np.int32(NOISE), partition)
+        if record.weights is None or self.min_size == 1:
+            return without_small(partition, self.min_size)
+        # The repeats of a row that its weight stands for join each other at its core distance.
+        limit = inside.level.max(initial=0) if self.at is None else record.limit(self.at)
+        sizes = _weights_of_parts(record, partition)[partition]
+        is_kept = (sizes >= self.min_size) & (record.extras["core"] <= limit)
+        return np.where(is_kept, partition, np.int32(NOISE))
+
+
+def node_sizes(record: Record) -> Array:
+    """Give the number of items in each node of the tree or, if they have weights, their total."""
+    if record.weights is None:
+        return record.tree.size
+    sizes: Array = np.zeros(record.tree.size.size)
+    sizes[: record.n_items] = summable(record.weights)
+    add_sizes_up(record.tree.parent, sizes)
+    return sizes
+
+
+def _weights_of_parts(record: Record, partition: Items) -> Array:
+    """Total the weights of each part. The last place, which `NOISE` indexes, holds 0."""
+    weights = np.ones(record.n_items) if record.weights is None else summable(record.weights)
+    is_counted = (partition != NOISE) & ~record.not_compared
+    return np.bincount(partition[is_counted], weights[is_counted], record.n_items + 1)
+
+
+def numbered(record: Record, partition: Items) -> Counts:
+    """Label the parts 0, 1, ... by falling size, then by smallest id.
+
+    Weights count toward the size, and an item that was not compared has none. So it comes last,
+    and changes no other label.
+    """
+    order = record.ids.order
+    if record.weights is None and record.n_compared == record.n_items:
+        return labels_by_size(partition, order)
+    first = first_members(partition, order)
+    heads = order[first[order] == order]
+    heads = heads[stable_order(-_weights_of_parts(record, first)[heads])]
+    label = np.full(record.n_items + 1, NOISE, np.int64)
+    label[heads] = np.arange(heads.size)
+    return label[first]
 
 
 def _links_for_count(record: Record, wanted: int) -> int:
-    n_items, level = record.n_items, record.forest.level
+    """Count the links of the finest cut that has at most so many clusters of compared items."""
+    n_items, level = record.n_compared, record.forest.level
     if n_items == 0:
         return 0
     if wanted > n_items:
-        raise InputError(
-            f"is {wanted:,}, but there are only {counted(n_items, 'item')}", option="n_clusters"
-        )
+        items = counted(n_items, "item" if n_items == record.n_items else "compared item")
+        raise InputError(f"is {wanted:,}, but there are only {items}", option="n_clusters")
     if wanted < (n_roots := n_items - level.size):
         record.require(f"a cut into {counted(wanted, 'cluster')}")
         raise InputError(

@@ -230,11 +230,13 @@ def overlaps(record: Record, first: Items, earlier: Earlier) -> Overlaps:
 
 def _named(record: Record, cut: NamedCut, earlier: Earlier | None, pattern: str | None) -> NamedCut:
     """Give each old name to the cluster that holds most of its items, and name the others anew."""
+    if pattern is not None:  # such a name would claim that the item is a cluster of its own
+        cut = cut._replace(first=np.where(record.not_compared, np.int32(NOISE), cut.first))
     first, ids = cut.first, record.ids
     if earlier is None and pattern is None:
         return cut._replace(names=None, name=first, earlier=None)
     old = earlier or no_names(record.n_items)
-    rows, is_poor = overlaps(record, first, old), record.kind.left_out(record)[0]
+    rows, is_poor = overlaps(record, first, old), record.not_compared
     has_good = np.bincount(old.name_of[~is_poor] + 1, minlength=old.names.size + 1)[1:] > 0
     rows = Overlaps._make(column[~(is_poor[rows.cluster] & has_good[rows.name])] for column in rows)
     claims = best_of_each(rows.name, -rows.shared, rows.smallest)
@@ -246,7 +248,7 @@ def _named(record: Record, cut: NamedCut, earlier: Earlier | None, pattern: str 
         names = _with_own_ids(record, first, fresh, old.names)
     else:
         sizes = np.bincount(first + 1)[fresh + 1]
-        fresh, used = fresh[np.lexsort((is_poor[fresh], -sizes))], _texts(old.names)
+        fresh, used = fresh[stable_order(-sizes)], _texts(old.names)
         names = objects(used + numbered_names(pattern, cut.at, used, fresh.size))
     name[fresh] = old.names.size + np.arange(fresh.size)
     before = None if earlier is None else earlier.name_of.astype(np.int32)

@@ -1,6 +1,7 @@
 """What is near some new rows, or near each of a hierarchy's own items."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from tanglewood._answers.describing import some_of
 from tanglewood._engines.distances.finder import Finder
 from tanglewood._engines.distances.nearest import NOBODY
 from tanglewood._engines.tree.cuts import NOISE
-from tanglewood._kinds.levels import checked_threshold
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Counts, Links, Picked, join_links, renumbered
@@ -55,13 +55,13 @@ class Nearby:
         if self._has_query and self.prepared.query:
             self.query_ids, asked = self.prepared.query
         n_rows, is_compared = self.prepared.n_rows, self._own >= 0
-        self._rank = np.empty(n_rows + asked.size, np.int32)  # of each of the metric's rows
+        self._rank = np.zeros(n_rows + asked.size, np.int32)  # of each of the metric's rows
         self._rank[self._own[is_compared]] = record.ids.rank[is_compared]
         self._rank[n_rows:] = self.query_ids.rank[asked]
         if self._has_query and (poor := np.delete(self.query_ids.values, asked)).size:
             warn(
                 f"{counted(poor.size, 'row')} of the query not compared, with "
-                f"{kind.left_out(record)[1]}: {some_of(poor)}"
+                f"{replace(kind, is_weighted=False).why_not_compared}: {some_of(poor)}"
             )
 
     def links(
@@ -73,11 +73,12 @@ class Nearby:
         metric, n_rows = self.prepared.metric, self.prepared.n_rows
         rank, workers = self._rank, self._workers
         k = None if k is None else whole_number("k", k)
-        limit = np.inf if within is None else checked_threshold(within, False, "within")
+        limit = np.inf if within is None else self.prepared.kind.checked_threshold(within, "within")
         queries = singletons(rank.size)[n_rows:] if self._has_query else None
-        if not n_rows or (queries is not None and not queries.size):
+        items = self.prepared.compared_rows
+        if not items.size or (queries is not None and not queries.size):
             return
-        finder = Finder(metric, singletons(n_rows), queries, metric.highest_cost(limit), workers)
+        finder = Finder(metric, items, queries, metric.highest_cost(limit), workers)
         n_links = finder.n_within() if within is not None and (k is None or k > 64) else np.inf
         if is_held:
             count = min(n_links, finder.queries.size * min(k or n_rows, n_rows))
@@ -85,7 +86,7 @@ class Nearby:
             require_memory(_BYTES_PER_ROW * count, f"a result of about {count:,.0f} rows", advice)
         order = finder.queries[stable_order(rank[finder.queries], workers)]
         if k is not None:
-            near, at = finder.nearest(k, rank), order - finder.queries[0]
+            near, at = finder.nearest(k, rank), np.searchsorted(finder.queries, order)
             is_found = (ranks := near.rank[at]) != NOBODY
             a = np.repeat(rank[order], is_found.sum(axis=1))
             yield Links(a, ranks[is_found], metric.to_levels(near.cost[at][is_found]))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tanglewood._answers.columns import cluster_names
+from tanglewood._answers.cutting import numbered
 from tanglewood._answers.described import Described, beside
 from tanglewood._answers.frames import stacked
 from tanglewood._answers.widest import widest_listed, widest_measured
@@ -59,7 +60,7 @@ def summary_table(
     for cut in cuts:
         sizes = np.bincount(cut.first + 1, minlength=record.n_items + 1)[1:]
         clusters = order[sizes[order] > 0]
-        clusters = clusters[stable_order(-sizes[clusters])]
+        clusters = clusters[stable_order(numbered(record, cut.first)[clusters])]
         rows = {"cluster": cluster_names(record, cut, clusters), "size": sizes[clusters]}
         rows |= _levels(record, cut.first, clusters, nearest)
         if source is not None:
@@ -80,7 +81,7 @@ def _levels(record: Record, first: Items, clusters: Items, nearest: Links | None
         absent = np.inf if forest is not None and record.bound == np.inf else np.nan
         found = empty_links() if forest is None else _ways_out(record, first, forest)
         exits = _by_cluster(first, clusters, found, absent)
-        exits.level[record.kind.left_out(record)[0][clusters]] = np.nan
+        exits.level[record.not_compared[clusters]] = np.nan
         return exits
 
     exits = way_out(nearest)

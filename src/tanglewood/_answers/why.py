@@ -12,7 +12,6 @@ from tanglewood._answers.columns import cluster_names
 from tanglewood._answers.cutting import CutOptions
 from tanglewood._engines.tree.cuts import components
 from tanglewood._engines.tree.paths import path
-from tanglewood._kinds.levels import checked_threshold
 from tanglewood._kinds.record import NamedCut, Record
 from tanglewood._kinds.verdicts import same_verdicts
 from tanglewood._runtime.arrays import Links, empty_links, renumbered, select_links
@@ -109,7 +108,7 @@ def explain(
     """Find the chain or the merge that joins two ids, and any cut that parts them."""
     ids, kind = record.ids, record.kind
     first, second = items = ids.position(a), ids.position(b)
-    threshold = None if at is None else checked_threshold(at, record.is_similarity)
+    threshold = None if at is None else kind.checked_threshold(at)
     steps = path(record.rooted, record.forest, first, second)
     joins = first == second or steps.level.size > 0
     never = np.inf if record.bound == np.inf else np.nan
@@ -165,7 +164,7 @@ def _merge_of(record: Record, first: int, second: int) -> Merge:
 
 def _sentences(record: Record, why: Why, items: tuple[int, int], joins: bool) -> Iterator[str]:
     kind = record.kind
-    is_left_out, reason = kind.left_out(record)
+    is_left_out, reason = record.not_compared, kind.why_not_compared
     poor = [str(record.ids.item(item)) for item in items if is_left_out[item] and not joins]
     if poor:
         yield (

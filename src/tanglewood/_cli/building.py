@@ -87,6 +87,7 @@ def points(
     options = request.measuring(linkage, up_to, add_to)
     params = None if p is None else {"p": p}
     name = _metric_name(metric, p)
+    _check_thresholds(name, cuts.thresholds)
     sides = None if box is None else numbers_in(box, "--box")
     rows = request.read("points", [file, *more], id=id, columns=columns, ignore=ignore, metric=name)
     if map:
@@ -116,6 +117,14 @@ def _metric_name(metric: str | None, p: float | None) -> str | None:
     ):
         raise ValueError("--p is the power of --metric minkowski, and must be above 0")
     return metric and name
+
+
+def _check_thresholds(metric: str | None, thresholds: list[float]) -> None:
+    """Refuse a threshold that the metric cannot mean, before the file is read."""
+    from tanglewood._kinds.points import Points
+
+    for threshold in thresholds:
+        Points(metric=metric or "euclidean").checked_threshold(threshold)
 
 
 def matrix(
@@ -228,9 +237,9 @@ def pairs(
     tables = request.read("pairs", [file, *more], real_ids=getattr(earlier, "ids", None), **choices)
     ids = request.beside.items(items, tables)
     judged = {} if verdicts is None else request.beside.verdicts(verdicts)._asdict()
-    if exclusion := request.beside.exclusion(exclude):
+    if exclusion := request.exclusion(exclude):
         request.source["options"]["exclude"] = True
-        tables, request.erased = replace(tables, exclusion=exclusion), exclusion.ids
+        tables = replace(tables, exclusion=exclusion)
         ids = None if ids is None else ids[exclusion.keeps(ids)]
         judged = {name: exclusion.pairs_kept(pairs) for name, pairs in judged.items()}
     if earlier is not None:
@@ -299,7 +308,7 @@ def profiles(
         columns=columns,
         ignore=ignore,
         loci=request.beside.names(loci),
-        exclude=request.beside.exclusion(exclude),
+        exclude=request.exclusion(exclude),
     )
     h = request.build("from_profiles", rows, min_called=min_called, scaled=scaled, **options)
     request.answer(h, rows)

@@ -8,8 +8,6 @@ from tanglewood._answers.columns import Asked, cluster_names, column_name, namin
 from tanglewood._answers.near import Nearby, require_rows
 from tanglewood._cli.messages import standard_output, wants_progress
 from tanglewood._cli.remarks import say_left_out
-from tanglewood._kinds.ids import checked_ids
-from tanglewood._kinds.measured import rows_of_items
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Links, empty_links, join_links, select_links
 from tanglewood._runtime.atomic import replacing
@@ -39,13 +37,14 @@ def write_nearby(
 ) -> None:
     """Search near a file of queries, near one id, or near every item."""
     check_table_path(path or "")
-    require_rows(record)
+    kind = require_rows(record)
     own = None if own_id is None else _compared_item(record, own_id)
     data, query = read_again(record, files, reading), None
     if query_file is not None:
         query = read_again(record, [query_file], reading | {"exclude": None})
     elif own is not None:
-        query = data[rows_of_items(record, checked_ids(data.ids, len(data)))[own]]
+        with Workers(threads) as workers:
+            query = data[kind.again(record, data, None, workers)[1][own]]
         query = replace(query, ids=record.ids.values[own : own + 1])
     cuts = record.naming.cuts
     if not cuts and within is not None and 0 <= within <= record.bound:
@@ -79,8 +78,9 @@ def write_nearby(
 
 def _compared_item(record: Record, own_id: str) -> int:
     """Refuse an item that was left out, whose empty table would say that nothing is near it."""
-    own, (is_left_out, reason) = record.ids.position(own_id), record.kind.left_out(record)
-    if is_left_out[own]:
+    own = record.ids.position(own_id)
+    if record.not_compared[own]:
+        reason = record.kind.why_not_compared
         cause = f"{own_id} was not compared with any other, since it has {reason}"
         raise InputError(cause, "to search near it, build again with a lower {min_called}")
     return own

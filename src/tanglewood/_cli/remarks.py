@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 def say_left_out(record: Record) -> None:
     """Name the items that were compared with no other."""
-    is_left_out, reason = record.kind.left_out(record)
-    if (ids := record.ids.values[is_left_out]).size:
+    if (ids := record.ids.values[record.not_compared]).size:
+        reason = record.kind.why_not_compared
         warn(f"{counted(ids.size, 'item')} not compared, with {reason}: {some_of(ids)}")
 
 

@@ -11,6 +11,7 @@ from tanglewood._cli.beside import Beside
 from tanglewood._cli.messages import standard_output, wants_progress
 from tanglewood._cli.options import DEFAULT_AUTO_SIZE, Cuts, Outputs, ReadingOptions
 from tanglewood._cli.remarks import offer_levels, say_counts, say_left_out, say_scores
+from tanglewood._kinds.exclusion import Exclusion
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.levels import checked_threshold
 from tanglewood._kinds.pair_tables import PairTables
@@ -81,6 +82,12 @@ class Request:
             self.beside.match(ids, self.cuts, self.outputs)
         return data
 
+    def exclusion(self, path: str | None) -> Exclusion | None:
+        """Read the list of items to leave out, which no name may recall either."""
+        if (exclusion := self.beside.exclusion(path)) is not None:
+            self.erased = exclusion.ids
+        return exclusion
+
     def kept(self, data: Any, is_similarity: bool) -> Any:
         """Hold what would otherwise stream, if an output needs it again."""
         return held(data, is_similarity) if self.outputs.summary else data
@@ -111,6 +118,8 @@ class Request:
             up_to = None if any(needs_all) or self.cuts.truth else top
         elif (top or 0) > checked_threshold(up_to, False, "up_to"):
             raise ValueError(f"--at {number(top or 0)} needs more than --up-to {number(up_to)}")
+        elif self.cuts.auto or (self.cuts.max_size is not None and top is None):
+            raise ValueError("--auto, and --max-size without --at, need all levels; drop --up-to")
         local = {} if self.scheduler else {"linkage": linkage, "add_to": self.earlier(add_to)}
         return {"up_to": up_to} | local
 

@@ -59,7 +59,7 @@ def _known_work(earlier: Record, prepared: Prepared, workers: Workers) -> tuple[
     if (np.diff(prepared.ids.rank[place[ids.order]]) < 0).any():
         raise _StartOverError("the new ids change the order of the earlier ones")
     row = prepared.row[place]
-    if ((row < 0) != earlier.kind.left_out(earlier)[0]).any():
+    if ((row < 0) != earlier.not_compared).any():
         raise _StartOverError("the new items change which loci count")
     a, b, level = renumbered(earlier.forest, row)
     parts = workers.map(lambda at: metric.pairs(a[at], b[at]), spans(a.size, 1 << 12))

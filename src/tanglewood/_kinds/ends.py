@@ -17,7 +17,7 @@ from tanglewood._kinds.ids import (
 )
 from tanglewood._kinds.levels import checked_levels
 from tanglewood._kinds.numbering import Numbering
-from tanglewood._kinds.rows import as_numbers, as_rows, refuse_masked
+from tanglewood._kinds.rows import as_numbers, as_rows, is_float32, refuse_masked
 from tanglewood._runtime.arrays import (
     Array,
     Items,
@@ -47,7 +47,7 @@ def one_direction(distance: Any, similarity: Any) -> tuple[Any, bool]:
 def checked_values(a: Any, b: Any, values: Any, is_similarity: bool, first_row: int = 0) -> Array:
     """Check the values of a batch of pairs, from pair `first_row` on. float32 stays as it is."""
     name = "similarity" if is_similarity else "distance"
-    array = as_numbers(as_rows(values, name), name)
+    array = as_numbers(given := as_rows(values, name), name)
     if array.ndim != 1 or not len(a) == len(b) == array.size:
         raise ValueError(
             f"a, b and {name} must be equally long lists, but a has {len(a):,} entries, "
@@ -58,7 +58,7 @@ def checked_values(a: Any, b: Any, values: Any, is_similarity: bool, first_row: 
         ends = (texts_of([np.asarray(end, object)[row]])[0] for end in (a, b))
         return f"the {name} of pair {first_row + row + 1:,} ({' and '.join(ends)})"
 
-    array = array if array.dtype == np.float32 else for_kernels(array, np.float64)
+    array = for_kernels(array, np.float32 if is_float32(given.values) else np.float64)
     return checked_levels(array, is_similarity, place)
 
 

@@ -32,6 +32,8 @@ class Ids:
     The constructor trusts its input; `checked_ids` and `node_ids` do not.
     """
 
+    are_implied = False  # whether nothing named the items, so that they go by their positions
+
     def __init__(self, values: Array, *, is_sorted: bool = False, is_opaque: bool = False) -> None:
         self.values = read_only(values)
         self.is_opaque = is_opaque
@@ -137,7 +139,9 @@ def _plain(value: Any) -> Any:
 def position_ids(n_items: int) -> Ids:
     """Name each item by its position."""
     require_room(n_items)
-    return Ids(np.arange(n_items), is_sorted=True)
+    ids = Ids(np.arange(n_items), is_sorted=True)
+    ids.are_implied = True
+    return ids
 
 
 def checked_ids(values: Any, n_items: int | None = None, name: str = "ids") -> Ids:

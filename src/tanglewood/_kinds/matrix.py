@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from tanglewood._engines.distances.cores import core_costs_by_rows, summable
 from tanglewood._engines.distances.metric import Metric
-from tanglewood._engines.distances.search import Algorithm, core_costs_by_rows
+from tanglewood._engines.distances.search import Algorithm
 from tanglewood._engines.distances.stored import (
     ALIKE,
     STRONGER,
@@ -20,6 +21,7 @@ from tanglewood._engines.distances.stored import (
 from tanglewood._engines.forest.kruskal import spanning_forest
 from tanglewood._kinds.ids import checked_ids
 from tanglewood._kinds.listed_pairs import strongest_of_repeats
+from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.matrix_rows import MatrixRows
 from tanglewood._kinds.matrix_rules import MatrixRules, check_square, dense_matrix, sparse_pairs
 from tanglewood._kinds.measured import Measured, Prepared
@@ -28,9 +30,9 @@ from tanglewood._kinds.pairs import Pairs
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.rows import Rows, is_sparse
 from tanglewood._kinds.tree import Branches, Newick
-from tanglewood._runtime.arrays import Floats, Items, Links, empty_links, select_links
+from tanglewood._runtime.arrays import Floats, Items, Links, select_links
+from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.messages import InputError
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers
 
@@ -60,8 +62,9 @@ class Matrix(Measured):
     def prepare(self, data: Any, ids: Any, workers: Workers, query: Any = None) -> Prepared:
         """Check the matrix, but for the values that only reading it will show."""
         data = data.whole(self.is_similarity) if isinstance(data, MatrixRows) else data
+        labels = None
         if isinstance(data, Rows) and is_sparse(data.values):
-            data, ids = data.values, data.ids if ids is None else ids
+            data, labels = data.values, data.ids
         if isinstance(data, PairTables):
             tables = data.as_similarity(self.is_similarity)
             found, links, is_float32 = self._as_pairs().read(tables, ids, workers)
@@ -71,16 +74,18 @@ class Matrix(Measured):
                 dtype = np.float32 if is_float32 else np.float64
                 return self.prepare(condensed.astype(dtype, copy=False), found.values, workers)
         elif not is_sparse(data):
-            found, cells = dense_matrix(data, ids)
+            found, labels, cells, is_float32 = dense_matrix(data, ids)
             rules, mirrors = self._rules(found.item), ALIKE
             if cells.ndim == 2 and not check_square(cells, rules, workers):
                 mirrors = WEAKER if rules.takes_weaker else STRONGER
             stored = whole_cells(cells, len(found), self.is_similarity, mirrors)
-            is_float32 = cells.dtype == np.float32 and self.linkage in ("single", "complete")
-            kind = replace(self, float32=is_float32)
-            return Prepared(kind, found, StoredMatrix(stored, rules.check_links))
+            # The other linkages work out their levels, and a computed level is never rounded.
+            kind = replace(self, float32=is_float32 and self.linkage in ("single", "complete"))
+            matrix = StoredMatrix(stored, rules.check_links)
+            return Prepared(kind, found, matrix, extras=notes_on_labels(found, ids, labels))
         elif data.ndim == 2 and data.shape[0] == data.shape[1]:
-            found, is_float32 = checked_ids(ids, data.shape[0]), data.dtype == np.float32
+            found = checked_ids(labels if ids is None else ids, data.shape[0])
+            is_float32 = data.dtype == np.float32
             links = sparse_pairs(data, self._rules(found.item))
         else:
             cause = f"D must be square, got {data.shape}"
@@ -91,7 +96,8 @@ class Matrix(Measured):
                 f"give a dense matrix, with {'-inf' if self.is_similarity else 'inf'} for no link",
             )
         kind = replace(self, float32=is_float32)
-        return Prepared(kind, found, _SparseMatrix(len(found), links), listed=links)
+        extras = notes_on_labels(found, ids, labels)
+        return Prepared(kind, found, _SparseMatrix(len(found), links), None, extras, listed=links)
 
     def _as_pairs(self) -> Pairs:
         if self.symmetrize:
@@ -99,17 +105,28 @@ class Matrix(Measured):
             raise InputError(cause, option="symmetrize")
         return Pairs(is_similarity=self.is_similarity)
 
-    def forest(self, prepared: Prepared, workers: Workers, algorithm: Algorithm) -> Links:
-        n_items, matrix = len(prepared.ids), prepared.metric
+    def core_costs(self, prepared: Prepared, workers: Workers) -> Floats:
+        n_items, weights = len(prepared.ids), prepared.row_weights
         if prepared.listed is not None:
-            links = _reachability(n_items, prepared.listed, self.min_samples, workers)
-            return spanning_forest(n_items, *links, workers, prepared.rank)
-        assert isinstance(matrix, StoredMatrix)
-        least = min(self.min_samples, max(n_items, 1))
-        core = core_costs_by_rows(matrix, singletons(n_items), least, workers)
-        if self.min_samples > n_items:
-            return empty_links()
-        return stored_forest(matrix, core, workers, prepared.rank)
+            return _listed_core_levels(n_items, prepared.listed, self.min_samples, weights, workers)
+        items, core = prepared.compared_rows, np.full(n_items, np.inf)
+        core[items] = core_costs_by_rows(
+            prepared.metric, items, items, self.min_samples, weights, workers
+        )
+        return core
+
+    def forest(
+        self, prepared: Prepared, workers: Workers, algorithm: Algorithm, core: Floats | None = None
+    ) -> Links:
+        if core is None and self.min_samples > 1:
+            core = self.core_costs(prepared, workers)
+        if prepared.listed is None:
+            assert isinstance(prepared.metric, StoredMatrix)
+            return stored_forest(prepared.metric, core, workers, prepared.rank)
+        a, b, level = prepared.listed
+        if core is not None:
+            level = np.maximum(level, np.maximum(core[a], core[b]))
+        return spanning_forest(len(prepared.ids), a, b, level, workers, prepared.rank)
 
     def build(
         self,
@@ -133,21 +150,44 @@ class Matrix(Measured):
         if isinstance(data, MatrixRows) and is_plain:
             forest, is_float32 = data.forest(self._rules(data.name), ids, workers)
             found = checked_ids((data.names or None) if ids is None else ids, data.n_items)
-            return Record(found, forest, replace(self, float32=is_float32))
+            extras = notes_on_labels(found, ids, data.names or None)
+            return Record(found, forest, replace(self, float32=is_float32), extras)
         return super().build(data, ids, workers)
 
 
-def _reachability(n_items: int, links: Links, min_samples: int, workers: Workers) -> Links:
-    """Raise each link, of distinct pairs, to the core levels of its ends."""
-    if min_samples == 1:
-        return links
-    ends, level = np.append(links.a, links.b), np.tile(links.level, 2)
+def _listed_core_levels(
+    n_items: int, links: Links, min_samples: int, weights: Floats | None, workers: Workers
+) -> Floats:
+    """Give the level at which each item has `min_samples` in reach, along distinct pairs."""
+    weights = np.ones(n_items) if weights is None else summable(weights, min_samples)
+    ends, others = np.append(links.a, links.b), np.append(links.b, links.a)
+    level = np.tile(links.level, 2)
     order = stable_order(level, workers)
     order = order[stable_order(ends[order], workers)]
-    degree = np.bincount(ends, minlength=n_items)
-    core, has_enough = np.full(n_items, np.inf), degree >= min_samples - 1
-    core[has_enough] = level[order[(np.cumsum(degree) - degree)[has_enough] + min_samples - 2]]
-    return links._replace(level=np.maximum(links.level, np.maximum(core[links.a], core[links.b])))
+    core = np.full(n_items, np.inf)
+    _reach_along(
+        Links(ends[order], others[order], level[order]),
+        weights.copy(),
+        weights,
+        float(min_samples),
+        core,
+    )
+    core[weights >= min_samples] = 0.0
+    core[weights == 0] = np.inf
+    return core
+
+
+@kernel
+def _reach_along(
+    arcs: Links, reached: Floats, weights: Floats, needed: float, core: Floats
+) -> None:
+    """Note the level of the arc, of each item's in rising order, that brings it to `needed`."""
+    for arc in range(arcs.level.size):
+        item = arcs.a[arc]
+        if reached[item] < needed:
+            reached[item] += weights[arcs.b[arc]]
+            if reached[item] >= needed:
+                core[item] = arcs.level[arc]
 
 
 class _SparseMatrix(Metric):

@@ -8,7 +8,7 @@ import numpy as np
 
 from tanglewood._kinds.ids import Ids, checked_ids
 from tanglewood._kinds.levels import checked_levels
-from tanglewood._kinds.rows import Rows, as_numbers, as_rows, summed_cells
+from tanglewood._kinds.rows import Rows, as_numbers, as_rows, is_float32, summed_cells
 from tanglewood._runtime.arrays import Array, Floats, Links, for_kernels
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.lanes import greater
@@ -127,10 +127,20 @@ def typical_size(values: Array) -> float:
     return float(np.median(sizes)) if sizes.size else 0.0
 
 
-def dense_matrix(data: Any, ids: Any) -> tuple[Ids, Array]:
-    """Return the ids and a square or condensed array for kernels, uncopied if possible."""
+class DenseMatrix(NamedTuple):
+    """A square or condensed array for kernels."""
+
+    ids: Ids
+    labels: Any  # the names that the data itself gave its items, or None
+    cells: Array
+    is_float32: bool  # as it was given
+
+
+def dense_matrix(data: Any, ids: Any) -> DenseMatrix:
+    """Check a matrix's shape and names. Its cells are not copied if kernels can read them."""
     table = as_rows(data, "D")
     matrix = as_numbers(table, "D")
+    labels = table.ids if matrix.ndim == 2 else None
     n_items = len(matrix) if matrix.ndim == 2 else (1 + math.isqrt(1 + 8 * matrix.size)) // 2
     if matrix.shape not in ((n_items, n_items), (n_items * (n_items - 1) // 2,)):
         raise InputError(
@@ -146,17 +156,16 @@ def dense_matrix(data: Any, ids: Any) -> tuple[Ids, Array]:
         columns = checked_ids(table.columns, n_items, "the column names")
         if table.ids is not None:
             matrix = _columns_in_row_order(matrix, checked_ids(table.ids), columns)
-        elif ids is None:
-            ids = columns.values
-    found = checked_ids(table.ids if ids is None and matrix.ndim == 2 else ids, n_items)
+        else:
+            labels = columns.values
+    found = checked_ids(labels if ids is None else ids, n_items)
     if matrix.flags.f_contiguous:
         matrix = matrix.T  # mirrored cells are treated alike, so the transpose serves
-    is_readable = matrix.dtype.isnative and matrix.dtype.char not in "?eg"
-    dtype = matrix.dtype if is_readable else np.dtype(np.float64)
-    if not (is_readable and matrix.flags.c_contiguous):
+    if not (matrix.dtype.isnative and matrix.flags.c_contiguous):
         advice = "a contiguous array of integers, float32 or float64 is read in place"
-        require_memory(matrix.size * dtype.itemsize, "a copy of this matrix", advice)
-    return found, for_kernels(matrix, dtype)
+        require_memory(matrix.nbytes, "a copy of this matrix", advice)
+    cells = for_kernels(matrix.view(np.uint8) if matrix.dtype == bool else matrix)
+    return DenseMatrix(found, labels, cells, is_float32(table.values))
 
 
 def _refuse_shuffled_positions(matrix: Array, table: Rows) -> None:

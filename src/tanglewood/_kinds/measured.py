@@ -7,18 +7,20 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 
 from tanglewood._engines.distances.coordinates import Coordinates
+from tanglewood._engines.distances.finder import Finder
 from tanglewood._engines.distances.formulas import Formula
 from tanglewood._engines.distances.metric import Metric
 from tanglewood._engines.distances.named import checked_forest, checked_levels_of
 from tanglewood._engines.distances.search import Algorithm, metric_forest
 from tanglewood._engines.forest.kruskal import WEAKEST_LINK
 from tanglewood._kinds.ids import Ids, row_name
-from tanglewood._kinds.levels import checked_threshold
+from tanglewood._kinds.matching import matched
 from tanglewood._kinds.record import Kind, Record, check_extra, normalise
 from tanglewood._kinds.row_hashes import ROW_HASH, are_same
 from tanglewood._runtime.arrays import (
     Array,
     Counts,
+    Flags,
     Floats,
     Items,
     Links,
@@ -26,6 +28,7 @@ from tanglewood._runtime.arrays import (
     copy_first,
     inverse_permutation,
     renumbered,
+    select_links,
 )
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import InputError, counted, note
@@ -42,6 +45,10 @@ _MEANINGS = {
     "ward": "Under Ward's linkage, a level is the root of twice the rise in the sum of squares.",
 }
 _MINKOWSKI_POWER = {Formula.SQUARES: 2.0, Formula.MANHATTAN: 1.0, Formula.CHEBYSHEV: np.inf}
+
+
+class ChangedDataError(ValueError):
+    """Some rows are not those that a hierarchy was built from."""
 
 
 class Query(NamedTuple):
@@ -88,15 +95,36 @@ class Prepared(NamedTuple):
 
     def measurer(self, rows: Items | None = None) -> "Measurer":
         """Measure items by their places in `rows`, or else in the data."""
-        return Measurer(self.metric, self.row if rows is None else self.row[rows], self.listed)
+        if rows is None:
+            return Measurer(self.metric, self.row, self.listed)
+        listed = self.listed and renumbered(self.listed, inverse_permutation(rows))
+        return Measurer(self.metric, self.row[rows], listed)
 
     @property
     def row(self) -> Items:
-        """Each item's row in the metric, or -1."""
+        """Each item's row in the metric, or -1 if it is not compared."""
         row = singletons(len(self.ids))
         if self.kept is not None:
             row[:], row[self.kept] = -1, singletons(self.kept.size)
+        if "weight" in self.extras:
+            row[self.extras["weight"] == 0] = -1
         return row
+
+    @property
+    def compared_rows(self) -> Items:
+        """The metric's rows of the items that are compared, in rising order."""
+        return (row := self.row)[row >= 0]
+
+    @property
+    def row_weights(self) -> Floats | None:
+        """The weight of each of the data's rows in the metric, if they have any."""
+        weights = self.extras.get("weight")
+        return weights if weights is None or self.kept is None else weights[self.kept]
+
+    def weighted(self, weights: Floats) -> "Prepared":
+        """Let each item count for its weight. One of weight 0 is not compared."""
+        kind = replace(self.kind, is_weighted=True)
+        return self._replace(kind=kind, extras={**self.extras, "weight": weights})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +145,7 @@ class Measured(Kind):
         if self.linkage != "single" and self.min_samples != 1:
             raise InputError(f"has no meaning for {self.linkage} linkage", option="min_samples")
         if self.up_to is not None:
-            bound = checked_threshold(self.up_to, self.is_similarity, "up_to")
+            bound = self.checked_threshold(self.up_to, "up_to")
             normalise(self, up_to=bound if bound < np.inf else None)
         normalise(self, min_samples=whole_number("min_samples", self.min_samples))
 
@@ -142,6 +170,13 @@ class Measured(Kind):
             f"the levels at which each end has {self.min_samples} items in reach, itself included."
         ) * (self.min_samples > 1)
 
+    def not_compared(self, record: Record) -> Flags:
+        return super().not_compared(record) if record.weights is None else record.weights == 0
+
+    @property
+    def why_not_compared(self) -> str:
+        return "a weight of 0" if self.is_weighted else ""
+
     def check_extras(self, n_items: int, extras: dict[str, Array]) -> None:
         if ROW_HASH in extras:  # as version 1 had none
             check_extra(extras, ROW_HASH, np.uint32, (n_items, 1), (n_items, 2))
@@ -161,28 +196,67 @@ class Measured(Kind):
         return self
 
     def again(
-        self, record: Record, data: Any, metric: Any, workers: Workers, query: Any = None
+        self,
+        record: Record,
+        data: Any,
+        metric: Any,
+        workers: Workers,
+        query: Any = None,
+        *,
+        is_checked: bool = True,
     ) -> tuple[Prepared, Items]:
-        """Prepare a hierarchy's own data, and give each item's row. Refuse any other data."""
-        prepared = self.with_metric(metric).prepare(data, None, workers, query)
-        rows = rows_of_items(record, prepared.ids)
-        if (changed := _changed(record, prepared, rows)).size:
-            raise ValueError(
+        """Prepare a hierarchy's own data, and give the place of each item in it.
+
+        If `is_checked`, rows that have changed are refused.
+        """
+        kind = self.with_metric(metric)
+        prepared, rows = matched(record, data, lambda ids: kind.prepare(data, ids, workers, query))
+        if is_checked and (changed := _changed(record, prepared, rows)).size:
+            raise ChangedDataError(
                 f"this is not the data that the hierarchy was built from: it differs in "
                 f"{counted(changed.size, 'row')}, such as that of {record.ids.item(changed[0])!r}"
             )
+        if record.weights is not None:
+            prepared = prepared.weighted(record.weights[inverse_permutation(rows)])
         return prepared, rows
 
     def highest_cost(self, metric: Metric) -> float:
         """Give the last cost that the hierarchy holds."""
         return WEAKEST_LINK if self.up_to is None else metric.highest_cost(self.up_to)
 
-    def forest(self, prepared: Prepared, workers: Workers, algorithm: Algorithm) -> Links:
-        """Give the forest of the items in the metric."""
+    def core_costs(self, prepared: Prepared, workers: Workers) -> Floats:
+        """Give the cost at which each row of the metric has `min_samples` in reach, by weight."""
+        metric, items = prepared.metric, prepared.compared_rows
+        costs = np.full(metric.n_items, np.inf)
+        finder = Finder(metric, items, None, WEAKEST_LINK, workers)
+        costs[items] = finder.core_costs(self.min_samples, prepared.row_weights)
+        return costs
+
+    def forest(
+        self, prepared: Prepared, workers: Workers, algorithm: Algorithm, core: Floats | None = None
+    ) -> Links:
+        """Give the forest of the items in the metric. `core` costs replace `min_samples`."""
         metric, rank = prepared.metric, prepared.rank
         bound = self.highest_cost(metric)
-        costs = metric_forest(metric, self.min_samples, workers, rank, algorithm, bound)
+        if core is None:
+            costs = metric_forest(metric, self.min_samples, workers, rank, algorithm, bound)
+        else:
+            items = np.flatnonzero(core < np.inf).astype(np.int32)
+            costs = metric_forest(
+                metric, 1, workers, rank, algorithm, bound, items=items, core=core
+            )
         return checked_forest(metric, costs, rank, prepared.row_name, workers)
+
+    def record(self, prepared: Prepared, workers: Workers, algorithm: Algorithm = "auto") -> Record:
+        """Cluster data that is prepared."""
+        if self.linkage != "single":
+            return prepared.record(self.merges(prepared, workers))
+        if prepared.row_weights is None:
+            return prepared.record(self.forest(prepared, workers, algorithm))
+        costs = self.core_costs(prepared, workers)
+        core = np.append(prepared.metric.to_levels(costs), np.inf)[prepared.row]
+        prepared = prepared._replace(extras={**prepared.extras, "core": core})
+        return prepared.record(self.forest(prepared, workers, algorithm, costs))
 
     def merges(self, prepared: Prepared, workers: Workers) -> Links:
         """Give the merges of the items in the metric, under a linkage other than single."""
@@ -217,24 +291,19 @@ class Measured(Kind):
 
             if (forest := added(add_to, prepared, workers)) is not None:
                 return prepared.record(forest)
-        if self.linkage != "single":
-            return prepared.record(self.merges(prepared, workers))
-        return prepared.record(self.forest(prepared, workers, algorithm))
+        return self.record(prepared, workers, algorithm)
 
     def pair_values(
         self, record: Record, data: Any, metric: Any, workers: Workers, is_checked: bool = True
     ) -> "Measurer":
-        if is_checked:
-            prepared, rows = self.again(record, data, metric, workers)
-            return prepared.measurer(rows)
-        prepared = self.with_metric(metric).prepare(data, None, workers)
-        return prepared.measurer(rows_of_items(record, prepared.ids))
+        prepared, rows = self.again(record, data, metric, workers, is_checked=is_checked)
+        return prepared.measurer(rows)
 
     def single_linkage(self, record: Record, data: Any, metric: Any, workers: Workers) -> Links:
         """Give the plain forest of a hierarchy's data, whose links are nearest."""
         plain = replace(self.with_metric(metric), linkage="single", min_samples=1, up_to=None)
         prepared, rows = plain.again(record, data, metric, workers)
-        forest = prepared.record(plain.forest(prepared, workers, "auto")).forest
+        forest = plain.record(prepared, workers).forest
         return renumbered(forest, inverse_permutation(rows))
 
 
@@ -252,6 +321,13 @@ class Measurer:
     metric: Metric
     row: Items  # of each position in the metric, or -1 for an item that links to nothing
     listed: Links | None = None  # all finite pairs, where the data is a sparse matrix
+
+    def of_items(self, is_kept: Flags) -> "Measurer":
+        """Measure only some items, by their places among themselves."""
+        listed, place = self.listed, (np.cumsum(is_kept) - 1).astype(np.int32)
+        if listed is not None:
+            listed = renumbered(select_links(listed, is_kept[listed.a] & is_kept[listed.b]), place)
+        return Measurer(self.metric, self.row[is_kept], listed)
 
     def pairs(self, a: Items, b: Items) -> Floats:
         """Measure each pair."""
@@ -288,18 +364,3 @@ class Measurer:
 
     def _coordinates(self, metric: Coordinates) -> Floats:
         return np.multiply(metric.rows.values[self.row], metric.rows.scale, dtype=np.float64)
-
-
-def rows_of_items(record: Record, ids: Ids) -> Items:
-    """Match the data's rows with a hierarchy's items: by name, or else by position."""
-    if len(ids) != record.n_items:
-        raise ValueError(
-            f"the data has {len(ids):,} items, but the hierarchy has {record.n_items:,}"
-        )
-    if ids.are_positions:
-        return ids.order
-    position = record.ids.find(ids.values)
-    if (position < 0).any():
-        stranger = ids.item(int(position.argmin()))
-        raise ValueError(f"the data has a row {stranger!r}, which the hierarchy does not")
-    return inverse_permutation(position)

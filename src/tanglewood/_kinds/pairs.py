@@ -142,14 +142,15 @@ class Pairs(Kind):
         """Hold every pair with its cost, or enough for the forest. Also tell if all was float32."""
         tables = batches if isinstance(batches, PairTables) else None
         numbering = EndNumbering(tables.like_ends(ids) if tables else ids, workers)
-        types = set()
+        precision = _Precision()
 
         def numbered() -> Iterator[Links]:
             n_pairs = 0
             for a, b, values in batches:
                 ends = numbering.add(id_column(a, "a")), numbering.add(id_column(b, "b"))
                 values = checked_values(a, b, values, self.is_similarity, n_pairs)
-                types.update([values.dtype.name] if values.size else [])
+                if values.size:
+                    precision.see(values.dtype == np.float32, f"pair {n_pairs + 1:,}")
                 n_pairs += values.size
                 level = for_kernels(values, np.float64)
                 yield Links(*ends, -level if self.is_similarity else level)
@@ -157,7 +158,7 @@ class Pairs(Kind):
         found, links = numbering.placed((join_links if keeps_all else numbering.needed)(numbered()))
         if tables and ids is None:
             tables.check_ends(found.values)
-        return found, links, types == {"float32"}
+        return found, links, precision.is_float32
 
     def _supported(self, batches: Iterable[Any], ids: Any, workers: Workers) -> Record:
         """Join the items of each motif copy at the level of its weakest pair."""
@@ -171,6 +172,32 @@ class Pairs(Kind):
         extras: dict[str, Array] = {"edge_a": own.a, "edge_b": own.b, "edge_level": own.level}
         forest = found.from_ranks(spanning_forest(len(found), *links, workers))
         return Record(found, forest, replace(self, float32=is_float32), extras)
+
+
+class _Precision:
+    """Refuses float32 scores beside others.
+
+    A threshold is rounded for the first and not for the second, and a hierarchy has one order of
+    levels. Under either rule, some pair that joins by itself would come apart in the whole.
+    """
+
+    def __init__(self) -> None:
+        self._first_place: dict[bool, str] = {}
+
+    def see(self, is_float32: bool, place: str) -> None:
+        """Take note of the scores from some place on."""
+        self._first_place.setdefault(is_float32, place)
+        if len(self._first_place) > 1:
+            raise InputError(
+                f"the scores of {self._first_place[True]} are float32, but those of "
+                f"{self._first_place[False]} are not, and float32's 0.9 is less than float64's",
+                "convert all the scores to one type",
+            )
+
+    @property
+    def is_float32(self) -> bool:
+        """Whether there were scores, and all were float32."""
+        return True in self._first_place
 
 
 def given_pairs(
@@ -231,16 +258,17 @@ def combined(records: Iterable[Record], ids: Any, workers: Workers) -> Record:
     """Give the hierarchy of all the pairs behind several."""
     numbering = EndNumbering(ids, workers)
     kinds: list[Pairs] = []
-    is_float32: list[bool] = []
+    precision = _Precision()
 
     def forests() -> Iterator[Links]:
         for part in records:
             kinds.append(_common_kind(kinds[-1] if kinds else part.kind, part.kind))
-            is_float32.extend([part.kind.float32] * (part.forest.level.size > 0))
+            if part.forest.level.size:
+                precision.see(part.kind.float32, f"part {len(kinds):,}")
             yield renumbered(part.forest, numbering.add(id_column(part.ids.values, "ids")))
 
     found, links = numbering.placed(numbering.needed(forests()))
     if not kinds:
         raise ValueError("combine needs at least one hierarchy")
-    kind = replace(kinds[-1], float32=all(is_float32 or [False]))
+    kind = replace(kinds[-1], float32=precision.is_float32)
     return Record(found, spanning_forest(len(found), *links, workers, found.ties), kind)

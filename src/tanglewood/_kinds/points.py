@@ -7,13 +7,19 @@ from typing import Any
 import numpy as np
 
 from tanglewood._engines.distances.metric import Metric
-from tanglewood._engines.distances.named import FITTED_METRICS, canonical_metric, make_metric
+from tanglewood._engines.distances.named import (
+    FITTED_METRICS,
+    SHARE_METRICS,
+    canonical_metric,
+    make_metric,
+)
+from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.measured import Measured, Prepared, Query
 from tanglewood._kinds.point_rows import Checked, appended, checked_points, point_rows, rows_like
 from tanglewood._kinds.record import Record, check_extra, normalise
 from tanglewood._kinds.row_hashes import ROW_HASH, point_hashes
 from tanglewood._runtime.arrays import Array, Flags
-from tanglewood._runtime.messages import InputError
+from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers
 
@@ -33,12 +39,12 @@ class Points(Measured):
     drop_missing: bool = False  # whether a row with a missing value stays unlinked
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         if self.metric != _FUNCTION:
             metric, options = canonical_metric(self.metric, self.metric_params or {})
             if not callable(metric):
                 options = {key: np.asarray(value).tolist() for key, value in options.items()}
             normalise(self, metric=metric, metric_params=options or None)
+        super().__post_init__()
         is_plain = self.metric == "euclidean" and self.box is None and not self.metric_params
         if self.linkage == "ward" and not is_plain:
             raise InputError(
@@ -50,10 +56,23 @@ class Points(Measured):
     def level_name(self) -> str:
         return super().level_name + " (km)" * (self.metric == "great_circle")
 
-    def left_out(self, record: Record) -> tuple[Flags, str]:
-        if not self.drop_missing:
-            return super().left_out(record)
-        return record.extras["incomplete"], "a missing coordinate, or no direction"
+    def not_compared(self, record: Record) -> Flags:
+        return super().not_compared(record) | record.extras.get("incomplete", False)
+
+    @property
+    def why_not_compared(self) -> str:
+        reasons = ["a missing coordinate, or no direction"] if self.drop_missing else []
+        return ", or ".join(filter(None, [*reasons, super().why_not_compared]))
+
+    def checked_threshold(self, at: object, option: str = "") -> float:
+        threshold = super().checked_threshold(at, option)
+        if self.metric in SHARE_METRICS and 1 < threshold < np.inf:
+            raise InputError(
+                f"a level under {self.metric} is a share, at most 1, but the threshold is "
+                f"{number(threshold)}",
+                "divide it by the number of columns, or count differences with {from_profiles}",
+            )
+        return threshold
 
     def check_extras(self, n_items: int, extras: dict[str, Array]) -> None:
         super().check_extras(n_items, extras)
@@ -99,6 +118,7 @@ class Points(Measured):
             of_kept, hashes = hashes, np.zeros((len(points.ids), 1), np.uint32)
             hashes[points.kept] = of_kept
         extras[ROW_HASH] = hashes
+        extras |= notes_on_labels(points.ids, ids, data.ids)
         prepared = Prepared(self.as_built(points), points.ids, Metric(), points.kept, extras)
         if not prepared.n_rows:
             return prepared

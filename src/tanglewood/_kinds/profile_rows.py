@@ -55,8 +55,8 @@ def profiles_in(
             if (plain := _plain_codes(table, chosen)) is not None:
                 return Rows(plain, next(iter(ids), None), [table.names[at] for at in chosen], ())
         for batch in table.batches(chosen if id_at is None else [id_at, *chosen]):
-            own = [] if id_at is None else [table.ids_in(batch, id_at)]
-            ids += own if table.is_file else []
+            own = [table.ids_in(batch, id_at)] if id_at is not None and table.is_file else []
+            ids += own
             # Growing in place never holds the table twice, as joining blocks at the end would.
             codes.resize((len(codes) + batch.size, len(chosen)), refcheck=False)
             codes[len(codes) - batch.size :] = _coded(table, batch, chosen, own, coder)

@@ -9,6 +9,7 @@ import numpy as np
 from tanglewood._engines.distances.bits import BitPlanes, Counting, dense_codes, n_present
 from tanglewood._engines.distances.metric import Metric
 from tanglewood._kinds.ids import checked_ids
+from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.measured import Measured, Prepared, Query
 from tanglewood._kinds.profile_rows import profile_rows, profiles_like
 from tanglewood._kinds.record import Record, check_extra, normalise
@@ -55,9 +56,12 @@ class Profiles(Measured):
         assert isinstance(metric, BitPlanes)
         return {"shared_loci": metric.n_shared(a, b)}
 
-    def left_out(self, record: Record) -> tuple[Flags, str]:
-        is_poor = record.extras["called"] < self.min_called
-        return is_poor, f"under {self.min_called:g} of the loci called"
+    def not_compared(self, record: Record) -> Flags:
+        return record.extras["called"] < self.min_called
+
+    @property
+    def why_not_compared(self) -> str:
+        return f"under {self.min_called:g} of the loci called"
 
     def prepare(self, data: Any, ids: Any, workers: Workers, query: Any = None) -> Prepared:
         """Check the profiles, and set the poor ones aside."""
@@ -81,6 +85,7 @@ class Profiles(Measured):
         metric = BitPlanes(codes, counting, workers, keeps_all=new is not None)
         metric = metric if is_kept.all() else metric.with_planes(metric.planes[is_kept])
         extras = {"called": called, ROW_HASH: profile_hashes(rows, workers)}
+        extras |= notes_on_labels(found, ids, rows.ids)
         if new is None:
             return Prepared(self, found, metric, kept, extras)
         asked = np.flatnonzero(is_kept[len(rows) :]).astype(np.int32)

@@ -91,9 +91,18 @@ class Kind:
         """Give what the table of clusters says of each item, beside its clusters."""
         return {}
 
-    def left_out(self, record: "Record") -> tuple[Flags, str]:
-        """Mark the items that were compared with no other, and say what they have."""
-        return np.zeros(record.n_items, np.bool_), ""
+    def not_compared(self, record: "Record") -> Flags:
+        """Mark the items that were compared with no other. Ask `Record.not_compared` for them."""
+        return np.zeros(record.n_items, np.bool_)
+
+    @property
+    def why_not_compared(self) -> str:
+        """What such an item has, to follow the words "it has"."""
+        return ""
+
+    def checked_threshold(self, at: object, option: str = "") -> float:
+        """Return a user's threshold as a float, unless no level of this kind could be meant."""
+        return checked_threshold(at, self.is_similarity, option)
 
     def reading(self) -> tuple[str, dict[str, Any]]:
         """Name the command that reads such input, with the options that it needs."""
@@ -189,6 +198,25 @@ class Record:
         """The cost at which an item is with itself."""
         return -np.inf if self.is_similarity else 0.0
 
+    @cached_property
+    def not_compared(self) -> Flags:
+        """The items that were compared with no other, and of which nothing is known.
+
+        They are in no link. They count toward no number of clusters, get no name from a pattern,
+        and are numbered after all others.
+        """
+        return read_only(self.kind.not_compared(self))
+
+    @cached_property
+    def n_compared(self) -> int:
+        """The number of the other items."""
+        return self.n_items - int(np.count_nonzero(self.not_compared))
+
+    @property
+    def weights(self) -> Floats | None:
+        """How many items each item counts for, unless each counts once."""
+        return self.extras.get("weight")
+
     def flip(self, levels: Levels) -> Levels:
         """Convert costs to levels in the user's units, or back."""
         return 0.0 - levels if self.is_similarity else levels
@@ -196,7 +224,7 @@ class Record:
     @property
     def bound(self) -> float:
         """The cost past which nothing is known; infinite if all is."""
-        is_whole = self.kind.up_to is None or self.forest.level.size >= self.n_items - 1
+        is_whole = self.kind.up_to is None or self.forest.level.size >= self.n_compared - 1
         return np.inf if is_whole else self.kind.up_to  # type: ignore[return-value]
 
     def require(self, question: str, cost: float = np.inf) -> None:
@@ -208,7 +236,7 @@ class Record:
 
     def limit(self, at: object) -> float:
         """Give the highest cost that a user's threshold keeps."""
-        threshold = checked_threshold(at, self.is_similarity)
+        threshold = self.kind.checked_threshold(at)
         self.require(f"a cut at {number(threshold)}", self.flip(threshold))
         with np.errstate(over="ignore"):
             return self.flip(float(np.float32(threshold)) if self.kind.float32 else threshold)

@@ -11,6 +11,7 @@ import numpy as np
 
 from tanglewood._kinds.roles import folded
 from tanglewood._runtime.arrays import Array
+from tanglewood._runtime.limits import require_memory
 from tanglewood._runtime.messages import InputError
 
 _LARGEST_EXACT = 2**53
@@ -149,15 +150,29 @@ def _rounds_integers(values: Array, whole_columns: Any) -> bool:
 
 
 def as_numbers(table: Rows, name: str, *, exact: bool = True) -> Array:
-    """Check that a table holds real numbers, which with `exact` must survive in float64."""
+    """Give a table's values as booleans, integers, float32 or float64: the types of kernels.
+
+    float16 is widened, which is exact, and longer floats are rounded to float64. With `exact`,
+    whole numbers must survive in float64.
+    """
     values = table.values
     if values.dtype.kind == "O":
         values = _from_objects(table, name)
     if values.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, got {values.dtype}")
+    if values.dtype.kind == "f" and values.itemsize not in (4, 8):
+        held = np.dtype(np.float32 if values.itemsize < 4 else np.float64)
+        require_memory(values.size * held.itemsize, f"a copy of {name} in {held}")
+        with np.errstate(over="ignore"):  # callers say where a value is infinite
+            return values.astype(held)
     if exact and values.dtype.kind in "iu" and values.itemsize == 8 and values.size:
         _require_exact(max(int(values.min()), int(values.max()), key=abs), name)
     return values
+
+
+def is_float32(values: Array) -> bool:
+    """Tell whether levels were given as float32, in which case thresholds are rounded likewise."""
+    return values.dtype.kind == "f" and values.itemsize == 4
 
 
 def _require_exact(extreme: int, name: str) -> None:

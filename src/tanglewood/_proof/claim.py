@@ -1,13 +1,16 @@
 """What a hierarchy claims, held against the pairs that the data gives."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from tanglewood._engines.distances.cores import summable
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.numbering import UNKNOWN
+from tanglewood._kinds.record import Record
 from tanglewood._proof.unions import joining_links, unions_of
-from tanglewood._runtime.arrays import Floats, Items, Links
+from tanglewood._runtime.arrays import Flags, Floats, Items, Links, renumbered
 from tanglewood._runtime.messages import counted, number, warn
 from tanglewood._runtime.workers import Workers
 from tanglewood.hierarchy import Hierarchy
@@ -44,6 +47,45 @@ class Claim:
         self.unions, cycle = unions_of(self.n_items, links)
         if cycle >= 0:
             raise self._bad_link(cycle, "earlier links already join them")
+
+    def check_compared(self, is_compared: Flags) -> None:
+        """Fail unless the hierarchy sets aside just the items that the data cannot compare."""
+        if (wrong := np.flatnonzero(is_compared == self.record.not_compared)).size:
+            name = self.record.ids.item(int(wrong[0]))
+            raise VerificationError(
+                f"the data can compare {name}, but the hierarchy sets it aside"
+                if is_compared[wrong[0]]
+                else f"the data cannot compare {name}, but the hierarchy does not set it aside"
+            )
+        if (wrong := np.flatnonzero(~(is_compared[self.links.a] & is_compared[self.links.b]))).size:
+            raise self._bad_link(wrong[0], "one of them was not compared")
+
+    def of_items(self, is_kept: Flags) -> "Claim":
+        """Give what is claimed of some items, which hold all the links."""
+        record, place = self.record, (np.cumsum(is_kept) - 1).astype(np.int32)
+        extras = {
+            name: one[is_kept] for name, one in record.extras.items() if len(one) == len(place)
+        }
+        ids, forest = Ids(record.ids.values[is_kept]), renumbered(record.forest, place)
+        return Claim(Hierarchy(Record(ids, forest, record.kind, extras)), self.workers)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """What each item counts for toward `min_samples`."""
+        weights, enough = self.record.weights, self.options.get("min_samples", 1)
+        return np.ones(self.n_items) if weights is None else summable(weights, enough)
+
+    @property
+    def weight_step(self) -> float:
+        """A power of two of which each of the `weights` is a whole multiple."""
+        return 2.0 ** (int(np.frexp(self.weights.max(initial=0) * self.n_items)[1]) - 54)
+
+    def trivial_cores(self) -> Floats | None:
+        """Give the core levels if every item is a core by itself, or if all together are none."""
+        min_samples = self.options.get("min_samples", 1)
+        if self.weights.min(initial=np.inf) >= min_samples:
+            return np.full(self.n_items, -np.inf)
+        return np.full(self.n_items, np.inf) if self.weights.sum() < min_samples else None
 
     def merge_levels(self, a: Items, b: Items) -> Floats:
         """Give the level at which the hierarchy joins each pair of different items."""

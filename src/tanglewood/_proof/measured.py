@@ -23,9 +23,19 @@ _PRODUCT_GAIN = 5  # roughly how much quicker a floor is than the formula
 
 def check_measured(claim: Claim, measure: Measurer) -> str:
     """Show the claim every pair that could matter, and say how they were found."""
+    is_compared = measure.row >= 0
+    claim.check_compared(is_compared)
+    if is_compared.all():
+        return _check_compared(claim, measure)
+    part = claim.of_items(is_compared)
+    method = _check_compared(part, measure.of_items(is_compared))
+    part.check_links()
+    claim.accept_links()
+    return method
+
+
+def _check_compared(claim: Claim, measure: Measurer) -> str:
     min_samples = claim.options.get("min_samples", 1)
-    if claim.options.get("is_weighted"):
-        raise ValueError("verify does not take the weights of items; repeat the rows instead")
     if method := claim.options.get("linkage"):
         return check_merges(claim, measure, method)
     if measure.listed is not None:
@@ -52,16 +62,21 @@ def check_measured(claim: Claim, measure: Measurer) -> str:
 
 def _cores(claim: Claim, measure: Measurer, floors: Floors | None, min_samples: int) -> Floats:
     """Give the level at which each item has `min_samples` items in reach, itself included."""
-    n_items = claim.n_items
-    if min_samples == 1 or min_samples > n_items:
-        return np.full(n_items, -np.inf if min_samples == 1 else np.inf)
+    n_items, weights = claim.n_items, claim.weights
+    if (cores := claim.trivial_cores()) is not None:
+        return cores
     everyone = np.arange(n_items, dtype=np.int32)
+    # So many of the nearest weigh enough, even if they are the lightest.
+    count = int(np.searchsorted(np.cumsum(np.sort(weights)), min_samples)) + 1
 
     def cores_of(rows: slice) -> Floats:
         items = everyone[rows]
-        values = _near_values(measure, floors, items, min_samples)
-        values[np.arange(items.size), items] = -np.inf
-        return np.partition(values, min_samples - 1)[:, min_samples - 1].copy()
+        values, each = _near_values(measure, floors, items, count), np.arange(items.size)
+        values[each, items] = claim.record.item_level
+        near = np.argpartition(values, count - 1)[:, :count]
+        near = np.take_along_axis(near, np.argsort(values[each[:, None], near]), axis=1)
+        last = np.argmax(np.cumsum(weights[near], axis=1) >= min_samples, axis=1)
+        return values[each, near[each, last]]
 
     tasks = spans(n_items, max(8, _CELLS // n_items))
     return np.concatenate(claim.workers.map(cores_of, tasks, "Finding core distances"))
@@ -84,11 +99,17 @@ def _near_values(measure: Measurer, floors: Floors | None, items: Items, count: 
 def _check_stored(claim: Claim, measure: Measurer, cells: Links, min_samples: int) -> str:
     """Check a sparse matrix, in which only the stored cells are links."""
     a, b, _ = pairs = select_links(cells, cells.a != cells.b)
-    cores = np.full(claim.n_items, -np.inf if min_samples == 1 else np.inf)
-    if min_samples > 1:
-        arcs = join_links([pairs, Links(b, a, pairs.level)])
+    if (cores := claim.trivial_cores()) is None:
+        everyone = np.arange(claim.n_items, dtype=np.int32)
+        itself = Links(everyone, everyone, np.full(claim.n_items, claim.record.item_level))
+        arcs = join_links([itself, pairs, Links(b, a, pairs.level)])
         arcs = select_links(arcs, np.lexsort((arcs.level, arcs.a)))
-        is_last = np.arange(arcs.a.size) - np.searchsorted(arcs.a, arcs.a) == min_samples - 2
-        cores[arcs.a[is_last]] = arcs.level[is_last]
+        # In whole steps of the weights' grid, a running total is exact even where it wraps around.
+        step = claim.weight_step
+        totals = np.cumsum((claim.weights[arcs.b] / step).astype(np.uint64))
+        before = np.append(np.uint64(0), totals)[np.searchsorted(arcs.a, arcs.a)]
+        enough = select_links(arcs, (totals - before) * step >= min_samples)
+        cores = np.full(claim.n_items, np.inf)
+        np.minimum.at(cores, enough.a, enough.level)
     claim.check_pairs(Reach(claim, measure, cores).raised(pairs))
     return f"reading {counted(a.size, 'stored pair')}"

@@ -179,9 +179,9 @@ def _cores(
 ) -> tuple[Floats, Floats]:
     """Give each item's core distance, and a radius that holds every stronger pair."""
     cores, radius = np.full(claim.n_items, -np.inf), np.zeros(claim.n_items)
-    if min_samples == 1 or min_samples > claim.n_items:
-        return (cores if min_samples == 1 else -cores), radius
-    repeats = np.bincount(twin, minlength=claim.n_items)
+    if (trivial := claim.trivial_cores()) is not None:
+        return trivial, radius
+    repeats = np.bincount(twin, claim.weights, claim.n_items)
     distinct = claim.unions.order[repeats[claim.unions.order] > 0]
     tree = space.tree(distinct)
 
@@ -195,9 +195,10 @@ def _cores(
         in_reach = np.cumsum(repeats[near[rows[:, None], rising]], axis=1)
         last = rising[rows, np.argmax(in_reach >= min_samples, axis=1)]
         cores[items], radius[items] = values[rows, last], space.radius(items, near[rows, last])
-        return items[(distance[:, -1] <= radius[items]) & (count < distinct.size)]
+        is_open = (distance[:, -1] <= radius[items]) | (in_reach[:, -1] < min_samples)
+        return items[is_open & (count < distinct.size)]
 
-    items, count = distinct, min_samples + 1
+    items, count = distinct, int(min_samples / claim.weights.mean()) + 1
     while items.size:
         count = min(count, distinct.size)
         parts = [items[part] for part in spans(items.size, max(1, _CELLS // 8 // count))]

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from tanglewood._answers.columns import cluster_names, column_name
+from tanglewood._answers.cutting import numbered
 from tanglewood._answers.described import Described
 from tanglewood._answers.summary import summary_table
 from tanglewood._answers.suspects import suspect_table
-from tanglewood._engines.tree.cuts import NOISE, labels_by_size
+from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._engines.tree.layout import lay_out
 from tanglewood._kinds.record import NamedCut, Naming, Record
 from tanglewood._kinds.verdicts import DIFFERENT, same_verdicts, source_numbers
@@ -78,7 +79,7 @@ class Payload:
     def _wording(self, link: Array) -> dict[str, Any]:
         """Give what the sentences need in order to claim only what the hierarchy knows."""
         record, kind, links = self._record, self._record.kind, self._shown.links
-        is_left_out, reason = kind.left_out(record)
+        is_left_out, reason = record.not_compared, kind.why_not_compared
         motifs = None
         if kind.scheme is not None:
             from tanglewood._views.copies import motif_facts
@@ -110,7 +111,7 @@ class Payload:
     def cut(self, cut: NamedCut, described: Described) -> dict[str, Any]:
         """Give one of the run's cuts, as its table, summary and suspects have it."""
         record, items = self._record, self._items
-        labels = labels_by_size(cut.first, record.ids.order)[items]
+        labels = numbered(record, cut.first)[items]
         held, member, clusters = np.unique(labels, return_index=True, return_inverse=True)
         is_named = held != NOISE
         with Workers() as workers:

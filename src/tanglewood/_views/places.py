@@ -8,7 +8,7 @@ import numpy as np
 from tanglewood._engines.distances.named import ON_SPHERE
 from tanglewood._kinds.columns import globe_columns
 from tanglewood._kinds.ids import checked_ids
-from tanglewood._kinds.measured import rows_of_items
+from tanglewood._kinds.matching import Labelled, matched, notes_on_labels
 from tanglewood._kinds.point_rows import point_rows
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.rows import Rows, as_numbers, is_sparse
@@ -36,7 +36,12 @@ def places_of(record: Record, points: Any) -> Places:
     metric = record.origin.get("metric")
     rows = map_rows(points, metric)
     xy = as_numbers(rows, "points").astype(np.float64)
-    xy = xy[rows_of_items(record, checked_ids(rows.ids, len(rows)))]
+
+    def labelled(ids: Any) -> Labelled:
+        found = checked_ids(rows.ids if ids is None else ids, len(rows))
+        return Labelled(found, notes_on_labels(found, ids, rows.ids))
+
+    xy = xy[matched(record, points, labelled)[1]]
     xy[~np.isfinite(xy).all(axis=1)] = np.nan
     on_globe = [0, 1] if metric in ON_SPHERE else globe_columns(list(map(str, rows.columns or [])))
     if not on_globe:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tanglewood._answers.cutting import partition_of_labels
+from tanglewood._answers.cutting import numbered, partition_of_labels
 from tanglewood._answers.density import stable_choice, stable_labels
-from tanglewood._engines.tree.cuts import labels_by_size, without_small
+from tanglewood._engines.tree.cuts import without_small
 from tanglewood._kinds.levels import checked_threshold
 from tanglewood._runtime.arrays import Counts
 from tanglewood._runtime.limits import require_extra, whole_number
@@ -110,7 +110,7 @@ def plot(
     is_uncut = labels is None and all(value is None for value in cut.values())
     if is_uncut and record.naming.cuts and chosen in ("dendrogram", "forest", "sweep"):
         first = record.naming.cuts[0]
-        at, labels = first.at, labels_by_size(first.first, record.ids.order)
+        at, labels = first.at, numbered(record, first.first)
 
     # Each kind checks its input before it opens a figure.
     if chosen == "why":

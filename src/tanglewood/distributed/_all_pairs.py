@@ -14,9 +14,6 @@ from distributed import Future
 
 from tanglewood._engines.distances.all_pairs import Pairing, add_pairs, nearest_pairs
 from tanglewood._engines.distances.bits import BitPlanes
-from tanglewood._engines.distances.coordinates import Coordinates
-from tanglewood._engines.distances.copies import _MOST_AXES as MOST_RESCALED_AXES
-from tanglewood._engines.distances.formulas import Formula
 from tanglewood._engines.distances.metric import Metric
 from tanglewood._engines.distances.named import (
     COORDINATE_METRICS,
@@ -27,6 +24,7 @@ from tanglewood._engines.distances.nearest import NOBODY
 from tanglewood._engines.distances.search import ALWAYS_TREE_AXES
 from tanglewood._engines.forest.streaming import GrowingForest
 from tanglewood._kinds.ids import checked_ids
+from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.measured import Measured, Prepared
 from tanglewood._kinds.point_rows import point_rows
 from tanglewood._kinds.points import Points
@@ -110,18 +108,13 @@ def from_points(
                 rows = Rows(X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X)
         else:
             rows = point_rows(X, metric and kind.metric)
-        X, ids = rows.values, rows.ids if ids is None else ids
+        X = rows.values
         is_low = X.ndim != 2 or (
             kind.metric in COORDINATE_METRICS and X.shape[1] <= ALWAYS_TREE_AXES
         )
         if X.shape[0] < max(2, kind.min_samples) or is_low or rows.drops_missing:
             return Hierarchy(kind.build(replace(rows, values=_gathered(X, cluster)), ids, workers))
-        if kind.metric in ("cosine", "correlation") and X.shape[1] <= MOST_RESCALED_AXES:
-            # Which rows are rescaled depends on all of them, so no task may decide that.
-            whole = kind.prepare(replace(rows, values=_gathered(X, cluster)), ids, workers)
-            if isinstance(whole.metric, Coordinates):
-                return _from_prepared(whole, whole.metric.rows.values, _prepare_angles, cluster)
-        found, shared = checked_ids(ids, X.shape[0]), kind
+        found, shared = checked_ids(rows.ids if ids is None else ids, X.shape[0]), kind
         if kind.metric in FITTED_METRICS and not kind.metric_params:
             whole = kind.prepare(_gathered(X, cluster), found.values, workers)  # for its estimates
             shared = replace(kind, metric_params=whole.metric.options)  # type: ignore[attr-defined]
@@ -133,7 +126,8 @@ def from_points(
         sizes, kinds, hashes = zip(*map(cluster.result, checks), strict=True)
         prepare = partial(_prepare_points, shared, max(sizes))
         forest = _chunked_forest(prepare, chunks, parts, found.ties, kind, cluster)
-    return Hierarchy(Record(found, forest, kinds[0], {ROW_HASH: np.concatenate(hashes)}))
+    extras = {ROW_HASH: np.concatenate(hashes)} | notes_on_labels(found, ids, rows.ids)
+    return Hierarchy(Record(found, forest, kinds[0], extras))
 
 
 def from_profiles(
@@ -230,10 +224,6 @@ def _prepare_points(
 
 def _prepare_profiles(blank: BitPlanes, chunks: list[Any], workers: Workers) -> TaskMetric:
     return blank.with_planes(np.concatenate(chunks)), str
-
-
-def _prepare_angles(chunks: list[Any], workers: Workers) -> TaskMetric:
-    return Coordinates(np.concatenate(chunks), Formula.COSINE, workers), str
 
 
 def _from_prepared(whole: Prepared, rows: Array, prepare: Prepare, cluster: Cluster) -> Hierarchy:

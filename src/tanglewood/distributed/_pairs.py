@@ -18,6 +18,7 @@ from tanglewood._kinds.ids import are_integers, ascending_order
 from tanglewood._kinds.pair_tables import PairTables
 from tanglewood._kinds.pairs import Pairs, combined, given_pairs
 from tanglewood._kinds.record import Record
+from tanglewood._kinds.roles import folded
 from tanglewood._runtime.arrays import (
     Array,
     Items,
@@ -73,10 +74,11 @@ def from_pairs(
     if not hasattr(frame, "to_delayed"):
         raise ValueError(f"frame must be a Dask data frame, got {type(frame).__name__}")
     score, is_similarity = one_direction(distance, similarity)
-    kind = Pairs(is_similarity=is_similarity)
     wanted = [name for end in (a, b, score) for name in (end if isinstance(end, list) else [end])]
     if missing := [name for name in wanted if name not in frame.columns]:
         raise ValueError(f"the frame has no column {missing[0]!r}, only {list(frame.columns)}")
+    # As for a local frame, these names let `verify` and `why` read the frame again.
+    kind = Pairs(is_similarity=is_similarity, score=folded(str(score)), columns=wanted[:-1])
     with Workers(threads, progress) as workers:
         cluster = Cluster(client, workers)
         link = delayed(partial(_link_partition, a, b, score, kind), pure=False)

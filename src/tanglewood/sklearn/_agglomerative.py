@@ -1,11 +1,16 @@
 """Stand-ins for scikit-learn's `AgglomerativeClustering`."""
 
-from dataclasses import KW_ONLY, dataclass, field
+import inspect
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from tanglewood._engines.tree.cuts import components, labels_by_size
+from tanglewood._kinds.matrix import Matrix
+from tanglewood._kinds.measured import Measured
+from tanglewood._kinds.rows import Rows
 from tanglewood._runtime.arrays import Counts, select_links
 from tanglewood._runtime.limits import whole_number
 from tanglewood.builders import from_pairs
@@ -24,7 +29,8 @@ class AgglomerativeClustering(Estimator):
     n_clusters : int or None
         Always met, since a tie goes to the smallest ids. None if `distance_threshold` is given.
     metric : str or callable
-        What `from_points` takes, or "precomputed" for a square matrix of distances.
+        What `from_points` takes, or "precomputed" for a square matrix of distances. A function
+        that can be called with `X` alone must give that matrix, as in scikit-learn.
     connectivity : array, sparse array or callable
         The pairs that may merge. scikit-learn then makes the tree and numbers the clusters, unless
         the linkage is single and those pairs join all rows.
@@ -69,23 +75,39 @@ class AgglomerativeClustering(Estimator):
         """Cluster the rows of `X`, or the items of a distance matrix if it is precomputed."""
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError("Exactly one of n_clusters and distance_threshold has to be set")
-        if self.linkage == "ward" and self.metric == "precomputed":
+        if self.linkage == "ward" and (self.metric == "precomputed" or callable(self.metric)):
             raise ValueError(
                 "Ward can only work with euclidean distances; for a matrix of those, "
                 "use from_matrix"
             )
-        X, ids = self._checked(X)
+        rows, ids = self._checked(X)
+        if self.distance_threshold is not None:
+            self._kind().checked_threshold(self.distance_threshold, "distance_threshold")
         if self.connectivity is None:
+            kind, data = self._measured(rows, linkage=self.linkage)
             with self._running() as workers:
-                h = Hierarchy(self._kind(linkage=self.linkage).build(X, ids, workers))
-        elif self.linkage != "single" or not self._takes(h := self._linked(X, ids)):
-            return self._fit_by_scikit_learn(X)
+                h = Hierarchy(kind.build(data, ids, workers))
+        elif self.linkage != "single" or not self._takes(h := self._linked(rows, ids)):
+            return self._fit_by_scikit_learn(rows.values)
         self.hierarchy_, threshold, merges = h, self.distance_threshold, h.to_linkage()
         self.labels_ = self._counted(h) if threshold is None else cut_below(h, threshold)
         self.children_, self.distances_ = merges[:, :2].astype(np.intp), merges[:, 2].copy()
         self.n_clusters_, self.n_leaves_ = int(self.labels_.max()) + 1, len(h)
         self.n_connected_components_ = len(h) - h.links.level.size
         return self
+
+    def _measured(self, rows: Rows, **options: Any) -> tuple[Measured, Rows]:
+        """Give the kind and its data. A function that can take X alone gives the whole matrix."""
+        if not (callable(self.metric) and _takes_one_argument(self.metric)):
+            return self._kind(**options), rows
+        matrix = np.asarray(self.metric(rows.values))
+        if matrix.shape != (len(rows),) * 2:
+            raise ValueError(
+                f"metric(X) must be a square matrix of distances, got the shape {matrix.shape}"
+            )
+        # Like scikit-learn, read only the upper triangle.
+        upper = np.triu(matrix, 1)
+        return Matrix(**options), replace(rows, values=upper + upper.T)
 
     def _takes(self, linked: Hierarchy) -> bool:
         return linked.links.level.size == len(linked) - 1
@@ -107,10 +129,11 @@ class AgglomerativeClustering(Estimator):
         self.__dict__.update({name: value for name, value in fitted.items() if name.endswith("_")})
         return self
 
-    def _linked(self, X: Any, ids: Any) -> Hierarchy:
+    def _linked(self, rows: Rows, ids: Any) -> Hierarchy:
         """Link only the pairs that `connectivity` allows."""
         from scipy.sparse import coo_array
 
+        X = rows.values
         allowed = coo_array(
             self.connectivity(X) if callable(self.connectivity) else self.connectivity
         )
@@ -120,9 +143,18 @@ class AgglomerativeClustering(Estimator):
             )
         a, b = (ends.astype(np.int32) for ends in allowed.nonzero())
         with self._running() as workers:
-            distance = self._kind().prepare(X, None, workers).measurer().pairs(a, b)
-        names = np.arange(X.shape[0]) if ids is None else ids
+            kind, data = self._measured(rows)
+            prepared = kind.prepare(data, ids, workers)
+        distance, names = prepared.measurer().pairs(a, b), prepared.ids.values
         return from_pairs(names[a], names[b], distance=distance, ids=names, threads=workers.threads)
+
+
+def _takes_one_argument(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind(None)
+    except (TypeError, ValueError):  # it needs two rows, or is compiled and does not say
+        return False
+    return True
 
 
 @dataclass(eq=False, repr=False)

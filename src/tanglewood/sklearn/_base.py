@@ -8,14 +8,17 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import validate_data
 
-from tanglewood._kinds.ids import checked_ids
-from tanglewood._kinds.levels import checked_threshold
+from tanglewood._answers.cutting import numbered
+from tanglewood._engines.distances.named import FITTED_METRICS
+from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.points import Points
+from tanglewood._kinds.rows import Rows, as_numbers, as_rows, is_sparse
 from tanglewood._runtime.arrays import Counts, Floats
 from tanglewood._runtime.machine import usable_cores
 from tanglewood._runtime.messages import offering
+from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers
 from tanglewood.hierarchy import Hierarchy
 
@@ -34,16 +37,33 @@ class Estimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.pairwise = self.metric == "precomputed"
         return tags
 
-    def _checked(self, X: Any, *, finite: bool = True, fewest: int = 2) -> tuple[Any, Any]:
-        """Return the rows and, if a pandas index names each once, the ids."""
-        ids = None
-        if hasattr(X, "iloc") and X.index.inferred_type in ("integer", "string"):
-            with contextlib.suppress(ValueError):
-                ids = checked_ids(X.index).values
+    def _checked(self, X: Any, *, finite: bool = True, fewest: int = 2) -> tuple[Rows, Any]:
+        """Return the rows, labelled by any pandas index; and positions, if that cannot be ids."""
+        labels = (
+            as_rows(X.iloc[:, :0], "X").ids
+            if getattr(X, "ndim", 0) == 2 and hasattr(X, "iloc")
+            else None
+        )
         finite = finite and self.metric != "precomputed"
-        return validate_data(
-            self, X, accept_sparse="csr", ensure_all_finite=finite, ensure_min_samples=fewest
-        ), ids
+        values = self._numbers(X, ensure_all_finite=finite, ensure_min_samples=fewest)
+        rows = Rows(values, labels)
+        if labels is None:
+            return rows, None
+        if (
+            labels.inferred_type in ("integer", "string")
+            and labels.is_unique
+            and not labels.hasnans
+        ):
+            return rows, None
+        return rows, range(len(rows))
+
+    def _numbers(self, X: Any, **checks: Any) -> Any:
+        """Check X as scikit-learn does, which lets float16 and longer floats through."""
+        X = validate_data(self, X, accept_sparse="csr", **checks)
+        is_odd_float = X.dtype.kind == "f" and X.dtype.itemsize not in (4, 8)
+        if is_odd_float and self.metric != "precomputed" and not is_sparse(X):
+            return as_numbers(Rows(X), "X")
+        return X
 
     def _kind(self, metric_params: Any = None, **options: Any) -> Measured:
         if self.metric == "precomputed":
@@ -63,14 +83,25 @@ class Estimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
 def cut_below(h: Hierarchy, threshold: float, min_size: int = 1) -> Counts:
     """Cut as scikit-learn does: a link of exactly the threshold is left out."""
-    if checked_threshold(threshold, is_similarity=False) == 0:
-        return h.cut(max_size=1, min_size=min_size)
-    below = h.links.level[: np.searchsorted(h.links.level, threshold)]
-    return h.cut(at=below.max(initial=0), min_size=min_size)
+    record = h._record
+    limit = record.limit(threshold)
+    if limit == 0:  # not even the repeats of a row are joined
+        alone = singletons(len(h)) if min_size == 1 else np.full(len(h), NOISE, np.int32)
+        return numbered(record, alone)
+    precision = np.float32 if record.kind.float32 else np.float64
+    below = limit if limit == np.inf else float(np.nextafter(precision(limit), precision(0)))
+    return h.cut(at=below, min_size=min_size)
 
 
-def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
-    """Give one finite weight for each row."""
+def checked_weights(sample_weight: Any, n_rows: int, kind: Measured) -> Floats | None:
+    """Give one finite weight for each row, or None if there are none."""
+    if sample_weight is None:
+        return None
+    if isinstance(kind, Points) and kind.metric in FITTED_METRICS and not kind.metric_params:
+        raise ValueError(
+            f"{kind.metric} estimates its scales from the rows, and sample_weight would not "
+            "count there; give the scales in metric_params"
+        )
     weights = np.array(sample_weight, np.float64)
     weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (n_rows,) or not np.isfinite(weights).all():

@@ -1,22 +1,21 @@
 """A stand-in for scikit-learn's `DBSCAN`."""
 
-from dataclasses import KW_ONLY, dataclass
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from tanglewood._engines.distances.dbscan import dbscan_by_links, dbscan_by_search
+from tanglewood._engines.distances.dbscan import dbscan_by_arcs, dbscan_by_search
 from tanglewood._engines.distances.finder import Finder
 from tanglewood._engines.tree.cuts import NOISE, first_members
-from tanglewood._kinds.levels import checked_threshold
 from tanglewood._kinds.measured import Prepared
-from tanglewood._kinds.rows import Rows, is_sparse
+from tanglewood._kinds.rows import is_sparse, summed_cells
 from tanglewood._runtime.arrays import (
     Flags,
     Floats,
     Items,
-    empty_links,
+    Links,
     inverse_permutation,
     select_links,
 )
@@ -78,21 +77,27 @@ class DBSCAN(Estimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. A row counts as `sample_weight` rows toward `min_samples`."""
-        eps = checked_threshold(self.eps, False, "eps")
         min_samples = whole_number("min_samples", self.min_samples)
-        X, ids = self._checked(X, fewest=1)
-        weights = None if sample_weight is None else checked_weights(sample_weight, X.shape[0])
+        rows, ids = self._checked(X, fewest=1)
+        X = rows.values
         power = {"p": self.p} if self.metric in ("minkowski", "p") and self.p else {}
-        rows = X if self.metric == "precomputed" else Rows(X, drops_missing=self.metric == "cosine")
-        one_sided = {"symmetrize": "min"} if is_sparse(X) and rows is X else {}
+        is_graph = self.metric == "precomputed" and is_sparse(X)
+        one_sided = {"symmetrize": "min"} if is_graph else {}
         kind = self._kind(power | (self.metric_params or {}), **one_sided)
+        eps = kind.checked_threshold(self.eps, "eps")
+        weights = checked_weights(sample_weight, len(rows), kind)
         with self._running() as workers:
-            prepared = kind.prepare(rows, ids, workers)
+            prepared = kind.prepare(
+                replace(rows, drops_missing=self.metric == "cosine"), ids, workers
+            )
             kept = singletons(X.shape[0]) if prepared.kept is None else prepared.kept
             eps = float(np.float32(eps)) if prepared.kind.float32 else eps
             rank = singletons(kept.size) if (rank := prepared.rank) is None else rank
             weights = None if weights is None else weights[kept]
-            group, is_core = _groups(prepared, eps, min_samples, weights, rank, workers)
+            if is_graph:
+                group, is_core = _groups_in_graph(X, eps, min_samples, weights, rank)
+            else:
+                group, is_core = _groups(prepared, eps, min_samples, weights, rank, workers)
         order = inverse_permutation(rank)
         first_core = first_members(np.where(is_core, group, np.int32(NOISE)), order)
         heads = order[is_core[order] & (first_core[order] == order)]
@@ -113,13 +118,30 @@ def _groups(
     rank: Items,
     workers: Workers,
 ) -> tuple[Items, Flags]:
-    metric, listed, limit = prepared.metric, prepared.listed, prepared.metric.highest_cost(eps)
-    if weights is None and prepared.kind.has_rows and rank.size:
-        return dbscan_by_search(metric, limit, min_samples, rank, workers)
-    weights = np.ones(rank.size) if weights is None else weights
-    if listed is not None or not rank.size:
-        links = empty_links() if listed is None else select_links(listed, listed.level <= limit)
-        return dbscan_by_links(lambda: [links], weights, min_samples, rank)
+    if not rank.size:
+        return rank, np.zeros(0, np.bool_)
+    metric, limit = prepared.metric, prepared.metric.highest_cost(eps)
+    if prepared.kind.has_rows and (weights is None or weights.min() >= 0):
+        return dbscan_by_search(metric, limit, min_samples, weights, rank, workers)
+    # A matrix is read as it is, and with negative weights no count may stop early.
     finder = Finder(metric, singletons(rank.size), None, limit, workers)
-    batches = partial(finder.within, finder.queries, finder.n_within())
-    return dbscan_by_links(batches, weights, min_samples, rank)
+    n_links = finder.n_within()
+
+    def arcs() -> Iterator[Links]:
+        for links in finder.within(finder.queries, n_links):
+            yield from (links, Links(links.b, links.a, links.level))
+
+    return dbscan_by_arcs(
+        arcs, np.ones(rank.size) if weights is None else weights, min_samples, rank
+    )
+
+
+def _groups_in_graph(
+    graph: Any, eps: float, min_samples: int, weights: Floats | None, rank: Items
+) -> tuple[Items, Flags]:
+    """As in scikit-learn, a row's neighbours are its own stored cells, and not their mirrors."""
+    cells = summed_cells(graph)
+    arcs = Links(cells.row.astype(np.int32), cells.col.astype(np.int32), cells.data.astype(float))
+    arcs = select_links(arcs, (arcs.level <= eps) & (arcs.a != arcs.b))
+    weights = np.ones(rank.size) if weights is None else weights
+    return dbscan_by_arcs(lambda: [arcs], weights, min_samples, rank)

@@ -4,17 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from tanglewood._answers.density import stable_choice, stable_labels
+from tanglewood._engines.distances.cores import most_needed, summable
 from tanglewood._engines.distances.finder import Finder
-from tanglewood._engines.distances.named import checked_forest
-from tanglewood._engines.distances.search import metric_forest
 from tanglewood._engines.forest.kruskal import WEAKEST_LINK
 from tanglewood._engines.tree.cuts import NOISE
-from tanglewood._engines.tree.stability import Stable, clusters_at, outlier_scores, strengths
-from tanglewood._kinds.measured import Prepared
-from tanglewood._kinds.record import Record
+from tanglewood._engines.tree.stability import Stable, chosen_clusters, outlier_scores, strengths
+from tanglewood._kinds.measured import ChangedDataError, Prepared
 from tanglewood._kinds.rows import Rows, is_sparse
 from tanglewood._runtime.arrays import Counts, Flags, Floats, Items, inverse_permutation
 from tanglewood._runtime.limits import whole_number
@@ -54,8 +52,10 @@ class HDBSCAN(Estimator):
         Which centres of the clusters to work out.
     alpha : float
         Must be 1.
-    algorithm, leaf_size, copy
-        Accepted, and change nothing. The input is never changed.
+    copy : bool
+        Keep a copy of `X` for `predict`, which otherwise stops if `X` has changed since.
+    algorithm, leaf_size
+        Accepted, and change nothing.
     n_jobs : int
         The number of threads. None uses every core.
 
@@ -113,8 +113,9 @@ class HDBSCAN(Estimator):
             raise ValueError(f"store_centers cannot be {self.store_centers!r}")
         if self.store_centers and self.metric == "precomputed":
             raise ValueError("Cannot store centers when using a precomputed distance matrix.")
-        X, ids = self._checked(X, finite=False)
-        weights = None if sample_weight is None else checked_weights(sample_weight, X.shape[0])
+        rows, ids = self._checked(X, finite=False)
+        X, kind = rows.values, self._kind(self.metric_params, min_samples=min_samples)
+        weights = checked_weights(sample_weight, len(rows), kind)
         if weights is not None and weights.min() < 0:
             raise ValueError("sample_weight cannot be negative")
         if min_samples > (total := X.shape[0] if weights is None else weights.sum()):
@@ -122,16 +123,17 @@ class HDBSCAN(Estimator):
                 f"min_samples ({min_samples}) must be at most the number of samples in "
                 f"X ({total:g})"
             )
-        self._data = X if self.metric == "precomputed" else Rows(X, ids, drops_missing=True)
+        rows = replace(rows, drops_missing=True)
+        self._data = None  # for `predict`
+        if kind.has_rows:
+            self._data = replace(rows, values=X.copy() if self.copy is True else X)
         self._sample_weight = 1.0 if weights is None else weights
         self._cores: list[Floats] = []  # once `predict` needs them
         with self._running() as workers:
-            kind = self._kind(self.metric_params, min_samples=min_samples)
-            prepared = kind.prepare(self._data, ids, workers)
-            if weights is None:
-                record = prepared.record(kind.forest(prepared, workers, "auto"))
-            else:
-                record = _weighted(prepared, weights, workers)
+            prepared = kind.prepare(rows, ids, workers)
+            if weights is not None:
+                prepared = prepared.weighted(weights)
+            record = kind.record(prepared, workers)
         self.hierarchy_ = Hierarchy(record)
         method, epsilon = self.cluster_selection_method, self.cluster_selection_epsilon
         stable = stable_choice(
@@ -149,7 +151,7 @@ class HDBSCAN(Estimator):
         self._stable, labels = stable, stable_labels(record, stable)
         self._label_of = np.full(stable.chosen.size + 1, NOISE, np.int64)
         self._label_of[stable.partition] = labels
-        self.labels_ = _marked(labels.copy(), X, record.kind.left_out(record)[0])
+        self.labels_ = _marked(labels.copy(), X, record.not_compared)
         self.probabilities_ = np.where(self.labels_ == _MISSING, np.nan, stable.strength)
         self.outlier_scores_ = np.where(self.labels_ < NOISE, np.nan, outlier_scores(stable))
         chosen = np.flatnonzero(self._label_of >= 0)
@@ -165,48 +167,60 @@ class HDBSCAN(Estimator):
         With `return_strengths`, give the labels and how firmly each row belongs, from 0 to 1.
         """
         check_is_fitted(self)
-        if self.metric == "precomputed":
+        if self._data is None:
             raise ValueError("predict needs a model of coordinates, not of a precomputed matrix")
-        X = validate_data(self, X, accept_sparse="csr", ensure_all_finite=False, reset=False)
+        X = self._numbers(X, ensure_all_finite=False, reset=False)
         chosen, level = np.full(X.shape[0], NOISE, np.int32), np.full(X.shape[0], np.inf)
         with self._running() as workers:
-            prepared = self._kind(self.metric_params).prepare(
-                self._data, None, workers, Rows(X, drops_missing=True)
-            )
+            prepared = self._prepared_with(Rows(X, drops_missing=True), workers)
             asked = singletons(0) if prepared.query is None else prepared.query.kept
             if asked.size:
                 item, level[asked] = self._nearest_in_reach(prepared, workers)
-                chosen[asked] = self._stable.chosen[clusters_at(self._stable, item, level[asked])]
+                chosen[asked] = chosen_clusters(self._stable, item, level[asked])
         is_left_out = np.bincount(asked, minlength=X.shape[0]) == 0
         labels = _marked(self._label_of[chosen], X, is_left_out)
         if return_strengths:
             return labels, strengths(self._stable.clusters, chosen, level)
         return labels
 
+    def _prepared_with(self, query: Rows, workers: Workers) -> Prepared:
+        """Prepare the fitted rows again, beside new ones."""
+        record, kind = self.hierarchy_._record, self._kind(self.metric_params)
+        try:
+            return kind.again(record, self._data, None, workers, query)[0]
+        except ChangedDataError:
+            raise ValueError(
+                "X has been changed in place since it was fitted; fit again, with copy=True"
+            ) from None
+
     def _nearest_in_reach(self, prepared: Prepared, workers: Workers) -> tuple[Items, Floats]:
-        """Give the item at the least mutual reachability from each query, and that level."""
-        metric, rows = prepared.metric, singletons(prepared.metric.n_items)
-        kept = rows[: prepared.n_rows] if prepared.kept is None else prepared.kept
-        weights = np.broadcast_to(self._sample_weight, len(prepared.ids))[kept]
-        items, rank = rows[: kept.size][weights > 0], rows.copy()
-        rank[: kept.size] = rank[: kept.size] if prepared.rank is None else prepared.rank
-        count = max(self.hierarchy_.origin["min_samples"] - 1, 1)  # the package leaves the item out
+        """Give the item at the least mutual reachability from each query, and that level.
+
+        As in the hdbscan package, a core leaves its own item out, and the item is sought among
+        the nearest, up to twice a core's weight.
+        """
+        metric, n_rows, items = prepared.metric, prepared.n_rows, prepared.compared_rows
+        count = max(self.hierarchy_.origin["min_samples"] - 1, 1)
         if not self._cores:
+            cores = np.full(n_rows, np.inf)
             finder = Finder(metric, items, None, WEAKEST_LINK, workers)
-            cores = np.full(kept.size, np.inf)
-            cores[items] = metric.to_levels(
-                finder.core_costs(count, weights if np.ndim(self._sample_weight) else None)
-            )
+            cores[items] = metric.to_levels(finder.core_costs(count, prepared.row_weights))
             self._cores.append(cores)
-        finder = Finder(metric, items, rows[kept.size :], WEAKEST_LINK, workers)
-        near = finder.nearest(2 * count, rank)
-        row = inverse_permutation(rank)[near.rank.clip(max=kept.size - 1)]
+        weights = np.ones(n_rows) if prepared.row_weights is None else prepared.row_weights
+        weights, rank = summable(weights, 2 * count), singletons(metric.n_items)
+        if prepared.rank is not None:
+            rank[:n_rows] = prepared.rank
+        finder = Finder(metric, items, rank[n_rows:], WEAKEST_LINK, workers)
+        near = finder.nearest(most_needed(weights[items], 2 * count), rank)
+        row = inverse_permutation(rank)[near.rank.clip(max=n_rows - 1)]
         levels = metric.to_levels(near.cost)
         each, reached = np.arange(len(row)), np.cumsum(weights[row], axis=1)
         own = levels[each, np.minimum((reached <= count).sum(axis=1), row.shape[1] - 1)]
         levels = np.maximum(np.maximum(levels, self._cores[0][row]), own[:, None])
+        levels[reached - weights[row] >= 2 * count] = np.inf
         best = levels.argmin(axis=1)
-        return kept[row[each, best]], levels[each, best]
+        item = row[each, best] if prepared.kept is None else prepared.kept[row[each, best]]
+        return item, levels[each, best]
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Counts:
         """Give the labels of DBSCAN without border points, for links below `cut_distance`."""
@@ -249,23 +263,3 @@ def _marked(labels: Counts, X: Any, is_left_out: Flags) -> Counts:
         sums = np.asarray(abs(X[rows]).sum(axis=1)).ravel()
         labels[rows] = np.select([np.isnan(sums), np.isinf(sums)], [_MISSING, _INFINITE], NOISE)
     return labels
-
-
-def _weighted(prepared: Prepared, weights: Floats, workers: Workers) -> Record:
-    kind, metric, rank = prepared.kind, prepared.metric, prepared.rank
-    if prepared.listed is not None:
-        raise ValueError(
-            "sample_weight needs rows or a dense matrix, not a sparse one of distances"
-        )
-    kept = singletons(weights.size) if prepared.kept is None else prepared.kept
-    items, costs = singletons(kept.size)[weights[kept] > 0], np.full(kept.size, np.inf)
-    finder = Finder(metric, items, None, WEAKEST_LINK, workers)
-    costs[items] = finder.core_costs(kind.min_samples, weights[kept])
-    forest = metric_forest(
-        metric, 1, workers, rank, items=singletons(kept.size)[costs < np.inf], core=costs
-    )
-    core = np.full(weights.size, np.inf)
-    core[kept] = metric.to_levels(costs)
-    extras = {**prepared.extras, "weight": weights, "core": core}
-    prepared = prepared._replace(kind=replace(kind, is_weighted=True), extras=extras)
-    return prepared.record(checked_forest(metric, forest, rank, prepared.row_name, workers))

@@ -1,7 +1,5 @@
 """Equal rows, which need to be compared only once."""
 
-import functools
-
 import numpy as np
 
 from tanglewood._engines.distances.metric import Metric
@@ -20,10 +18,6 @@ from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.lanes import prefetch
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers, spans
-
-_FEW_ROWS = 10_000
-_MANY_LENGTHS = 256
-_MOST_AXES = 32  # with more, all pairs are compared in any case
 
 
 def _words(rows: Array) -> Array:
@@ -107,24 +101,3 @@ def links_of_copies(metric: Metric, links: Links, first: Items, rank: Ranks) -> 
     at_zero = select_links(links, np.flatnonzero(links.level == 0))
     np.minimum.at(target, np.maximum(at_zero.a, at_zero.b), np.minimum(at_zero.a, at_zero.b))
     return leaves._replace(a=target[leaves.a])
-
-
-def in_few_lengths(rows: Array, workers: Workers) -> Array:
-    """Where hundreds of different rows have one direction, give them one length too.
-
-    Under cosine, only rounding tells their pairs apart, and no search could skip any of those.
-    """
-    if len(rows) <= _FEW_ROWS or rows.shape[1] > _MOST_AXES:
-        return rows
-    with np.errstate(invalid="ignore"):  # a row of zeros is refused later
-        directions = rows / functools.reduce(np.maximum, abs(rows.T))[:, None]
-    hashes = row_hashes(directions, workers)
-    buckets = hashes & (1 << len(rows).bit_length()) - 1
-    crowded = np.flatnonzero(np.bincount(buckets)[buckets] >= _MANY_LENGTHS)
-    _, kind = np.unique(hashes[crowded], return_inverse=True)
-    _, distinct = np.unique(row_hashes(rows[crowded], workers), return_index=True)
-    crowded = crowded[np.bincount(kind[distinct])[kind] >= _MANY_LENGTHS]
-    if crowded.size:
-        rows = rows.copy()
-        rows[crowded] = directions[crowded]
-    return rows

@@ -1,8 +1,10 @@
-"""Each point's cost to its k-th nearest in a kd-tree, where k is too large for sorted lists.
+"""Core costs: the cost within which an item has `min_samples` items, itself included.
 
-A point gathers the costs below a bound, and selects the k-th of them whenever its room is full.
-The first bound is a guess from the point before, which is near.
+Items may have weights, and then count for those. Costs are gathered, from a kd-tree or from a whole
+row of all pairs, and the core cost is found among them by quickselect.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,28 +22,101 @@ from tanglewood._engines.distances.kdtree import (
     point_gap,
     sibling,
 )
+from tanglewood._engines.distances.metric import Metric
 from tanglewood._runtime.arrays import Floats, Items
 from tanglewood._runtime.hashing import mixed
 from tanglewood._runtime.kernels import inline, kernel
-from tanglewood._runtime.lanes import WIDTH, popcount, store, to_bits
+from tanglewood._runtime.lanes import WIDTH, lesser, load, popcount, store, to_bits
 from tanglewood._runtime.workers import Workers, spans
 
-_COSTS_PER_TASK = 1 << 21
+_COSTS_PER_TASK = 1 << 21  # a few milliseconds of work
 
 
-def core_costs(metric: Coordinates, tree: KdTree, n_others: int, workers: Workers) -> Floats:
-    """Give each point's cost to its `n_others`-th nearest other point, padded."""
-    core = np.zeros(tree.rank.size + WIDTH)
-    margin = 1 + (4 / n_others**0.5 + 0.1) / metric.n_axes**0.5
+class _Gathered(NamedTuple):
+    """Room for one item's costs to others. Those others' weights go with them, if they have any."""
+
+    costs: Floats
+    weights: Floats
+
+
+def summable(weights: Floats, enough: float = np.inf) -> Floats:
+    """Round weights up to a grid on which every sum of them is exact, and so free of their order.
+
+    Whole weights stay as they are, and ten of 0.1 make at least 1. No weight counts for more than
+    `enough`, so that a huge one does not coarsen the grid.
+    """
+    weights = np.minimum(weights, enough)
+    highest_sum = float(abs(weights).max(initial=0)) * weights.size
+    step = 2.0 ** max(int(np.frexp(highest_sum)[1]) - 52, -1000)
+    return np.ceil(weights / step) * step
+
+
+def most_needed(weights: Floats, total: float) -> int:
+    """Give a number of items that is sure to weigh `total`, whichever they are; or that of all."""
+    return min(int(np.searchsorted(np.cumsum(np.sort(weights)), total)) + 1, weights.size)
+
+
+def core_costs_in_tree(
+    metric: Coordinates, tree: KdTree, min_samples: int, weights: Floats | None, workers: Workers
+) -> Floats:
+    """Give the core cost of each point, padded. `weights` are `summable`, and in leaf order."""
+    core, n_points = np.zeros(tree.rank.size + WIDTH), tree.rank.size
+    # How many points a core holds, as a rule.
+    usual = min_samples if weights is None else min(int(min_samples / weights.mean()) + 1, n_points)
+    # A point's first bound is its neighbour's core cost, widened by a few standard deviations.
+    margin = 1 + (4 / usual**0.5 + 0.1) / metric.n_axes**0.5
+    padded_weights = None if weights is None else np.append(weights, np.zeros(WIDTH))
 
     def fill(part: slice) -> None:
-        scratch = np.empty(tree.depth + 2, np.int32), np.empty(2 * n_others + 3 * WIDTH)
-        leaves = tree.leaves[part]
-        _fill(metric.formula, tree, metric.periods, leaves, n_others, margin, scratch, core)
+        stack = np.empty(tree.depth + 2, np.int32)
+        room = _Gathered(*np.empty((2, n_points + 2 * WIDTH)))  # only what is touched costs memory
+        search = _Search(tree.leaves[part], float(min_samples), margin, 2 * usual + WIDTH)
+        _fill(metric.formula, tree, metric.periods, padded_weights, search, stack, room, core)
 
-    step = 1 + _COSTS_PER_TASK // (WIDTH * n_others * metric.n_axes)
+    step = 1 + _COSTS_PER_TASK // (WIDTH * usual * metric.n_axes)
     workers.map(fill, spans(tree.leaves.size, step), "Measuring density")
     return core
+
+
+def core_costs_by_rows(
+    metric: Metric,
+    queries: Items,
+    items: Items,
+    min_samples: int,
+    weights: Floats | None,
+    workers: Workers,
+) -> Floats:
+    """Give the core costs of some of the `items`, which rise, by measuring each against all.
+
+    `weights` has one for each of the metric's rows.
+    """
+    core = np.full(queries.size, np.inf)
+    if weights is None and min_samples > items.size:
+        return core
+    own_place = np.searchsorted(items, queries)
+    weights = None if weights is None else summable(weights[items], min_samples)
+
+    def fill(rows: slice) -> None:
+        costs = metric.block(queries[rows], items)
+        # An item is always in its own reach, even where the metric does not say so.
+        costs[np.arange(len(costs)), own_place[rows]] = costs.min(axis=1, initial=0)
+        if weights is None:
+            costs = costs[:, : items.size]
+            costs.partition(min_samples - 1, axis=1)  # NumPy's is vectorised, which ours is not
+            core[rows] = costs[:, min_samples - 1]
+        else:
+            _select_in_rows(costs, weights, np.empty(items.size), float(min_samples), core[rows])
+
+    rows_per_task = max(16, (1 << 19) // max(items.size, 1))
+    workers.map(fill, spans(queries.size, rows_per_task), "Finding neighbours")
+    return core
+
+
+class _Search(NamedTuple):
+    leaves: Items
+    needed: float
+    margin: float
+    capacity: int  # the costs that are gathered before the bound is tightened
 
 
 @kernel
@@ -49,17 +124,24 @@ def _fill(
     formula: int,
     tree: KdTree,
     periods: Floats | None,
-    leaves: Items,
-    rank: int,
-    margin: float,
-    scratch: tuple[Items, Floats],
+    weights: Floats | None,
+    search: _Search,
+    stack: Items,
+    room: _Gathered,
     core: Floats,
 ) -> None:
-    (stack, costs), nodes, guess = scratch, tree.nodes, np.inf
-    for leaf in leaves:
+    """Find the core cost of each point of some leaves, walking outward from its own leaf.
+
+    Every cost below `bound` is gathered or has yet to be met. Whenever the room is full, the core
+    cost among those so far becomes the bound. A first bound is only a guess, so if it leaves too
+    little, the point is searched again without one.
+    """
+    nodes, guess = tree.nodes, np.inf
+    for leaf in search.leaves:
         point = nodes[leaf, START]
         while point < nodes[leaf, STOP]:
-            bound, count, depth, climbed, stack[0] = guess, 0, 1, leaf, leaf
+            bound, count, capacity = guess, 0, search.capacity
+            stack[0], depth, climbed = leaf, 1, leaf
             while depth or climbed:
                 if not depth:
                     stack[0], depth, climbed = sibling(climbed), 1, nodes[climbed, ABOVE]
@@ -74,50 +156,82 @@ def _fill(
                     depth += 2
                     continue
                 first = nodes[node, START]
-                found = point_costs(formula, tree, periods, first, point, tree.columns)
-                store(costs, count, found)
-                below = to_bits(found < bound) & lanes_before(first, nodes[node, STOP])
-                count = _keep(costs, count, below)
-                if count + WIDTH > costs.size:
-                    bound, count = _select(costs, count, rank), rank + 1
-            if count <= rank and guess < np.inf:  # the point itself is among the costs, at 0
+                costs = point_costs(formula, tree, periods, first, point, tree.columns)
+                below = to_bits(costs < bound) & lanes_before(first, nodes[node, STOP])
+                store(room.costs, count, costs)
+                if weights is not None:
+                    store(room.weights, count, load(weights, first))
+                    _keep_lanes(room.weights, count, below)
+                count = _keep_lanes(room.costs, count, below)
+                if count > capacity:
+                    found, count = _select(room, weights, count, search.needed)
+                    bound, capacity = lesser(bound, found), max(capacity, 2 * count)
+            found = _select(room, weights, count, search.needed)[0]
+            if found == np.inf and guess < np.inf:
                 guess = np.inf
                 continue
-            core[point] = _select(costs, count, rank)
-            guess, point = core[point] * margin, point + 1
+            core[point] = found
+            guess, point = found * search.margin, point + 1
+
+
+@kernel
+def _select_in_rows(
+    costs: Floats, weights: Floats, scratch: Floats, needed: float, core: Floats
+) -> None:
+    for row in range(core.size):
+        for column in range(weights.size):
+            scratch[column] = weights[column]
+        core[row] = _select(_Gathered(costs[row], scratch), weights, weights.size, needed)[0]
 
 
 @inline
-def _keep(costs: Floats, count: int, lanes: int) -> int:
+def _keep_lanes(values: Floats, count: int, lanes: int) -> int:
     """Close the gaps between the chosen lanes from `count` on, and give the new count."""
-    if lanes & (lanes + 1) == 0:
+    if lanes & (lanes + 1) == 0:  # they are the first few already
         return count + popcount(lanes)
     first = count
     for lane in range(WIDTH):
-        costs[count] = costs[first + lane]
+        values[count] = values[first + lane]
         count += lanes >> lane & 1
     return count
 
 
 @inline
-def _select(values: Floats, size: int, rank: int) -> float:
-    """Give the value of a rank from 0, and move it there, with none higher before it."""
+def _select(room: _Gathered, weights: Floats | None, size: int, needed: float) -> tuple[float, int]:
+    """Give the lowest cost up to which the first `size` weigh `needed`, or inf if they never do.
+
+    Also gives how many at the front, none above that cost, then weigh enough. All costs before
+    `low` are below the answer, and `needed` is what the rest must still bring.
+    """
     low, high, turn = 0, size, 1
-    while True:
+    while low < high:
         turn = mixed(turn, 1) & 0x7FFFFFFFFFFFFFFF
-        pivot = values[low + ((turn >> 32) * (high - low) >> 31)]
-        split = _move_to_front(values, low, high, pivot, False)
-        if split == low:
-            split = _move_to_front(values, low, high, pivot, True)
-            if rank < split:
-                return pivot
-        low, high = (low, split) if rank < split else (split, high)
+        pivot = room.costs[low + ((turn >> 32) * (high - low) >> 31)]
+        split, weight = _move_to_front(room, weights, low, high, pivot, False)
+        if weight >= needed:
+            high = split
+            continue
+        if split == low:  # the pivot is the lowest, so take all that equal it
+            split, weight = _move_to_front(room, weights, low, high, pivot, True)
+            if weight >= needed:
+                return pivot, low + int(needed) if weights is None else split
+        low, needed = split, needed - weight
+    return np.inf, size
 
 
 @inline
-def _move_to_front(values: Floats, low: int, high: int, pivot: float, or_equal: bool) -> int:
-    for at in range(low, high):  # swapped always and kept by counting: no branch to miss
-        value = values[at]
-        values[at], values[low] = values[low], value
-        low += value <= pivot if or_equal else value < pivot
-    return low
+def _move_to_front(
+    room: _Gathered, weights: Floats | None, low: int, high: int, pivot: float, or_equal: bool
+) -> tuple[int, float]:
+    """Partition a range about the pivot. Give where the front ends, and what it weighs."""
+    split, weight = low, 0.0
+    for at in range(low, high):  # always swapped, and kept by counting: a branch is a coin toss
+        cost = room.costs[at]
+        is_front = cost <= pivot if or_equal else cost < pivot
+        room.costs[at], room.costs[split] = room.costs[split], cost
+        if weights is not None:
+            own = room.weights[at]
+            room.weights[at], room.weights[split] = room.weights[split], own
+            weight += own * is_front
+        split += is_front
+    return split, np.float64(split - low) if weights is None else weight

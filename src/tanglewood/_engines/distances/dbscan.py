@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from tanglewood._engines.distances.cores import summable
 from tanglewood._engines.distances.finder import Finder
 from tanglewood._engines.distances.metric import Metric
 from tanglewood._engines.distances.search import metric_forest
@@ -29,11 +30,16 @@ from tanglewood._runtime.workers import Workers
 
 
 def dbscan_by_search(
-    metric: Metric, limit: float, min_samples: int, rank: Items, workers: Workers
+    metric: Metric,
+    limit: float,
+    min_samples: int,
+    weights: Floats | None,
+    rank: Items,
+    workers: Workers,
 ) -> tuple[Items, Flags]:
     """Give a partition and its core items, without listing the pairs up to the cost `limit`."""
     items = singletons(metric.n_items)
-    is_core = Finder(metric, items, None, limit, workers).are_core(min_samples)
+    is_core = Finder(metric, items, None, limit, workers).are_core(min_samples, weights)
     forest = metric_forest(metric, 1, workers, limit=limit, items=items[is_core])
     group = components(items.size, forest)
     if is_core.any() and not is_core.all():
@@ -44,22 +50,22 @@ def dbscan_by_search(
     return group if is_core.any() else np.full_like(group, NOISE), is_core
 
 
-def dbscan_by_links(
+def dbscan_by_arcs(
     batches: Callable[[], Iterable[Links]], weights: Floats, min_samples: int, rank: Items
 ) -> tuple[Items, Flags]:
-    """Do the same by two readings of all those pairs, each of which must come once."""
+    """Do the same by two readings of the arcs, each of which says that `b` is a neighbour of `a`.
+
+    Weights may be negative, and an arc need not have its reverse.
+    """
+    weights = summable(weights)
     reached, group, borders = weights.copy(), singletons(rank.size), empty_links()
     for a, b, _ in batches():
-        reached += np.bincount(a, weights[b], rank.size) + np.bincount(b, weights[a], rank.size)
+        reached += np.bincount(a, weights[b], rank.size)
     is_core = reached >= min_samples
-    for links in batches():
-        at_a, at_b = is_core[links.a], is_core[links.b]
-        unite_all(group, links.a[at_a & at_b], links.b[at_a & at_b])
-        inward = (
-            select_links(links, at_b & ~at_a),
-            select_links(Links(links.b, links.a, links.level), at_a & ~at_b),
-        )
-        borders = join_links([borders, *inward])
+    for a, b, level in batches():
+        from_core, to_core = is_core[a], is_core[b]
+        unite_all(group, a[from_core & to_core], b[from_core & to_core])
+        borders = join_links([borders, select_links(Links(b, a, level), from_core & ~to_core)])
         borders = select_links(borders, best_of_each(borders.a, borders.level, rank[borders.b]))
     group[~is_core] = NOISE
     group[borders.a] = group[borders.b]

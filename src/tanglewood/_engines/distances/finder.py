@@ -11,7 +11,12 @@ from tanglewood._engines.distances.all_pairs import (
     warn_if_slow,
 )
 from tanglewood._engines.distances.coordinates import Coordinates
-from tanglewood._engines.distances.cores import core_costs
+from tanglewood._engines.distances.cores import (
+    core_costs_by_rows,
+    core_costs_in_tree,
+    most_needed,
+    summable,
+)
 from tanglewood._engines.distances.kdtree import build_tree, with_ranks
 from tanglewood._engines.distances.metric import Metric
 from tanglewood._engines.distances.nearest import NOBODY, Nearest, sort_heaps
@@ -77,39 +82,45 @@ class Finder:
     def core_costs(self, min_samples: int, weights: Floats | None = None) -> Floats:
         """Give the cost within which each item has `min_samples`, by weight and with its own.
 
-        One past the limit may be infinite.
+        `weights` has one, not negative, for each of the metric's rows. A cost past the limit may
+        be given as infinite.
         """
-        metric, items, n_others = self._metric, self._items, min_samples - 1
-        if weights is None and not 0 < n_others < items.size:
-            return np.full(items.size, np.inf if n_others else 0.0)
-        if weights is None and self._tree is not None and isinstance(metric, Coordinates):
-            core = np.empty(metric.n_items)
-            core[self._tree.rank] = core_costs(metric, self._tree, n_others, self._workers)[
-                : items.size
-            ]
+        metric, items, tree = self._metric, self._items, self._tree
+        own = np.zeros(metric.n_items + 1)  # the last is for a neighbour that was not found
+        own[items] = 1 if weights is None else summable(weights[items], min_samples)
+        if own.sum() < min_samples:
+            return np.full(items.size, np.inf)
+        if own[items].min() >= min_samples:
+            return np.zeros(items.size)
+        if tree is not None and isinstance(metric, Coordinates):
+            core, in_tree = np.empty(metric.n_items), None if weights is None else own[tree.rank]
+            found = core_costs_in_tree(metric, tree, min_samples, in_tree, self._workers)
+            core[tree.rank] = found[: items.size]
             return core[items]
-        weight = np.append(np.ones(metric.n_items) if weights is None else weights, 0.0)
-        while True:
-            costs, rows = self.nearest(n_others, singletons(metric.n_items))
-            reached = np.cumsum(
-                weight[np.minimum(np.column_stack((items, rows)), metric.n_items)], axis=1
-            )
-            n_short = (reached < min_samples).sum(axis=1)
-            if (
-                n_others >= items.size
-                or not ((n_short > rows.shape[1]) & (rows[:, -1] != NOBODY)).any()
-            ):
-                costs = np.column_stack((np.zeros(items.size), costs, np.full(items.size, np.inf)))
-                return costs[np.arange(items.size), n_short]
-            n_others = 2 * n_others + 1
+        # Heaps of twice the usual number settle nearly all items. The rest are measured in full.
+        usual = min_samples / own[items].mean()
+        k = min(most_needed(own[items], min_samples) - 1, int(2 * usual) + 8)
+        costs, rows = self.nearest(k, singletons(metric.n_items))
+        reached = own[items, None] + np.cumsum(own[np.minimum(rows, metric.n_items)], axis=1)
+        costs = np.column_stack((costs, np.full(items.size, np.inf)))
+        core = costs[np.arange(items.size), (reached < min_samples).sum(axis=1)]
+        core[own[items] >= min_samples] = 0
+        is_open = (core == np.inf) & (rows[:, -1] != NOBODY)
+        core[is_open] = core_costs_by_rows(
+            metric, items[is_open], items, min_samples, own, self._workers
+        )
+        return core
 
-    def are_core(self, min_samples: int) -> Flags:
-        """Tell which items have `min_samples` within the limit, counting themselves."""
+    def are_core(self, min_samples: int, weights: Floats | None = None) -> Flags:
+        """Tell which items have `min_samples` within the limit, as `core_costs` counts."""
         metric, tree = self._metric, self._tree
         if tree is None or not isinstance(metric, Coordinates):
-            return self.core_costs(min_samples) <= self._limit
+            return self.core_costs(min_samples, weights) <= self._limit
+        weights = None if weights is None else summable(weights[tree.rank], min_samples)
         is_core = np.empty(metric.n_items, bool)
-        is_core[tree.rank] = has_enough(metric, tree, self._limit, min_samples, self._workers)
+        is_core[tree.rank] = has_enough(
+            metric, tree, self._limit, min_samples, weights, self._workers
+        )
         return is_core[self._items]
 
     def n_within(self) -> float:

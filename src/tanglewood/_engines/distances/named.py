@@ -9,7 +9,6 @@ import numpy as np
 
 from tanglewood._engines.distances.bits import BitPlanes, Counting, dense_codes
 from tanglewood._engines.distances.coordinates import Coordinates
-from tanglewood._engines.distances.copies import in_few_lengths
 from tanglewood._engines.distances.foreign import ForeignMetric
 from tanglewood._engines.distances.formulas import Formula
 from tanglewood._engines.distances.metric import Metric
@@ -32,6 +31,7 @@ COORDINATE_METRICS = (*_NORMS, "cosine", "correlation", *ON_SPHERE)
 FITTED_METRICS = ("seuclidean", "mahalanobis")  # unless their parameters are given
 _TUNED = (*COORDINATE_METRICS, "hamming", "jaccard", "matching")
 _BOOLEAN = ("dice", "matching", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+SHARE_METRICS = ("hamming", "jaccard", *(name for name in _BOOLEAN if name != "yule"))  # 0 to 1
 _SCIPY = (
     *("braycurtis", "canberra", "dice", "jensenshannon", "mahalanobis", "minkowski"),
     *("rogerstanimoto", "russellrao", "seuclidean", "sokalsneath", "yule"),
@@ -156,7 +156,7 @@ def _angle(rows: Array, name: str, row_name: Callable[[int], str], workers: Work
     if name == "correlation":
         rows = rows.astype(np.float64)
         rows -= rows.mean(axis=1, keepdims=True)
-    metric = Coordinates(in_few_lengths(rows, workers), Formula.COSINE, workers)
+    metric = Coordinates(rows, Formula.COSINE, workers)
     _require_direction(metric.rows.squares > 0, name, row_name)
     return metric
 

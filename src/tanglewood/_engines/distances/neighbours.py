@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tanglewood._engines.distances.coordinates import Coordinates
-from tanglewood._engines.distances.cores import core_costs
+from tanglewood._engines.distances.cores import core_costs_in_tree
 from tanglewood._engines.distances.formulas import JUST_ABOVE, snapped
 from tanglewood._engines.distances.kdtree import (
     ABOVE,
@@ -105,7 +105,7 @@ def find_neighbours(
     if core is not None:
         found = found._replace(core=np.append(core, np.zeros(WIDTH)))
     elif n_others > n_listed:
-        found = found._replace(core=core_costs(metric, tree, n_others, workers))
+        found = found._replace(core=core_costs_in_tree(metric, tree, n_others + 1, None, workers))
     if found.core.size:
         workers.map(
             lambda at: _sort_lists(*setting, at.start, at.stop, found, _sorting_room(size)),

@@ -8,6 +8,7 @@ from tanglewood._engines.distances.all_pairs import Pairing, add_pairs, nearest_
 from tanglewood._engines.distances.boruvka import tree_links
 from tanglewood._engines.distances.coordinates import Coordinates
 from tanglewood._engines.distances.copies import links_of_copies, spare_copies
+from tanglewood._engines.distances.cores import core_costs_by_rows
 from tanglewood._engines.distances.kdtree import KdTree, build_tree, with_ranks
 from tanglewood._engines.distances.metric import Metric
 from tanglewood._engines.distances.nearest import NOBODY, Bulk, Nearest
@@ -30,7 +31,7 @@ from tanglewood._runtime.arrays import (
 from tanglewood._runtime.lanes import WIDTH
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import sort_links
-from tanglewood._runtime.workers import Workers, spans
+from tanglewood._runtime.workers import Workers
 
 Algorithm = Literal["auto", "kd_tree", "all_pairs", "prim"]
 
@@ -72,7 +73,8 @@ def metric_forest(
         is_small = metric.n_items**2 * (metric.n_axes + 4) <= most
         algorithm = "prim" if algorithm == "auto" and is_small else algorithm
     if isinstance(metric, Coordinates) and algorithm == "prim":
-        core = core_costs_by_rows(metric, items, min_samples, workers) if core is None else core
+        if min_samples > 1:
+            core = core_costs_by_rows(metric, items, items, min_samples, None, workers)
         links = prim_links(metric, core, rank)
     else:
         if metric.contents is not None and is_whole and core is None:
@@ -110,7 +112,8 @@ def _searched_links(
     warn_if_slow(metric, pairing.size * min(min_samples, 2), workers.threads)
     by_heaps = items.size / 2 * metric.seconds_per_pair + min_samples * _SECONDS_PER_NEIGHBOUR
     if min_samples > 1 and by_heaps > by_rows:
-        core = core_costs_by_rows(metric, items, min_samples, workers)
+        core = np.full(metric.n_items, np.inf)
+        core[items] = core_costs_by_rows(metric, items, items, min_samples, None, workers)
     elif min_samples > 1:
         near = nearest_pairs(metric, pairing, min_samples - 1, forest.sieve.rank, workers, limit)
         core, is_found = np.full(metric.n_items, np.inf), near.rank != NOBODY
@@ -138,24 +141,6 @@ def grown_forest(
     add_pairs(forest, metric, Pairing(new, old), None, workers, both_ways=False)
     add_pairs(forest, metric, Pairing(new), None, workers)
     return forest.links
-
-
-def core_costs_by_rows(
-    metric: Metric, items: Items, min_samples: int, workers: Workers
-) -> Floats | None:
-    """Give each item's cost to its `min_samples`-th nearest, itself included, from whole rows."""
-    if min_samples == 1:
-        return None
-    core = np.zeros(metric.n_items)
-
-    def band(rows: slice) -> None:
-        costs = metric.block(items[rows], items)[:, : items.size]
-        np.fill_diagonal(costs[:, rows], -np.inf)
-        costs.partition(min_samples - 1, axis=1)
-        core[items[rows]] = costs[:, min_samples - 1]
-
-    workers.map(band, spans(items.size, max(16, (1 << 19) // items.size)), "Finding neighbours")
-    return core
 
 
 def near_rows(

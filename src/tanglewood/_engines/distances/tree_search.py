@@ -30,7 +30,6 @@ from tanglewood._engines.distances.nearest import (
     with_bulk,
 )
 from tanglewood._runtime.arrays import (
-    Counts,
     Flags,
     Floats,
     Items,
@@ -40,7 +39,18 @@ from tanglewood._runtime.arrays import (
     join_links,
 )
 from tanglewood._runtime.kernels import kernel
-from tanglewood._runtime.lanes import WIDTH, lesser, load, lowest_bit, popcount, store, to_bits
+from tanglewood._runtime.lanes import (
+    WIDTH,
+    lesser,
+    load,
+    lowest_bit,
+    popcount,
+    store,
+    to_bits,
+    to_mask,
+    total,
+    where,
+)
 from tanglewood._runtime.workers import Workers, spans
 
 _TASK_SIZE = 2048
@@ -106,7 +116,7 @@ def within_in_tree(
         found = empty_links(1 << 16)
         while left.size:
             done, count = _within(
-                metric.formula, metric.periods, walk, both, left, limit, found, None
+                metric.formula, metric.periods, walk, both, left, limit, found, None, None
             )
             parts.append(copy_first(found, count))
             left, found = left[done:], found if done else empty_links(4 * found.level.size)
@@ -117,14 +127,20 @@ def within_in_tree(
 
 
 def has_enough(
-    metric: Coordinates, tree: KdTree, limit: float, enough: int, workers: Workers
+    metric: Coordinates,
+    tree: KdTree,
+    limit: float,
+    enough: int,
+    weights: Floats | None,
+    workers: Workers,
 ) -> Flags:
-    """Tell, in leaf order, which points have `enough` up to `limit` away, counting themselves."""
-    lacking = np.full(tree.rank.size, enough, np.int64)
+    """Tell which points have `enough` up to `limit` away, with their own. All is in leaf order."""
+    lacking = np.full(tree.rank.size, float(enough))
+    weights = None if weights is None else np.append(weights, np.zeros(WIDTH))
 
     def count(leaves: slice) -> None:
         walk, own = _walk_of(tree, tree), tree.leaves[leaves]
-        _within(metric.formula, metric.periods, walk, tree, own, limit, None, lacking)
+        _within(metric.formula, metric.periods, walk, tree, own, limit, None, lacking, weights)
 
     workers.map(count, spans(tree.leaves.size, _TASK_LEAVES), "Measuring density")
     return lacking <= 0
@@ -192,7 +208,8 @@ def _within(
     leaves: Items,
     limit: float,
     found: Links | None,
-    lacking: Counts | None,
+    lacking: Floats | None,
+    weights: Floats | None,
 ) -> tuple[int, int]:
     """Walk with a leaf of queries at a time, to list their links or to count down `lacking`.
 
@@ -225,7 +242,12 @@ def _within(
                 if hits & ~to_bits(costs * JUST_ABOVE <= limit):
                     hits &= to_bits(snapped(tree.is_rooted, costs) <= limit)
                 if lacking is not None:
-                    lacking[own + lane] -= popcount(hits)
+                    if weights is None:
+                        lacking[own + lane] -= popcount(hits)
+                    else:
+                        lacking[own + lane] -= total(
+                            where(to_mask(hits), load(weights, first), 0.0)
+                        )
                     seeking &= ~(int(lacking[own + lane] <= 0) << lane)
                 if found is not None:
                     if count + WIDTH > found.level.size:

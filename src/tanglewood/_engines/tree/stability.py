@@ -47,6 +47,7 @@ class Stable(NamedTuple):
     """The choice, with all that it rests on."""
 
     clusters: Condensed
+    reach: float  # the weakest level at which an item belongs to the whole, if that is chosen
     chosen: Items  # for each cluster, the chosen one that holds it, or `NOISE`
     cluster_of: Items  # the cluster that each item leaves,
     exit_level: Floats  # and the distance at which it does
@@ -67,12 +68,11 @@ def select_stable(tree: Tree, n_items: int, options: StableNodes) -> Stable:
     chosen, scratch = np.empty(count, np.int32), clusters._replace(mass=clusters.mass.copy())
     _choose(scratch, options, np.zeros(count, np.bool_), np.zeros(count, np.int32), chosen)
     partition, exit_level = chosen[cluster_of[:n_items]], exit_level[:n_items]
-    if chosen[0] == 0:  # of the whole, only the densest part counts as the single cluster
-        partition[
-            (exit_level > (options.epsilon or clusters.death[0])) | (exit_level == np.inf)
-        ] = NOISE
+    # Of the whole, only the densest part counts as the single cluster.
+    reach = min(options.epsilon or clusters.death[0], np.finfo(np.float64).max)
+    partition[(partition == 0) & (exit_level > reach)] = NOISE
     strength = strengths(clusters, partition, exit_level)
-    return Stable(clusters, chosen, cluster_of[:n_items], exit_level, partition, strength)
+    return Stable(clusters, reach, chosen, cluster_of[:n_items], exit_level, partition, strength)
 
 
 def strengths(clusters: Condensed, partition: Items, level: Floats) -> Floats:
@@ -90,10 +90,12 @@ def outlier_scores(stable: Stable) -> Floats:
     return 1 - np.divide(least, level, out=np.ones(level.size), where=level > least)
 
 
-def clusters_at(stable: Stable, item: Items, level: Floats) -> Items:
-    """Give the cluster that would hold a new item that joins each `item` at some level."""
+def chosen_clusters(stable: Stable, item: Items, level: Floats) -> Items:
+    """Give the chosen cluster, or `NOISE`, of a new item that joins each `item` at some level."""
     _climb(stable.clusters, cluster := stable.cluster_of[item], level)
-    return cluster
+    chosen = stable.chosen[cluster]
+    chosen[(chosen == 0) & (level > stable.reach)] = NOISE
+    return chosen
 
 
 @kernel
