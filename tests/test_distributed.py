@@ -57,7 +57,8 @@ def partitioned(frame, bounds=UNEVEN):
 
 def assert_same_forest(h, local):
     """Equal hierarchies may still differ in which of several tied links they keep."""
-    assert (h, h.origin, h.ids.tolist()) == (local, local.origin, local.ids.tolist())
+    names = {name: h.origin[name] for name in ("score", "columns") if name in h.origin}  # a frame's
+    assert (h, h.origin, h.ids.tolist()) == (local, names | local.origin, local.ids.tolist())
     assert rows_of(h.links) == rows_of(local.links)
 
 

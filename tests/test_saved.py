@@ -371,7 +371,7 @@ def test_fuzzed_members_are_refused_or_give_a_usable_hierarchy(path):
             assert "damaged" in str(error) or "upgrade" in str(error)  # noqa: PT017
         else:
             assert h.up_to is not None or why.level == h.to_ultrametric()[0, 2]
-            assert len(h.table(n_clusters=len(h))) == len(h)
+            assert len(h.table(n_clusters=max(h._record.n_compared, 1))) == len(h)
 
 
 @pytest.mark.parametrize(

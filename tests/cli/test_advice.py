@@ -12,6 +12,7 @@ from tanglewood._answers import widest
 FILES = {
     "p.csv": "id,x\na,0\nb,1\nc,5\n",
     "s.csv": "a,b,score\na,b,0.9\nb,c,0.2\n",
+    "apart.csv": "source,target,d\na,b,1\nc,d,1\n",
     "calls.csv": "id,p,q,r,s\na,1,1,1,1\nb,1,1,1,2\nc,1,1,0,0\n",
     "v.csv": "a,b,verdict\nb,c,different\n",
     "old.csv": "sample,outbreak,wide\na,X,W\nb,X,W\nc,Y,W\n",
@@ -48,8 +49,8 @@ CASES = [
     ("points parts --at 1 -o parts/t.csv", "put it elsewhere", "points parts --at 1 -o out.csv", CLUSTERS),
     (f"{POINTS} --up-to 0.5", "more than --up-to 0.5", f"{POINTS} --up-to 1", CLUSTERS),
     ("points p.csv --up-to 0.5 --n-clusters 2", "a higher --up-to", "points p.csv --up-to 2 --n-clusters 2", CLUSTERS),
-    ("points p.csv --up-to 2 --max-size 2", "or with none", "points p.csv --max-size 2", CLUSTERS),
-    ("profiles calls.csv --n-clusters 1", "2 is the least", "profiles calls.csv --n-clusters 2", "b,a,1.0\nc,c"),
+    ("points p.csv --up-to 2 --max-size 2", "drop --up-to", "points p.csv --max-size 2", CLUSTERS),
+    ("pairs apart.csv --distance 3 --n-clusters 1", "2 is the least", "pairs apart.csv --distance 3 --n-clusters 2", "b,a\nc,c"),
     (f"{POINTS} --linkage ward --scheduler x", "for single linkage", f"{POINTS} --linkage ward", CLUSTERS),
     (f"{PAIRS} --support edge --add-to s.tw", "so not --add-to", f"{PAIRS} --support edge --at 0.5", CLUSTERS),
     (f"{PAIRS} --verdicts v.csv --add-to s.tw", "all pairs at once", f"{PAIRS} --verdicts v.csv --at 0", CLUSTERS),

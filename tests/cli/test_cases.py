@@ -179,7 +179,8 @@ def test_a_float32_score_reaches_its_own_threshold(command):
     ):
         assert (h.cut(at=at).tolist(), h.why("x", "y", at=at).together) == ([0, 0, 1], True)
     mixed = [(["x"], ["y"], np.float32([0.9])), (["y"], ["z"], [0.8])]
-    assert tw.from_pair_batches(mixed, similarity=True).cut(at=0.9).max() == 2
+    with pytest.raises(ValueError, match="convert all the scores to one type"):
+        tw.from_pair_batches(mixed, similarity=True)
     assert tw.from_points(np.float32([0, 0.1])).cut(at=0.1).max() == 1
 
 

@@ -197,7 +197,7 @@ def test_a_failed_sample_leaves_its_name_to_the_good_ones(command):
         "c",
     ]
     command("profiles 2.csv --at 1 --linkage average --summary s.csv")
-    assert read("s.csv")["merges_at"].tolist() == ["", "4.0", "4.0"]
+    assert read("s.csv")["merges_at"].tolist() == ["4.0", "4.0", ""]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])

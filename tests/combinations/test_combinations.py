@@ -49,7 +49,7 @@ def client():
 def _quietly_in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "no level gives|starting over")
+        warnings.filterwarnings("ignore", "no level gives|starting over|the input lacks")
         yield
 
 

@@ -72,7 +72,7 @@ def test_a_digit_of_another_script_is_no_new_allele(written):
     [
         "S 1,poor\n",
         "S 1\tpoor\nS9\tlost\n",
-        "S 1,,\nS 9,lost,May\n",
+        "S 1,,\nS 8,lost,May\n",
         "sample\nS 1\n",
         "why,id\nx,S 1\n",
     ],

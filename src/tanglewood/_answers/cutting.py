@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._engines.distances.cores import summable
 from tanglewood._engines.tree.cuts import (
     NOISE,
     best_of_each,
@@ -21,6 +20,7 @@ from tanglewood._runtime.arrays import Array, Counts, Floats, Items, Links, sele
 from tanglewood._runtime.limits import no_collection, whole_number
 from tanglewood._runtime.messages import InputError, counted, warn
 from tanglewood._runtime.sorting import stable_order
+from tanglewood._runtime.weights import summable
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ import numbers
 import numpy as np
 
 from tanglewood._answers.cutting import numbered
-from tanglewood._engines.distances.cores import summable
 from tanglewood._engines.tree.building import multiway_tree
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._engines.tree.spans import add_sizes_up
@@ -15,6 +14,7 @@ from tanglewood._runtime.arrays import Counts, Links, join_links
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import sort_links
+from tanglewood._runtime.weights import summable
 from tanglewood._runtime.workers import Workers
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._engines.distances.cores import core_costs_by_rows, summable
+from tanglewood._engines.distances.cores import core_costs_by_rows
 from tanglewood._engines.distances.metric import Metric
 from tanglewood._engines.distances.search import Algorithm
 from tanglewood._engines.distances.stored import (
@@ -34,6 +34,7 @@ from tanglewood._runtime.arrays import Floats, Items, Links, select_links
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sorting import stable_order
+from tanglewood._runtime.weights import summable
 from tanglewood._runtime.workers import Workers
 
 

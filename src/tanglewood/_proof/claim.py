@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._engines.distances.cores import summable
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.numbering import UNKNOWN
 from tanglewood._kinds.record import Record
 from tanglewood._proof.unions import joining_links, unions_of
 from tanglewood._runtime.arrays import Flags, Floats, Items, Links, renumbered
 from tanglewood._runtime.messages import counted, number, warn
+from tanglewood._runtime.weights import summable
 from tanglewood._runtime.workers import Workers
 from tanglewood.hierarchy import Hierarchy
 

@@ -186,7 +186,7 @@ def _threshold_of(record: Record, cut: NamedCut) -> tuple[float | None, bool]:
     """Give a cut's threshold, if it has one, and tell whether that alone makes its clusters."""
     a, b, level = record.forest
     inside = level[cut.first[a] == cut.first[b]]
-    has_all = bool((cut.first != NOISE).all())
+    has_all = bool(((cut.first != NOISE) | record.not_compared).all())
     if cut.at is not None:
         return cut.at, has_all and inside.size == record.links_within(cut.at)
     if "n_clusters" in cut.how and has_all and inside.size:

@@ -189,7 +189,10 @@ def _checked(header: dict[str, Any], arrays: dict[str, Array]) -> Record:
     _expect(all(extra.dtype.kind in "biuf" for extra in extras.values()), "an array is not numeric")
     kind.check_extras(len(ids), extras)
     forest = _forest(len(ids), kind, Links(arrays["a"], arrays["b"], arrays["level"]))
-    return Record(ids, forest, kind, extras, source, _naming(ids, arrays))
+    record = Record(ids, forest, kind, extras, source, _naming(ids, arrays))
+    is_linked = record.not_compared[forest.a] | record.not_compared[forest.b]
+    _expect(not is_linked.any(), "it links an item that was not compared")
+    return record
 
 
 def _forest(n_items: int, kind: Kind, links: Links) -> Links:

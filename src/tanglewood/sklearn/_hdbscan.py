@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from tanglewood._answers.density import stable_choice, stable_labels
-from tanglewood._engines.distances.cores import most_needed, summable
 from tanglewood._engines.distances.finder import Finder
 from tanglewood._engines.forest.kruskal import WEAKEST_LINK
 from tanglewood._engines.tree.cuts import NOISE
@@ -17,6 +16,7 @@ from tanglewood._kinds.rows import Rows, is_sparse
 from tanglewood._runtime.arrays import Counts, Flags, Floats, Items, inverse_permutation
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.sets import singletons
+from tanglewood._runtime.weights import most_needed, summable
 from tanglewood._runtime.workers import Workers, spans
 from tanglewood.hierarchy import Hierarchy
 from tanglewood.sklearn._base import Estimator, checked_weights, cut_below

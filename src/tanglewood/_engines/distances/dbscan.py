@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from tanglewood._engines.distances.cores import summable
 from tanglewood._engines.distances.finder import Finder
 from tanglewood._engines.distances.metric import Metric
 from tanglewood._engines.distances.search import metric_forest
@@ -26,6 +25,7 @@ from tanglewood._runtime.arrays import (
     select_links,
 )
 from tanglewood._runtime.sets import singletons, unite_all
+from tanglewood._runtime.weights import summable
 from tanglewood._runtime.workers import Workers
 
 

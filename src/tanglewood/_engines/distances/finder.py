@@ -11,12 +11,7 @@ from tanglewood._engines.distances.all_pairs import (
     warn_if_slow,
 )
 from tanglewood._engines.distances.coordinates import Coordinates
-from tanglewood._engines.distances.cores import (
-    core_costs_by_rows,
-    core_costs_in_tree,
-    most_needed,
-    summable,
-)
+from tanglewood._engines.distances.cores import core_costs_by_rows, core_costs_in_tree
 from tanglewood._engines.distances.kdtree import build_tree, with_ranks
 from tanglewood._engines.distances.metric import Metric
 from tanglewood._engines.distances.nearest import NOBODY, Nearest, sort_heaps
@@ -32,6 +27,7 @@ from tanglewood._runtime.arrays import (
 )
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import stable_order
+from tanglewood._runtime.weights import most_needed, summable
 from tanglewood._runtime.workers import Workers, spans
 
 _FEW_QUERIES = 40  # comparing so few with all is quicker than building a tree
