@@ -20,7 +20,7 @@ from tanglewood._engines.distances.all_pairs import Pairing, add_pairs
 from tanglewood._engines.distances.coordinates import Coordinates
 from tanglewood._engines.distances.formulas import Formula
 from tanglewood._engines.forest.streaming import GrowingForest
-from tanglewood._runtime.sets import singletons
+from tanglewood._runtime.arrays import arange
 from tanglewood._runtime.workers import Workers
 from tests.reference import rows_of
 
@@ -165,7 +165,7 @@ def test_few_pairs_across_two_chunks_pass_the_bars():
     metric = Coordinates(np.random.default_rng(1).normal(size=(3000, 8)), Formula.SQUARES, workers)
     passed, honest, growing = [], metric.below_bar, GrowingForest(3000, workers)
     metric.below_bar = lambda tile: passed.append(honest(tile)) or passed[-1]
-    add_pairs(growing, metric, Pairing(*np.split(singletons(3000), [1400])), None, workers)
+    add_pairs(growing, metric, Pairing(*np.split(arange(3000), [1400])), None, workers)
     forest = growing.links
     assert ((forest.a < 1400) != (forest.b < 1400)).all()
     assert sum(links.level.size for links in passed) < 40 * 3000

@@ -16,7 +16,7 @@ import tanglewood as tw
 from tanglewood._engines.distances.kdtree import build_tree
 from tanglewood._engines.distances.named import canonical_metric, make_metric
 from tanglewood._engines.distances.rounded_tree import rounded_tree
-from tanglewood._runtime.sets import singletons
+from tanglewood._runtime.arrays import arange
 from tanglewood._runtime.workers import Workers
 from tests.reference import (
     assert_is_single_linkage_of,
@@ -94,9 +94,7 @@ def test_walking_in_float32_loses_no_difference_that_only_float64_holds(metric):
     with Workers(1) as workers:
         measure = make_metric(X, canonical_metric(metric, {})[0], workers, largest=abs(X).max())
         assert (
-            rounded_tree(measure, build_tree(measure, singletons(len(X)), None, workers), workers)[
-                1
-            ]
+            rounded_tree(measure, build_tree(measure, arange(len(X)), None, workers), workers)[1]
             is not None
         )
     for min_samples in (1, 60):

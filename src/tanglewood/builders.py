@@ -17,7 +17,7 @@ from tanglewood._kinds.record import Record
 from tanglewood._kinds.rows import as_rows, is_sparse
 from tanglewood._kinds.tables import Columns
 from tanglewood._kinds.tree import Branches, Linkage, Newick
-from tanglewood._runtime.arrays import Counts, Floats
+from tanglewood._runtime.arrays import Float64s, Int64s
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
@@ -446,7 +446,7 @@ def communities(
     return groups_of_labels(record, labels_of_communities(record, factor, threads))
 
 
-def community_labels(h: Hierarchy, *, resolution: float = 1) -> Counts:
+def community_labels(h: Hierarchy, *, resolution: float = 1) -> Int64s:
     """Label the communities of a hierarchy from `from_network`, numbered as `cut` numbers them.
 
     It starts from small nodes of the tree, chooses a resolution from the graph, scales that by
@@ -542,7 +542,7 @@ def linkage(
     preserve_input: bool = True,
     threads: int | None = None,
     progress: bool = False,
-) -> Floats:
+) -> Float64s:
     """Stand in for `scipy.cluster.hierarchy.linkage`, and for fastcluster's.
 
     Parameters

@@ -19,7 +19,7 @@ from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.tree.building import Tree, multiway_tree
 from tanglewood._kinds.ids import node_ids, position_ids
 from tanglewood._kinds.record import Naming, Record
-from tanglewood._runtime.arrays import Array, Counts, Floats, Links, join_links, read_only
+from tanglewood._runtime.arrays import Array, Float64s, Int64s, Links, join_links, read_only
 from tanglewood._runtime.atomic import replacing
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
@@ -139,7 +139,7 @@ class Hierarchy:
         n_clusters: int | None = None,
         max_size: int | None = None,
         min_size: int = 1,
-    ) -> Counts:
+    ) -> Int64s:
         """Label each item 0, 1, ... by falling cluster size, then by smallest id.
 
         An item that was not compared comes last, alone; under `n_clusters` it is in no cluster.
@@ -450,7 +450,7 @@ class Hierarchy:
         metric: Any = None,
         threads: int | None = None,
         progress: bool = False,
-    ) -> Counts:
+    ) -> Int64s:
         """Give each new row the label in ``cut(at=at)`` of its nearest item within `at`, or -1.
 
         Takes what `near` takes. The clusters stay as they are, though a new row may bridge two.
@@ -606,7 +606,7 @@ class Hierarchy:
         distance = None if data is None else own_value(self._record, a, b, data, metric)
         return explain(self._record, a, b, at, distance)
 
-    def to_linkage(self, *, join_at: float = np.inf) -> Floats:
+    def to_linkage(self, *, join_at: float = np.inf) -> Float64s:
         """Give SciPy's linkage matrix. A multi-way merge becomes rows of equal height.
 
         A similarity s has the height ``top - s``, where ``top`` is the highest finite level. The
@@ -614,7 +614,7 @@ class Hierarchy:
         """
         return linkage_matrix(self._record, join_at)
 
-    def to_ultrametric(self) -> Floats:
+    def to_ultrametric(self) -> Float64s:
         """Give the square matrix of merge levels, in the order of `ids`, if it fits in memory."""
         return ultrametric(self._record)
 

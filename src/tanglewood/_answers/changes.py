@@ -13,7 +13,7 @@ from tanglewood._engines.tree.cuts import NOISE, best_of_each, components
 from tanglewood._engines.tree.sides import side_sums
 from tanglewood._kinds.id_columns import objects, texts_of
 from tanglewood._kinds.record import NamedCut, Record
-from tanglewood._runtime.arrays import Array, Counts, Flags, Items, select_links
+from tanglewood._runtime.arrays import Array, Bools, Int32s, Int64s, select_links
 
 _KINDS = np.array(["merged", "split", "grown", "new"], object)
 
@@ -52,7 +52,7 @@ def _changes(record: Record, cut: NamedCut) -> dict[str, Any]:
     claims = best_of_each(rows.name, -rows.shared, rows.smallest)
     lost = sources[np.isin(sources, claims) & ~np.isin(rows.name[sources], cut.name)]
 
-    def old_names(chosen: Counts) -> Array:
+    def old_names(chosen: Int64s) -> Array:
         return listed(name_texts(earlier.names[rows.name[chosen]]), rows.cluster[chosen], cluster)
 
     return {
@@ -67,12 +67,12 @@ def _changes(record: Record, cut: NamedCut) -> dict[str, Any]:
     }
 
 
-def _id_texts(record: Record, positions: Items) -> Array:
+def _id_texts(record: Record, positions: Int32s) -> Array:
     values = record.ids.values[positions].tolist()
     return objects(list(map(str, values)) if record.ids.is_opaque else texts_of(values))
 
 
-def _joins_old_clusters(record: Record, first: Items, earlier: Earlier) -> Flags:
+def _joins_old_clusters(record: Record, first: Int32s, earlier: Earlier) -> Bools:
     """Mark the unnamed items on chains of the forest that run from one old name to another."""
     n_items, forest, is_added = record.n_items, record.forest, earlier.name_of == UNNAMED
     inside = (first[forest.a] == first[forest.b]) & (first[forest.a] != NOISE)
@@ -83,7 +83,7 @@ def _joins_old_clusters(record: Record, first: Items, earlier: Earlier) -> Flags
 
     # A patch of added items that touches two names joins them, by its items that lead two ways.
     patch = components(n_items, among)
-    some_name: Counts = np.full(n_items, UNNAMED)
+    some_name: Int64s = np.full(n_items, UNNAMED)
     some_name[patch[inner]] = earlier.name_of[outer]
     is_between = np.zeros(n_items, np.bool_)
     is_between[patch[inner][some_name[patch[inner]] != earlier.name_of[outer]]] = True

@@ -9,7 +9,7 @@ from tanglewood._answers.cutting import CutOptions, partition_of_labels
 from tanglewood._engines.tree.cuts import first_members, without_small
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.record import NamedCut, Naming, Record
-from tanglewood._runtime.arrays import Items, Picked, select_links
+from tanglewood._runtime.arrays import Int32s, Picked, arange, select_links
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.sets import singletons, unite_all
@@ -77,7 +77,7 @@ def _serves(carried: dict[str, Any], wanted: dict[str, Any]) -> bool:
     return least | carried == least | wanted
 
 
-def _labelled(record: Record, partition: Items, how: dict[str, Any]) -> NamedCut:
+def _labelled(record: Record, partition: Int32s, how: dict[str, Any]) -> NamedCut:
     first = first_members(without_small(partition, how.get("min_size", 1)), record.ids.order)
     return NamedCut(None, how | {"labels": True}, first, None, first)
 
@@ -97,7 +97,7 @@ def _thresholds(record: Record, at: Any) -> list[float | None]:
     return [record.kind.checked_threshold(level) for level in levels]
 
 
-def _nested_cuts(record: Record, cuts: list[CutOptions]) -> Iterator[tuple[float | None, Items]]:
+def _nested_cuts(record: Record, cuts: list[CutOptions]) -> Iterator[tuple[float | None, Int32s]]:
     # Each cut adds links to the one before. Sets of ranks have their smallest id as the root.
     ids, parent, done = record.ids, singletons(record.n_items), 0
     for cut in sorted(cuts, key=lambda cut: record.links_within(cut.at)):
@@ -107,14 +107,14 @@ def _nested_cuts(record: Record, cuts: list[CutOptions]) -> Iterator[tuple[float
         yield cut.at, cut.with_noise(record, ids.by_position(parent), inside)
 
 
-def cluster_names(record: Record, cut: NamedCut, items: Items | slice = slice(None)) -> Picked:
+def cluster_names(record: Record, cut: NamedCut, items: Int32s | slice = slice(None)) -> Picked:
     """Name the clusters of some items. Noise gives an empty cell."""
     return Picked(record.ids.values if cut.names is None else cut.names, cut.name[items])
 
 
 def cluster_table(record: Record, cuts: Iterable[NamedCut]) -> dict[str, Picked]:
     """Give each item's id, and the name of its cluster in each cut."""
-    everyone = singletons(record.n_items)
+    everyone = arange(record.n_items)
     table = {"id": Picked(record.ids.values, everyone)}
     table |= {column_name(cut.at): cluster_names(record, cut) for cut in cuts}
     others = record.kind.item_columns(record)

@@ -7,7 +7,7 @@ from typing import cast
 from tanglewood._engines.communities.finding import find_communities
 from tanglewood._engines.tree.cuts import labels_by_size
 from tanglewood._kinds.record import Record
-from tanglewood._runtime.arrays import Counts
+from tanglewood._runtime.arrays import Int64s
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
 
@@ -24,7 +24,7 @@ def checked_resolution(resolution: object) -> float:
     return float(min(cast(float, resolution), _HIGHEST_RESOLUTION))
 
 
-def labels_of_communities(record: Record, resolution: float, threads: int | None) -> Counts:
+def labels_of_communities(record: Record, resolution: float, threads: int | None) -> Int64s:
     """Label the communities, as `cut` numbers clusters."""
     if not record.kind.has_graph:
         raise ValueError(

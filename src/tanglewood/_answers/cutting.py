@@ -16,7 +16,7 @@ from tanglewood._engines.tree.cuts import (
 from tanglewood._engines.tree.spans import add_sizes_up
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.rows import as_rows
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items, Links, select_links
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s, Links, select_links
 from tanglewood._runtime.limits import no_collection, whole_number
 from tanglewood._runtime.messages import InputError, counted, warn
 from tanglewood._runtime.sorting import stable_order
@@ -51,12 +51,12 @@ class CutOptions:
         sizes = node_sizes(record)[record.node_of_link[strong]]
         return np.flatnonzero(sizes <= whole_number("max_size", self.max_size))
 
-    def partition(self, record: Record) -> Items:
+    def partition(self, record: Record) -> Int32s:
         """Give each item the position of its cluster's first item, or `NOISE`."""
         inside = select_links(record.forest, self.kept_links(record))
         return self.with_noise(record, components(record.n_items, inside), inside)
 
-    def with_noise(self, record: Record, partition: Items, inside: Links) -> Items:
+    def with_noise(self, record: Record, partition: Int32s, inside: Links) -> Int32s:
         """Turn into noise what is too small, of the parts that the links `inside` make."""
         if self.n_clusters is not None:
             partition = np.where(record.not_compared, np.int32(NOISE), partition)
@@ -79,14 +79,14 @@ def node_sizes(record: Record) -> Array:
     return sizes
 
 
-def _weights_of_parts(record: Record, partition: Items) -> Array:
+def _weights_of_parts(record: Record, partition: Int32s) -> Array:
     """Total the weights of each part. The last place, which `NOISE` indexes, holds 0."""
     weights = np.ones(record.n_items) if record.weights is None else summable(record.weights)
     is_counted = (partition != NOISE) & ~record.not_compared
     return np.bincount(partition[is_counted], weights[is_counted], record.n_items + 1)
 
 
-def numbered(record: Record, partition: Items) -> Counts:
+def numbered(record: Record, partition: Int32s) -> Int64s:
     """Label the parts 0, 1, ... by falling size, then by smallest id.
 
     Weights count toward the size, and an item that was not compared has none. So it comes last,
@@ -131,7 +131,7 @@ def _links_for_count(record: Record, wanted: int) -> int:
     return kept
 
 
-def partition_of_labels(record: Record, labels: Any) -> Items:
+def partition_of_labels(record: Record, labels: Any) -> Int32s:
     """Check labels such as `cut` returns, and turn them into a partition."""
     labels, row_names = (rows := as_rows(labels, "labels")).values, rows.ids
     if labels.shape != (record.n_items,) or (labels.size and labels.dtype.kind not in "iu"):
@@ -143,7 +143,7 @@ def partition_of_labels(record: Record, labels: Any) -> Items:
     return np.where(labels < 0, np.int32(NOISE), labels.astype(np.int32))
 
 
-def _in_order_of_ids(record: Record, labels: Counts, row_names: Any) -> Counts:
+def _in_order_of_ids(record: Record, labels: Int64s, row_names: Any) -> Int64s:
     """Follow a Series' index if it names the items. Any other index says nothing of them."""
     try:
         positions = record.ids.find(row_names)
@@ -160,7 +160,7 @@ def _in_order_of_ids(record: Record, labels: Counts, row_names: Any) -> Counts:
     return labels[order]
 
 
-def groups_of_labels(record: Record, labels: Counts) -> list[set[Any]]:
+def groups_of_labels(record: Record, labels: Int64s) -> list[set[Any]]:
     """Collect the ids under each of the labels 0, 1, ..., leaving noise out."""
     members = record.ids.values[stable_order(labels)].tolist()
     bounds = np.cumsum(np.bincount(labels + 1, minlength=1)).tolist()
@@ -168,7 +168,7 @@ def groups_of_labels(record: Record, labels: Counts) -> list[set[Any]]:
         return list(map(set, map(members.__getitem__, map(slice, bounds, bounds[1:]))))
 
 
-def best_members(record: Record, first: Array, merit: Floats) -> Items:
+def best_members(record: Record, first: Array, merit: Float64s) -> Int32s:
     """Give each cluster's item of the highest merit, and of those the smallest id."""
     items = np.flatnonzero(first != NOISE).astype(np.int32)
     is_blank = np.isnan(merit[items])

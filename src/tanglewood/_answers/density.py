@@ -10,9 +10,8 @@ from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._engines.tree.spans import add_sizes_up
 from tanglewood._engines.tree.stability import Stable, StableNodes, select_stable
 from tanglewood._kinds.record import Record
-from tanglewood._runtime.arrays import Counts, Links, join_links
+from tanglewood._runtime.arrays import Int64s, Links, arange, join_links
 from tanglewood._runtime.limits import whole_number
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import sort_links
 from tanglewood._runtime.weights import summable
 from tanglewood._runtime.workers import Workers
@@ -52,7 +51,7 @@ def stable_choice(
     # An item that weighs as much as a cluster is two halves, which join at its core distance.
     n_items, weight, core = record.n_items, summable(record.weights), record.extras["core"]
     heavy = np.flatnonzero((weight >= options.min_size) & (core < np.inf)).astype(np.int32)
-    links = join_links([record.forest, Links(heavy, n_items + singletons(heavy.size), core[heavy])])
+    links = join_links([record.forest, Links(heavy, n_items + arange(heavy.size), core[heavy])])
     tree, _ = multiway_tree(n_items + heavy.size, sort_links(links, Workers(1)), 0.0)
     size = np.append(weight, np.zeros(tree.size.size - n_items))
     add_sizes_up(tree.parent, size)
@@ -61,7 +60,7 @@ def stable_choice(
     return stable._replace(**{name: getattr(stable, name)[:n_items] for name in of_items})
 
 
-def stable_labels(record: Record, stable: Stable) -> Counts:
+def stable_labels(record: Record, stable: Stable) -> Int64s:
     """Number the chosen clusters as a cut's are."""
     is_chosen = stable.chosen == np.arange(stable.chosen.size)
     dense = np.append(np.cumsum(is_chosen) - 1, NOISE).astype(np.int32)[stable.partition]

@@ -16,7 +16,7 @@ from tanglewood._answers.metadata import Attribute, day_order, metadata_columns
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._kinds.id_columns import objects
 from tanglewood._kinds.record import NamedCut, Record
-from tanglewood._runtime.arrays import Array, Floats, Items, Picked
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Picked
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sorting import stable_order
 
@@ -59,7 +59,7 @@ class Described:
             table[name] = Picked(np.array([False, True]), is_kept)
         return table
 
-    def of_clusters(self, first: Items, clusters: Items) -> dict[str, Any]:
+    def of_clusters(self, first: Int32s, clusters: Int32s) -> dict[str, Any]:
         """Give the columns that join a summary."""
         table: dict[str, Any] = {
             one.name: _counted(one, first, clusters) for one in self._described
@@ -85,7 +85,7 @@ def beside(table: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _counted(column: Attribute, first: Items, clusters: Items) -> Array:
+def _counted(column: Attribute, first: Int32s, clusters: Int32s) -> Array:
     """Write ``PT (3); ES (2)`` for each cluster: the commonest first, then by the alphabet."""
     texts, by_text = np.unique(np.array(column.values, object), return_inverse=True)
     texts, codes = np.append(texts, _BLANK), np.append(by_text, texts.size)[column.codes]
@@ -102,7 +102,7 @@ def _days(column: Attribute, metadata: Any, day_first: bool | None) -> list[Arra
     return [np.append(days, np.datetime64("NaT"))[column.codes] for days in ranges]
 
 
-def _merits(column: Attribute, metadata: Any, day_first: bool | None = None) -> Floats:
+def _merits(column: Attribute, metadata: Any, day_first: bool | None = None) -> Float64s:
     """Read a column of numbers, of times or of dates. An empty cell is NaN."""
     texts = pd.Series(column.values, dtype=object)
     for read in (pd.to_numeric, partial(pd.to_datetime, format="ISO8601", utc=True)):
@@ -119,7 +119,7 @@ def _merits(column: Attribute, metadata: Any, day_first: bool | None = None) -> 
     return (last - np.datetime64(0, "D")) / np.timedelta64(1, "D")
 
 
-def merits_by(record: Record, by: Any) -> Floats:
+def merits_by(record: Record, by: Any) -> Float64s:
     """Take a value for each item: by id from a mapping or a Series, or else in the items' order."""
     if isinstance(by, Mapping):
         by = pd.Series(list(by.values()), pd.Index(list(by), tupleize_cols=False))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tanglewood._kinds.id_columns import objects, texts_of
 from tanglewood._kinds.roles import folded
-from tanglewood._runtime.arrays import Array, Counts, Items, Picked
+from tanglewood._runtime.arrays import Array, Int32s, Int64s, Picked
 from tanglewood._runtime.sorting import stable_order
 
 
@@ -33,7 +33,7 @@ def ids_first(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.iloc[:, list(dict.fromkeys([names.index("id"), *range(is_counter, len(names))]))]
 
 
-def coded(labels: Any) -> tuple[Counts, Array]:
+def coded(labels: Any) -> tuple[Int64s, Array]:
     """Number the distinct labels, with -1 for an empty cell, and list them."""
     codes, distinct = pd.factorize(as_series(labels))
     distinct = np.asarray(distinct)
@@ -76,7 +76,7 @@ def stacked(parts: Iterable[tuple[float | None, dict[str, Any]]]) -> pd.DataFram
     return pd.concat(frames, ignore_index=True)
 
 
-def listed(texts: Array, owners: Items, wanted: Items) -> Array:
+def listed(texts: Array, owners: Int32s, wanted: Int32s) -> Array:
     """Join the texts of each wanted owner into one cell, keeping their order."""
     order = stable_order(owners)
     bounds = (np.searchsorted(owners[order], wanted, side).tolist() for side in ("left", "right"))

@@ -8,20 +8,20 @@ from tanglewood._engines.tree.cuts import components, first_members
 from tanglewood._engines.tree.paths import hang
 from tanglewood._engines.tree.spans import add_sizes_up, first_places
 from tanglewood._kinds.record import Record
-from tanglewood._runtime.arrays import Floats, Items, Links, join_links, renumbered, select_links
+from tanglewood._runtime.arrays import Float64s, Int32s, Links, join_links, renumbered, select_links
 from tanglewood._runtime.limits import require_memory
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.sorting import stable_order
 
 
-def linkage_matrix(record: Record, join_at: float) -> Floats:
+def linkage_matrix(record: Record, join_at: float) -> Float64s:
     """Give SciPy's four columns: the two nodes merged, the height and the size."""
     record.require("a linkage matrix")
     merges = binary_merges(record.n_items, forest := _with_heights(record, join_at))
     return np.column_stack((merges.left, merges.right, forest.level, merges.size))
 
 
-def heights(record: Record) -> Floats:
+def heights(record: Record) -> Float64s:
     """Give the height of each link: a distance itself, and ``top - s`` for a similarity."""
     level = record.forest.level
     if not record.is_similarity:
@@ -43,7 +43,7 @@ def _with_heights(record: Record, join_at: float) -> Links:
     )
 
 
-def ultrametric(record: Record) -> Floats:
+def ultrametric(record: Record) -> Float64s:
     """Give the merge level of every pair, in the user's units."""
     record.require("the matrix of merge levels")
     require_memory(
@@ -56,7 +56,7 @@ def ultrametric(record: Record) -> Floats:
     return np.subtract(0.0, matrix, out=matrix) if record.is_similarity else matrix
 
 
-def branches(record: Record, join_at: float) -> tuple[Items, Floats, Items, Items]:
+def branches(record: Record, join_at: float) -> tuple[Int32s, Float64s, Int32s, Int32s]:
     """Lay the tree out for Newick: the path between two leaves is the height of their merge.
 
     A forest's roots meet at `join_at`, unless that is infinite. Siblings follow their smallest id,
@@ -72,7 +72,7 @@ def branches(record: Record, join_at: float) -> tuple[Items, Floats, Items, Item
     return _laid_out(tree, (height[tree.parent] - height) / 2, record.ids.order)
 
 
-def spanning_branches(record: Record, join_at: float) -> tuple[Items, Floats, Items, Items]:
+def spanning_branches(record: Record, join_at: float) -> tuple[Int32s, Float64s, Int32s, Int32s]:
     """Lay the forest's links out for Newick. An item with links below it is a leaf of length 0."""
     if not record.kind.links_are_pairs:
         cause = "this hierarchy merges clusters, so it has no spanning tree of items"
@@ -94,6 +94,8 @@ def spanning_branches(record: Record, join_at: float) -> tuple[Items, Floats, It
     return _laid_out(Tree(parent, length, size), length, order)
 
 
-def _laid_out(tree: Tree, length: Floats, order: Items) -> tuple[Items, Floats, Items, Items]:
+def _laid_out(
+    tree: Tree, length: Float64s, order: Int32s
+) -> tuple[Int32s, Float64s, Int32s, Int32s]:
     start = first_places(tree, order)
     return tree.parent, length, start, start + tree.size

@@ -11,7 +11,7 @@ from tanglewood._answers.dates import is_day_first
 from tanglewood._answers.frames import as_frame, coded, ids_first
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.roles import folded
-from tanglewood._runtime.arrays import Array, Counts
+from tanglewood._runtime.arrays import Array, Int64s
 from tanglewood._runtime.messages import counted, number, warn
 
 
@@ -20,7 +20,7 @@ class Attribute(NamedTuple):
 
     name: str
     values: list[str]  # the most common first
-    codes: Counts
+    codes: Int64s
 
 
 def metadata_columns(
@@ -122,7 +122,7 @@ def _reach(positions: Array) -> int:
     return int(np.count_nonzero(np.bincount(positions[positions >= 0])))
 
 
-def _column(name: str, values: Array, codes: Counts) -> Attribute:
+def _column(name: str, values: Array, codes: Int64s) -> Attribute:
     used, inverse = np.unique(codes[codes >= 0], return_inverse=True)
     texts, by_text = np.unique(_texts(values[used]), return_inverse=True)
     order = np.argsort(-np.bincount(by_text[inverse], minlength=texts.size), kind="stable")

@@ -16,7 +16,7 @@ from tanglewood._kinds.ids import Ids, checked_ids
 from tanglewood._kinds.levels import checked_threshold
 from tanglewood._kinds.numbering import UNKNOWN
 from tanglewood._kinds.record import NamedCut, Naming, Record
-from tanglewood._runtime.arrays import Array, Counts, Items
+from tanglewood._runtime.arrays import Array, Int32s, Int64s
 from tanglewood._runtime.messages import InputError, counted, note, number, warn
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.text import packed, to_integers
@@ -39,10 +39,10 @@ def no_names(n_items: int) -> Earlier:
 class Overlaps(NamedTuple):
     """A row for each cluster and old name that share items, by cluster."""
 
-    cluster: Items  # the position of the cluster's smallest id
-    name: Counts
-    shared: Counts
-    smallest: Items  # the rank of the smallest id that they share
+    cluster: Int32s  # the position of the cluster's smallest id
+    name: Int64s
+    shared: Int64s
+    smallest: Int32s  # the rank of the smallest id that they share
 
 
 def lasting_naming(record: Record, cuts: list[NamedCut], asked: Asked) -> Naming:
@@ -195,7 +195,7 @@ def _place_of(frame: pd.DataFrame, name: Any) -> int | None:
     return None
 
 
-def _names_in(record: Record, cells: pd.Series) -> tuple[Counts, Array]:
+def _names_in(record: Record, cells: pd.Series) -> tuple[Int64s, Array]:
     codes, names = coded(cells)
     if record.ids.is_opaque or names.dtype == np.int64:
         return codes, names
@@ -216,7 +216,7 @@ def name_texts(names: Array) -> Array:
     return objects(_texts(names))
 
 
-def overlaps(record: Record, first: Items, earlier: Earlier) -> Overlaps:
+def overlaps(record: Record, first: Int32s, earlier: Earlier) -> Overlaps:
     """Count the items that each cluster shares with each old name."""
     items = record.ids.order
     items = items[(first[items] != NOISE) & (earlier.name_of[items] != UNNAMED)]
@@ -255,7 +255,7 @@ def _named(record: Record, cut: NamedCut, earlier: Earlier | None, pattern: str 
     return cut._replace(names=names, name=name[first], earlier=before)
 
 
-def _with_own_ids(record: Record, first: Items, fresh: Items, used: Array) -> Array:
+def _with_own_ids(record: Record, first: Int32s, fresh: Int32s, used: Array) -> Array:
     """Add to the `used` names one for each fresh cluster: its smallest id, unless that is used."""
     ids, namesakes = record.ids, record.ids.find(used)
     is_used = np.bincount(namesakes + 1, minlength=len(ids) + 1)[1:] > 0
@@ -278,7 +278,7 @@ def _with_own_ids(record: Record, first: Items, fresh: Items, used: Array) -> Ar
     return name_texts(np.append(old, names)) if is_text else np.append(old, names)
 
 
-def _integers(values: Array) -> Counts | None:
+def _integers(values: Array) -> Int64s | None:
     found = values if values.dtype == np.int64 else to_integers(packed(_texts(values)))
     if not values.size:
         return np.empty(0, np.int64)

@@ -12,10 +12,9 @@ from tanglewood._engines.distances.nearest import NOBODY
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.record import Record
-from tanglewood._runtime.arrays import Array, Counts, Links, Picked, join_links, renumbered
+from tanglewood._runtime.arrays import Array, Int64s, Links, Picked, arange, join_links, renumbered
 from tanglewood._runtime.limits import require_memory, whole_number
 from tanglewood._runtime.messages import InputError, counted, warn
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import sort_by_first_end, stable_order
 from tanglewood._runtime.workers import Workers
 
@@ -74,7 +73,7 @@ class Nearby:
         rank, workers = self._rank, self._workers
         k = None if k is None else whole_number("k", k)
         limit = np.inf if within is None else self.prepared.kind.checked_threshold(within, "within")
-        queries = singletons(rank.size)[n_rows:] if self._has_query else None
+        queries = arange(rank.size)[n_rows:] if self._has_query else None
         items = self.prepared.compared_rows
         if not items.size or (queries is not None and not queries.size):
             return
@@ -111,12 +110,12 @@ class Nearby:
         query_row = item_row
         if self._has_query:
             query_row = np.empty(len(self.query_ids), np.int32)
-            query_row[self._rank[n_rows:]] = singletons(self._rank.size)[n_rows:]
+            query_row[self._rank[n_rows:]] = arange(self._rank.size)[n_rows:]
         kind, metric = self.prepared.kind, self.prepared.metric
         return kind.pair_columns(metric, query_row[links.a], item_row[links.b])
 
 
-def assigned(nearby: Nearby, labels: Counts, at: float) -> Counts:
+def assigned(nearby: Nearby, labels: Int64s, at: float) -> Int64s:
     """Give each new row the label of its nearest item within `at`, or -1."""
     a, b, _ = join_links(nearby.links(at, 1))
     found = np.full(len(nearby.query_ids), NOISE, np.int64)

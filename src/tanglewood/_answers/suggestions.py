@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Floats
+from tanglewood._runtime.arrays import Float64s
 
 _ROUND = (10.0 ** np.arange(-30, 31)[:, None] * [1, 2, 5]).ravel()
 _COUNTS = np.append([0, 1, 2, 3, 4, 5, 7, 10, 15, 20, 30], _ROUND[_ROUND > 30])
@@ -10,7 +10,7 @@ _PROBABILITIES = np.array([0.01, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 
 _FEWEST, _ENOUGH = 8, 12
 
 
-def round_thresholds(levels: Floats, is_similarity: bool) -> Floats:
+def round_thresholds(levels: Float64s, is_similarity: bool) -> Float64s:
     """Give the first and last levels of a sweep, and the round numbers between them."""
     ends, finite = levels[[0, -1]], levels[np.isfinite(levels)]
     if not finite.size:

@@ -19,9 +19,9 @@ from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.record import NamedCut, Record
 from tanglewood._runtime.arrays import (
     Array,
-    Counts,
-    Floats,
-    Items,
+    Float64s,
+    Int32s,
+    Int64s,
     Links,
     Picked,
     empty_links,
@@ -69,11 +69,13 @@ def summary_table(
     return stacked(parts)
 
 
-def _is_inside(first: Items, links: Links) -> Array:
+def _is_inside(first: Int32s, links: Links) -> Array:
     return (first[links.a] == first[links.b]) & (first[links.a] != NOISE)
 
 
-def _levels(record: Record, first: Items, clusters: Items, nearest: Links | None) -> dict[str, Any]:
+def _levels(
+    record: Record, first: Int32s, clusters: Int32s, nearest: Links | None
+) -> dict[str, Any]:
     """Give where each cluster forms and ends. `nearest` is the plain forest, if that is known."""
 
     def way_out(forest: Links | None) -> Links:
@@ -96,14 +98,14 @@ def _levels(record: Record, first: Items, clusters: Items, nearest: Links | None
 
 
 def _widths(
-    record: Record, first: Items, clusters: Items, size: Counts, source: Any, workers: Workers
+    record: Record, first: Int32s, clusters: Int32s, size: Int64s, source: Any, workers: Workers
 ) -> dict[str, Any]:
     ids = record.ids.values
     density = {}
     if isinstance(source, Links):
         inside = select_links(source, _is_inside(first, source))
         found = widest_listed(record, first, inside)
-        n_listed: Counts = np.bincount(first[inside.a], minlength=record.n_items)[clusters]
+        n_listed: Int64s = np.bincount(first[inside.a], minlength=record.n_items)[clusters]
         density["density"] = n_listed / np.where(size > 1, size * (size - 1) // 2, np.nan)
     else:
         found = widest_measured(record, first, source, workers)
@@ -115,7 +117,7 @@ def _widths(
     } | density
 
 
-def _formation_levels(record: Record, first: Items) -> Floats:
+def _formation_levels(record: Record, first: Int32s) -> Float64s:
     """Give the level at which all of each cluster is together; NaN for a single item."""
     index = record.merge_levels
     members = index.order[first[index.order] != NOISE]
@@ -127,7 +129,7 @@ def _formation_levels(record: Record, first: Items) -> Floats:
     return levels
 
 
-def _ways_out(record: Record, first: Items, forest: Links) -> Links:
+def _ways_out(record: Record, first: Int32s, forest: Links) -> Links:
     """Give a forest's strongest link out of each cluster."""
     crossing = select_links(forest, first[forest.a] != first[forest.b])
     exits = join_links([crossing, Links(crossing.b, crossing.a, crossing.level)])
@@ -135,7 +137,7 @@ def _ways_out(record: Record, first: Items, forest: Links) -> Links:
     return select_links(exits, best_of_each(first[exits.a], exits.level, record.ids.rank[exits.b]))
 
 
-def _by_cluster(first: Items, clusters: Items, links: Links, absent: float) -> Links:
+def _by_cluster(first: Int32s, clusters: Int32s, links: Links, absent: float) -> Links:
     """Give each cluster the link that starts in it, or ends of `NOISE` at the level `absent`."""
     row = np.full(first.size, links.level.size)
     row[first[links.a]] = np.arange(links.level.size)

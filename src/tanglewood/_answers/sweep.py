@@ -17,7 +17,7 @@ from tanglewood._kinds.record import Record
 from tanglewood._kinds.rows import is_frame
 from tanglewood._kinds.tables import FrameTable
 from tanglewood._kinds.verdicts import Verdicts, verdicts_in
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s
 from tanglewood._runtime.messages import InputError, counted, number, warn
 from tanglewood._runtime.sorting import stable_order
 
@@ -49,8 +49,8 @@ def sweep_table(record: Record, truth: Any, up_to: float | None = None) -> pd.Da
 
 
 def _pairwise_scores(
-    record: Record, positions: Items, entities: Counts, levels: Floats
-) -> dict[str, Floats]:
+    record: Record, positions: Int32s, entities: Int64s, levels: Float64s
+) -> dict[str, Float64s]:
     sizes = np.bincount(entities)
     n_true = int((sizes * (sizes - 1) // 2).sum())
     index, present = record.merge_levels, positions != UNKNOWN
@@ -64,7 +64,7 @@ def _pairwise_scores(
     return _scores(pairs_within(gaps, levels), found, n_true)
 
 
-def _labelled_scores(record: Record, truth: Verdicts, levels: Floats) -> dict[str, Floats]:
+def _labelled_scores(record: Record, truth: Verdicts, levels: Float64s) -> dict[str, Float64s]:
     """Score the labelled pairs alone. One with an end that the hierarchy lacks is never joined."""
     same, different = ({frozenset(texts_of(list(pair))) for pair in pairs} for pairs in truth)
     if both := same & different:
@@ -87,7 +87,7 @@ def _labelled_scores(record: Record, truth: Verdicts, levels: Floats) -> dict[st
     return _scores(counts[0], counts[0] + counts[1], len(same))
 
 
-def _scores(right: Array, found: Array, n_true: int) -> dict[str, Floats]:
+def _scores(right: Array, found: Array, n_true: int) -> dict[str, Float64s]:
     with np.errstate(invalid="ignore"):  # a share of no pairs is NaN
         return {
             "precision": right / found,
@@ -96,7 +96,7 @@ def _scores(right: Array, found: Array, n_true: int) -> dict[str, Floats]:
         }
 
 
-def _entities(record: Record, truth: Any) -> tuple[Items, Counts]:
+def _entities(record: Record, truth: Any) -> tuple[Int32s, Int64s]:
     """Give the position (or `UNKNOWN`) and the entity of each distinct id that has an entity."""
     ids, labels = _ids_and_labels(record, truth)
     entities, names = coded(labels)
@@ -150,7 +150,7 @@ def _ids_and_labels(record: Record, truth: Any) -> tuple[Any, Any]:
     return None, np.asarray(truth) if hasattr(truth, "__array__") else truth
 
 
-def _first_mentions(ids: Any, entities: Counts) -> Counts:
+def _first_mentions(ids: Any, entities: Int64s) -> Int64s:
     """Pick one row for each id that has an entity, and refuse an id that has two."""
     numbering = Numbering()
     rows = np.flatnonzero(entities >= 0)

@@ -9,9 +9,8 @@ from tanglewood._engines.distances.search import grown_forest
 from tanglewood._kinds.measured import Prepared
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.row_hashes import ROW_HASH, are_same
-from tanglewood._runtime.arrays import Items, Links, renumbered
+from tanglewood._runtime.arrays import Int32s, Links, arange, renumbered
 from tanglewood._runtime.messages import counted, note, warn
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers, spans
 
 
@@ -33,7 +32,7 @@ def added(earlier: Record, prepared: Prepared, workers: Workers) -> Links | None
     return checked_forest(metric, costs, rank, prepared.row_name, workers)
 
 
-def _known_work(earlier: Record, prepared: Prepared, workers: Workers) -> tuple[Links, Items]:
+def _known_work(earlier: Record, prepared: Prepared, workers: Workers) -> tuple[Links, Int32s]:
     """Give the earlier forest and the new items, by their rows in the metric."""
     kind, metric, ids = prepared.kind, prepared.metric, earlier.ids
     now, then = (
@@ -67,4 +66,4 @@ def _known_work(earlier: Record, prepared: Prepared, workers: Workers) -> tuple[
     costs = np.sqrt(costs) ** 2 if metric.is_rooted else costs
     if not np.array_equal(metric.to_levels(costs), level):
         raise _StartOverError("the new items change the distances between the earlier ones")
-    return Links(a, b, costs), np.delete(singletons(metric.n_items), row[row >= 0])
+    return Links(a, b, costs), np.delete(arange(metric.n_items), row[row >= 0])

@@ -14,7 +14,7 @@ from tanglewood._kinds.cells import Fault
 from tanglewood._kinds.columns import NAMED_CALL
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.rows import Rows
-from tanglewood._runtime.arrays import Array, Flags, Items
+from tanglewood._runtime.arrays import Array, Bools, Int32s
 from tanglewood._runtime.messages import InputError
 
 MISSING_CALLS = frozenset(
@@ -69,7 +69,7 @@ class AlleleCoder:
         self._stray: Exception | None = None  # for the first word, should it prove to be alone
         self._code_of = functools.cache(self._coded)
 
-    def code(self, which: Array, distinct: list[str], fault: Fault) -> Items:
+    def code(self, which: Array, distinct: list[str], fault: Fault) -> Int32s:
         """Code the cells ``distinct[which]``."""
         codes = np.empty(len(distinct), np.int32)
         for at, count in enumerate(np.bincount(which, minlength=len(distinct)).tolist()):
@@ -116,7 +116,7 @@ class AlleleCoder:
         return replace(rows, labels=tuple(letters))
 
 
-def _refuse_names(rows: Rows, is_word: Flags) -> None:
+def _refuse_names(rows: Rows, is_word: Bools) -> None:
     """Among numbered alleles, stop at a row or a column that is mostly labels such as ``new7``."""
     for axis, fewest, what, names, advice in (
         (1, 2, "row", rows.ids, "give each part as a file of its own"),

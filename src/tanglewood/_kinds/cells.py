@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Array, Flags, Floats
+from tanglewood._runtime.arrays import Array, Bools, Float64s
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.text import from_arrow
 
@@ -83,7 +83,7 @@ def as_numpy(column: Column) -> Array:
     return np.frombuffer(column.buffers()[1] or b"", dtype, len(column), start)
 
 
-def matches(column: Column, pattern: str) -> Flags:
+def matches(column: Column, pattern: str) -> Bools:
     """Search each cell for a regular expression."""
     return as_numpy(compute().match_substring_regex(column, pattern))
 
@@ -145,7 +145,7 @@ class NumberReader:
             values = np.where(np.isin(values, markers), np.nan, values) + _gaps(cells)
         return values
 
-    def _from_text(self, cells: Column, fault: Fault) -> Floats:
+    def _from_text(self, cells: Column, fault: Fault) -> Float64s:
         pc = compute()
         spellings = MISSING if self._missing is None else {"", *self._missing}
         is_plain = self._missing is None and not cells.null_count
@@ -163,7 +163,7 @@ class NumberReader:
         values[rows] = self._parsed(cells.filter(given), lambda at, *why: fault(rows[at], *why))
         return values
 
-    def _parsed(self, cells: Column, fault: Fault) -> Floats:
+    def _parsed(self, cells: Column, fault: Fault) -> Float64s:
         pc, (data, start, stop) = compute(), from_arrow(cells)
         text = data[start[0] : stop[-1]].tobytes() if len(cells) else b""
         if self._decimal is None and b"." not in text and b"," in text:

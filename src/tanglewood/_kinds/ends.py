@@ -20,7 +20,7 @@ from tanglewood._kinds.numbering import Numbering
 from tanglewood._kinds.rows import as_numbers, as_rows, is_float32, refuse_masked
 from tanglewood._runtime.arrays import (
     Array,
-    Items,
+    Int32s,
     Links,
     Ranks,
     extended,
@@ -80,7 +80,7 @@ class EndNumbering:
     def __len__(self) -> int:
         return max(len(self._numbering), self._seen.size)
 
-    def add(self, column: IdColumn) -> Items:
+    def add(self, column: IdColumn) -> Int32s:
         """Number one end of a batch. Where ids were given, no other may appear."""
         if self._is_direct and isinstance(column.keys, np.ndarray) and self._marked(column.keys):
             return column.keys.astype(np.int32)
@@ -128,7 +128,7 @@ class EndNumbering:
             return ids, links
         return ids, Links(*_renumber(position, links.a, links.b, self._workers), links.level)
 
-    def finish(self) -> tuple[Ids, Items | None]:
+    def finish(self) -> tuple[Ids, Int32s | None]:
         """Return the ids and, unless the numbers are their positions, each number's position."""
         if self._given is not None:
             return self._given, None
@@ -142,13 +142,13 @@ class EndNumbering:
         return Ids(ids.values[is_real], is_sorted=True), _places_among(is_real)[position]
 
 
-def _seen_ids(seen: Array) -> tuple[Ids, Items | None]:
+def _seen_ids(seen: Array) -> tuple[Ids, Int32s | None]:
     if seen.all():
         return position_ids(seen.size), None
     return Ids(np.flatnonzero(seen), is_sorted=True), _places_among(seen)
 
 
-def _places_among(is_kept: Array) -> Items:
+def _places_among(is_kept: Array) -> Int32s:
     return np.cumsum(is_kept, dtype=np.int32) - np.int32(1)
 
 
@@ -202,7 +202,7 @@ def _mark(ends: Array, seen: Array) -> int:
     return high + 1
 
 
-def _renumber(position: Items, a: Array, b: Array, workers: Workers) -> tuple[Items, Items]:
+def _renumber(position: Int32s, a: Array, b: Array, workers: Workers) -> tuple[Int32s, Int32s]:
     moved = np.empty(a.size, np.int32), np.empty(b.size, np.int32)
 
     def move(part: slice) -> None:

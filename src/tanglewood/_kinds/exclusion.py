@@ -8,7 +8,7 @@ import numpy as np
 from tanglewood._kinds.id_columns import IdColumn, as_text, id_column
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.numbering import Numbering
-from tanglewood._runtime.arrays import Flags
+from tanglewood._runtime.arrays import Bools
 from tanglewood._runtime.messages import InputError, counted, note, warn
 from tanglewood._runtime.text import Strings, Text, gathered, select
 
@@ -25,7 +25,7 @@ class Exclusion:
         self._folded_numbers = self._folded_numbering.add(_folded(own))
         self._look_alikes: dict[int, str] = {}  # an id of the input that has each such number
 
-    def keeps(self, ids: Any) -> Flags:
+    def keeps(self, ids: Any) -> Bools:
         """Mark those of a column's ids that stay."""
         self._was_seen[places := self.ids.find(ids)] = True
         if not (self._is_inverted or self._was_seen[:-1].all()):

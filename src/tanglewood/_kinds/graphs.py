@@ -21,9 +21,8 @@ from tanglewood._kinds.rows import (
     refuse_masked,
     summed_cells,
 )
-from tanglewood._runtime.arrays import Array, Floats, Items
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, arange
 from tanglewood._runtime.messages import InputError, offering
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers
 
 _WITHOUT_WEIGHTS = "mend it, or give {weight:None}"
@@ -37,9 +36,9 @@ class EdgeList(NamedTuple):
     """Edges as positions in `ids`, in arrays of our own. Loops and repeats are still there."""
 
     ids: Ids
-    a: Items
-    b: Items
-    weights: Floats | None = None
+    a: Int32s
+    b: Int32s
+    weights: Float64s | None = None
     is_undirected: bool = False  # by its source's own word; each edge is then there once
 
     def ranked(self) -> "EdgeList":
@@ -106,7 +105,7 @@ def _from_networkx(graph: Any, ids: Any, weight: str | None) -> EdgeList:
     found = node_ids(nodes) if ids is None else checked_ids(ids, len(nodes))
     around = list(map(dict(graph.adjacency()).__getitem__, nodes))  # `edges` runs Python code
     b = np.fromiter(map(position.__getitem__, itertools.chain.from_iterable(around)), np.int32)
-    a = np.repeat(singletons(len(nodes)), np.fromiter(map(len, around), np.intp))
+    a = np.repeat(arange(len(nodes)), np.fromiter(map(len, around), np.intp))
     attributes = itertools.chain.from_iterable(map(methodcaller("values"), around))
     values: Iterator[Any] = map(methodcaller("get", weight), attributes)
     if graph.is_multigraph():  # of parallel edges, the strongest counts
@@ -125,7 +124,7 @@ def _from_igraph(graph: Any, ids: Any, weight: str | None) -> EdgeList:
     return EdgeList(found, edges[::2].copy(), edges[1::2].copy(), weights, not graph.is_directed())
 
 
-def _weights(values: list[Any]) -> Floats | None:
+def _weights(values: list[Any]) -> Float64s | None:
     """Read the values of an attribute. An edge without one weighs 1, as in NetworkX."""
     if values.count(None) == len(values):
         return None

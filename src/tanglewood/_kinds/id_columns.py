@@ -10,7 +10,7 @@ import numpy as np
 
 from tanglewood._kinds.rows import refuse_masked
 from tanglewood._runtime import text
-from tanglewood._runtime.arrays import Array, Counts, for_kernels
+from tanglewood._runtime.arrays import Array, Int64s, for_kernels
 from tanglewood._runtime.limits import require_items, require_memory
 from tanglewood._runtime.text import Strings, Text
 
@@ -23,7 +23,7 @@ class IdColumn(NamedTuple):
     """Ids as int64 or as their text, with the objects themselves where the keys lose something."""
 
     kind: Literal["integer", "text", "tuple"]
-    keys: Counts | Text
+    keys: Int64s | Text
     originals: Array | None = None
 
     @property
@@ -50,7 +50,7 @@ def texts_of(values: list[Any]) -> list[str]:
     return values if values and type(values[0]) is str else list(map(str, values))
 
 
-def as_text(keys: Counts | Text) -> Text:
+def as_text(keys: Int64s | Text) -> Text:
     """Give the text of a column's keys."""
     return keys if isinstance(keys, Text) else text.from_integers(keys)
 

@@ -11,8 +11,8 @@ from tanglewood._kinds.id_columns import id_column, objects, require_room, texts
 from tanglewood._kinds.numbering import UNKNOWN, Numbering
 from tanglewood._runtime.arrays import (
     Array,
-    Counts,
-    Items,
+    Int32s,
+    Int64s,
     Links,
     Ranks,
     inverse_permutation,
@@ -46,14 +46,14 @@ class Ids:
         return partial(Ids, is_sorted=self._is_sorted, is_opaque=self.is_opaque), (self.values,)
 
     @cached_property
-    def order(self) -> Items:
+    def order(self) -> Int32s:
         """Positions, from that of the smallest id to that of the largest."""
         if self._is_sorted:
             return np.arange(len(self), dtype=np.int32)
         return ascending_order(self.values).astype(np.int32)
 
     @cached_property
-    def rank(self) -> Items:
+    def rank(self) -> Int32s:
         """How many ids are smaller than the one at each position."""
         return self.order if self._is_sorted else inverse_permutation(self.order)
 
@@ -67,7 +67,7 @@ class Ids:
         """The ids as files hold them."""
         return list(map(str, self.values)) if self.is_opaque else texts_of(self.values.tolist())
 
-    def rank_of(self, positions: Items) -> Items:
+    def rank_of(self, positions: Int32s) -> Int32s:
         """Turn positions into ranks."""
         return positions if self._is_sorted else self.rank[positions]
 
@@ -75,7 +75,7 @@ class Ids:
         """Turn the ends of links from ranks into positions."""
         return links if self._is_sorted else renumbered(links, self.order)
 
-    def by_position(self, ranks: Items) -> Items:
+    def by_position(self, ranks: Int32s) -> Int32s:
         """Copy a map from ranks to ranks as one from positions to positions."""
         return ranks.copy() if self._is_sorted else self.order[ranks[self.rank]]
 
@@ -83,7 +83,7 @@ class Ids:
         """Give one id as a plain Python object."""
         return self.values.item(position)
 
-    def find(self, wanted: Any, name: str = "ids") -> Items:
+    def find(self, wanted: Any, name: str = "ids") -> Int32s:
         """Give the position of each of a collection of ids, matched by text, or -1."""
         if isinstance(wanted, set | frozenset):
             wanted = list(wanted)
@@ -95,7 +95,7 @@ class Ids:
         is_text = not isinstance(column.keys, np.ndarray) or self.values.dtype == object
         return (self._by_text if is_text else self._by_integer).find(column)
 
-    def positions(self, wanted: Any, name: str = "ids") -> Items:
+    def positions(self, wanted: Any, name: str = "ids") -> Int32s:
         """Like `find`, but raise ValueError if an id is not there."""
         positions = self.find(wanted, name)
         if (missing := np.flatnonzero(positions == UNKNOWN)).size:
@@ -172,7 +172,7 @@ def node_ids(nodes: Sequence[Hashable]) -> Ids:
         return Ids(objects(nodes), is_opaque=True)
 
 
-def sorted_ids(numbering: Numbering) -> tuple[Ids, Items]:
+def sorted_ids(numbering: Numbering) -> tuple[Ids, Int32s]:
     """Sort numbered ids, and give the position of each number."""
     if (text := numbering.plain_text()) is None:
         values = numbering.values()
@@ -182,7 +182,7 @@ def sorted_ids(numbering: Numbering) -> tuple[Ids, Items]:
     return Ids(values, is_sorted=True), inverse_permutation(order)
 
 
-def ascending_order(values: Array) -> Counts:
+def ascending_order(values: Array) -> Int64s:
     """Argsort ids, stably. Text sorts as numbers if all is plain integers; tuples, part by part."""
     if values.dtype != object:
         return stable_order(values)
@@ -206,7 +206,7 @@ def are_integers(text: Text) -> bool:
     )
 
 
-def text_order(text: Text) -> Counts:
+def text_order(text: Text) -> Int64s:
     """Argsort ids that are text."""
     if (integers := to_integers(text)) is not None:
         return stable_order(integers)
@@ -221,13 +221,13 @@ def text_rankings(text: Text) -> list[Ranks]:
     return list(map(inverse_permutation, orders))
 
 
-def _integer_order(values: list[int]) -> Counts:
+def _integer_order(values: list[int]) -> Int64s:
     try:
         return stable_order(np.array(values, np.int64))
     except OverflowError:
         return np.argsort(objects(values), kind="stable")
 
 
-def row_name(ids: Ids, kept: Items | None, row: int) -> str:
+def row_name(ids: Ids, kept: Int32s | None, row: int) -> str:
     """Name a row in a message: one of all the items', or of those that are `kept`."""
     return f"row {ids.item(row if kept is None else kept[row])!r}"

@@ -16,7 +16,7 @@ import numpy as np
 
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.record import Record
-from tanglewood._runtime.arrays import Array, Items, inverse_permutation
+from tanglewood._runtime.arrays import Array, Int32s, inverse_permutation
 
 if TYPE_CHECKING:
     from tanglewood._kinds.measured import Prepared
@@ -48,7 +48,7 @@ def notes_on_labels(ids: Ids, given: Any, labels: Any) -> dict[str, Array]:
     return {_SHUFFLED: np.ones(1, np.bool_)} if is_shuffled else {}
 
 
-def matched(record: Record, data: Any, read: Callable[[Any], Read]) -> tuple[Read, Items]:
+def matched(record: Record, data: Any, read: Callable[[Any], Read]) -> tuple[Read, Int32s]:
     """Read the data by ``read(ids)``, and give the row of each of the hierarchy's items."""
     if _OVERRULED in record.extras:
         found = read(record.ids.values)
@@ -60,7 +60,7 @@ def matched(record: Record, data: Any, read: Callable[[Any], Read]) -> tuple[Rea
     return found, _rows_of_items(record, found.ids, by_id=has_index or not found.ids.are_implied)
 
 
-def _rows_of_items(record: Record, ids: Ids, *, by_id: bool) -> Items:
+def _rows_of_items(record: Record, ids: Ids, *, by_id: bool) -> Int32s:
     if len(ids) != record.n_items:
         raise ValueError(
             f"the data has {len(ids):,} items, but the hierarchy has {record.n_items:,}"

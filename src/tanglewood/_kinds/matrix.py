@@ -30,7 +30,7 @@ from tanglewood._kinds.pairs import Pairs
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.rows import Rows, is_sparse
 from tanglewood._kinds.tree import Branches, Newick
-from tanglewood._runtime.arrays import Floats, Items, Links, select_links
+from tanglewood._runtime.arrays import Float64s, Int32s, Links, select_links
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sorting import stable_order
@@ -106,7 +106,7 @@ class Matrix(Measured):
             raise InputError(cause, option="symmetrize")
         return Pairs(is_similarity=self.is_similarity)
 
-    def core_costs(self, prepared: Prepared, workers: Workers) -> Floats:
+    def core_costs(self, prepared: Prepared, workers: Workers) -> Float64s:
         n_items, weights = len(prepared.ids), prepared.row_weights
         if prepared.listed is not None:
             return _listed_core_levels(n_items, prepared.listed, self.min_samples, weights, workers)
@@ -117,7 +117,11 @@ class Matrix(Measured):
         return core
 
     def forest(
-        self, prepared: Prepared, workers: Workers, algorithm: Algorithm, core: Floats | None = None
+        self,
+        prepared: Prepared,
+        workers: Workers,
+        algorithm: Algorithm,
+        core: Float64s | None = None,
     ) -> Links:
         if core is None and self.min_samples > 1:
             core = self.core_costs(prepared, workers)
@@ -157,8 +161,8 @@ class Matrix(Measured):
 
 
 def _listed_core_levels(
-    n_items: int, links: Links, min_samples: int, weights: Floats | None, workers: Workers
-) -> Floats:
+    n_items: int, links: Links, min_samples: int, weights: Float64s | None, workers: Workers
+) -> Float64s:
     """Give the level at which each item has `min_samples` in reach, along distinct pairs."""
     weights = np.ones(n_items) if weights is None else summable(weights, min_samples)
     ends, others = np.append(links.a, links.b), np.append(links.b, links.a)
@@ -180,7 +184,7 @@ def _listed_core_levels(
 
 @kernel
 def _reach_along(
-    arcs: Links, reached: Floats, weights: Floats, needed: float, core: Floats
+    arcs: Links, reached: Float64s, weights: Float64s, needed: float, core: Float64s
 ) -> None:
     """Note the level of the arc, of each item's in rising order, that brings it to `needed`."""
     for arc in range(arcs.level.size):
@@ -197,10 +201,10 @@ class _SparseMatrix(Metric):
         self.n_items = n_items
         self._keys, self._level = np.append(keys, n_items**2), np.append(links.level, np.inf)
 
-    def pairs(self, a: Items, b: Items) -> Floats:
+    def pairs(self, a: Int32s, b: Int32s) -> Float64s:
         keys = np.minimum(a, b) * np.int64(self.n_items) + np.maximum(a, b)
         at = np.searchsorted(self._keys, keys)
         return np.where(self._keys[at] == keys, self._level[at], np.inf)
 
-    def block(self, rows: Items, columns: Items) -> Floats:
+    def block(self, rows: Int32s, columns: Int32s) -> Float64s:
         return self.pairs(rows[:, None], columns)

@@ -13,7 +13,7 @@ from tanglewood._kinds.id_columns import objects
 from tanglewood._kinds.ids import ascending_order, checked_ids
 from tanglewood._kinds.matrix_rules import MatrixRules, PaddingWatch, typical_size
 from tanglewood._kinds.rows import Rows
-from tanglewood._runtime.arrays import Array, Floats, Links, empty_links, inverse_permutation
+from tanglewood._runtime.arrays import Array, Float64s, Links, empty_links, inverse_permutation
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.workers import Workers
 
@@ -91,7 +91,7 @@ def _sift_band(
     forest: GrowingForest,
     waiting: Links,
     first_row: int,
-    band: Floats,
+    band: Float64s,
     inside: np.ndarray,
     rules: MatrixRules,
     workers: Workers,
@@ -137,7 +137,7 @@ class _MirrorSpool:
     def __exit__(self, *error: object) -> None:
         self._file.close()
 
-    def lower_triangle(self, band: Floats, first_row: int, typical: float) -> Floats:
+    def lower_triangle(self, band: Float64s, first_row: int, typical: float) -> Float64s:
         """Check the next rows against their mirrors, and give the values that count so far."""
         height, stop = len(band), first_row + len(band)
         mirrors = np.empty((height, stop))
@@ -158,7 +158,7 @@ class _MirrorSpool:
         return (np.maximum if takes_higher else np.minimum)(values, mirrors, out=mirrors)
 
 
-def _narrowest(values: Floats) -> np.ndarray:
+def _narrowest(values: Float64s) -> np.ndarray:
     with np.errstate(invalid="ignore", over="ignore"):
         for dtype in (np.uint16, np.float32):
             if np.array_equal(narrow := values.astype(dtype), values):

@@ -9,9 +9,9 @@ import numpy as np
 from tanglewood._kinds.ids import Ids, checked_ids
 from tanglewood._kinds.levels import checked_levels
 from tanglewood._kinds.rows import Rows, as_numbers, as_rows, is_float32, summed_cells
-from tanglewood._runtime.arrays import Array, Floats, Links, for_kernels
+from tanglewood._runtime.arrays import Array, Float64s, Links, for_kernels
 from tanglewood._runtime.kernels import kernel
-from tanglewood._runtime.lanes import greater
+from tanglewood._runtime.lanes import maximum
 from tanglewood._runtime.limits import ROUNDING_NOISE, require_memory
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sorting import stable_order
@@ -66,7 +66,7 @@ class MatrixRules(NamedTuple):
             )
 
     def check_mirrors(
-        self, values: Floats, mirrors: Floats, rows: Array, columns: Array, typical: float
+        self, values: Float64s, mirrors: Float64s, rows: Array, columns: Array, typical: float
     ) -> None:
         """Refuse mirrored cells that differ by more than rounding, unless told which counts."""
         if self.symmetrize:
@@ -231,7 +231,7 @@ def _widest_gap(matrix: Array, top: int, bottom: int, left: int, right: int) -> 
         for column in range(left, right):
             for row in range(first, min(first + 8, bottom, column)):
                 value, mirror = np.float64(matrix[row, column]), np.float64(matrix[column, row])
-                widest = greater(abs(value - mirror), widest)  # skips inf - inf, which is NaN
+                widest = maximum(abs(value - mirror), widest)  # skips inf - inf, which is NaN
                 n_unordered += np.isnan(value) | np.isnan(mirror)
     return np.inf if n_unordered else widest
 

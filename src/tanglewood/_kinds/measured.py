@@ -19,12 +19,13 @@ from tanglewood._kinds.record import Kind, Record, check_extra, normalise
 from tanglewood._kinds.row_hashes import ROW_HASH, are_same
 from tanglewood._runtime.arrays import (
     Array,
-    Counts,
-    Flags,
-    Floats,
-    Items,
+    Bools,
+    Float64s,
+    Int32s,
+    Int64s,
     Links,
     Ranks,
+    arange,
     copy_first,
     inverse_permutation,
     renumbered,
@@ -32,7 +33,6 @@ from tanglewood._runtime.arrays import (
 )
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import InputError, counted, note
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers
 
@@ -55,7 +55,7 @@ class Query(NamedTuple):
     """New rows, which follow the data's own in its metric."""
 
     ids: Ids
-    kept: Items  # those that can be compared
+    kept: Int32s  # those that can be compared
 
 
 class Prepared(NamedTuple):
@@ -64,7 +64,7 @@ class Prepared(NamedTuple):
     kind: "Measured"  # with what only the data could settle
     ids: Ids
     metric: Metric
-    kept: Items | None = None  # the items that `metric` holds, unless it holds all
+    kept: Int32s | None = None  # the items that `metric` holds, unless it holds all
     extras: Mapping[str, Array] = {}
     listed: Links | None = None  # all finite pairs, where the data is sparse
     query: "Query | None" = None
@@ -93,7 +93,7 @@ class Prepared(NamedTuple):
             forest = copy_first(forest, int(forest.level.searchsorted(self.kind.up_to, "right")))
         return Record(self.ids, renumbered(forest, self.kept), self.kind, dict(self.extras))
 
-    def measurer(self, rows: Items | None = None) -> "Measurer":
+    def measurer(self, rows: Int32s | None = None) -> "Measurer":
         """Measure items by their places in `rows`, or else in the data."""
         if rows is None:
             return Measurer(self.metric, self.row, self.listed)
@@ -101,27 +101,27 @@ class Prepared(NamedTuple):
         return Measurer(self.metric, self.row[rows], listed)
 
     @property
-    def row(self) -> Items:
+    def row(self) -> Int32s:
         """Each item's row in the metric, or -1 if it is not compared."""
-        row = singletons(len(self.ids))
+        row = arange(len(self.ids))
         if self.kept is not None:
-            row[:], row[self.kept] = -1, singletons(self.kept.size)
+            row[:], row[self.kept] = -1, arange(self.kept.size)
         if "weight" in self.extras:
             row[self.extras["weight"] == 0] = -1
         return row
 
     @property
-    def compared_rows(self) -> Items:
+    def compared_rows(self) -> Int32s:
         """The metric's rows of the items that are compared, in rising order."""
         return (row := self.row)[row >= 0]
 
     @property
-    def row_weights(self) -> Floats | None:
+    def row_weights(self) -> Float64s | None:
         """The weight of each of the data's rows in the metric, if they have any."""
         weights = self.extras.get("weight")
         return weights if weights is None or self.kept is None else weights[self.kept]
 
-    def weighted(self, weights: Floats) -> "Prepared":
+    def weighted(self, weights: Float64s) -> "Prepared":
         """Let each item count for its weight. One of weight 0 is not compared."""
         kind = replace(self.kind, is_weighted=True)
         return self._replace(kind=kind, extras={**self.extras, "weight": weights})
@@ -170,7 +170,7 @@ class Measured(Kind):
             f"the levels at which each end has {self.min_samples} items in reach, itself included."
         ) * (self.min_samples > 1)
 
-    def not_compared(self, record: Record) -> Flags:
+    def not_compared(self, record: Record) -> Bools:
         return super().not_compared(record) if record.weights is None else record.weights == 0
 
     @property
@@ -187,7 +187,7 @@ class Measured(Kind):
         """Check the data, and any new rows that are to be measured against it."""
         raise NotImplementedError
 
-    def pair_columns(self, metric: Metric, a: Items, b: Items) -> dict[str, Array]:
+    def pair_columns(self, metric: Metric, a: Int32s, b: Int32s) -> dict[str, Array]:
         """Give what the command says of pairs of a metric's rows, beside their distance."""
         return {}
 
@@ -204,7 +204,7 @@ class Measured(Kind):
         query: Any = None,
         *,
         is_checked: bool = True,
-    ) -> tuple[Prepared, Items]:
+    ) -> tuple[Prepared, Int32s]:
         """Prepare a hierarchy's own data, and give the place of each item in it.
 
         If `is_checked`, rows that have changed are refused.
@@ -224,7 +224,7 @@ class Measured(Kind):
         """Give the last cost that the hierarchy holds."""
         return WEAKEST_LINK if self.up_to is None else metric.highest_cost(self.up_to)
 
-    def core_costs(self, prepared: Prepared, workers: Workers) -> Floats:
+    def core_costs(self, prepared: Prepared, workers: Workers) -> Float64s:
         """Give the cost at which each row of the metric has `min_samples` in reach, by weight."""
         metric, items = prepared.metric, prepared.compared_rows
         costs = np.full(metric.n_items, np.inf)
@@ -233,7 +233,11 @@ class Measured(Kind):
         return costs
 
     def forest(
-        self, prepared: Prepared, workers: Workers, algorithm: Algorithm, core: Floats | None = None
+        self,
+        prepared: Prepared,
+        workers: Workers,
+        algorithm: Algorithm,
+        core: Float64s | None = None,
     ) -> Links:
         """Give the forest of the items in the metric. `core` costs replace `min_samples`."""
         metric, rank = prepared.metric, prepared.rank
@@ -307,7 +311,7 @@ class Measured(Kind):
         return renumbered(forest, inverse_permutation(rows))
 
 
-def _changed(record: Record, prepared: Prepared, rows: Items) -> Counts:
+def _changed(record: Record, prepared: Prepared, rows: Int32s) -> Int64s:
     """Give the items whose rows differ from those that they had, as far as hashes can tell."""
     if ROW_HASH not in record.extras or ROW_HASH not in prepared.extras:
         return np.empty(0, np.int64)
@@ -319,24 +323,24 @@ class Measurer:
     """The pairs' own values, as costs, by position in a hierarchy. No link is inf."""
 
     metric: Metric
-    row: Items  # of each position in the metric, or -1 for an item that links to nothing
+    row: Int32s  # of each position in the metric, or -1 for an item that links to nothing
     listed: Links | None = None  # all finite pairs, where the data is a sparse matrix
 
-    def of_items(self, is_kept: Flags) -> "Measurer":
+    def of_items(self, is_kept: Bools) -> "Measurer":
         """Measure only some items, by their places among themselves."""
         listed, place = self.listed, (np.cumsum(is_kept) - 1).astype(np.int32)
         if listed is not None:
             listed = renumbered(select_links(listed, is_kept[listed.a] & is_kept[listed.b]), place)
         return Measurer(self.metric, self.row[is_kept], listed)
 
-    def pairs(self, a: Items, b: Items) -> Floats:
+    def pairs(self, a: Int32s, b: Int32s) -> Float64s:
         """Measure each pair."""
         a, b, levels = self.row[a], self.row[b], np.full(len(a), np.inf)
         if (usable := (a >= 0) & (b >= 0)).any():
             levels[usable] = self.metric.to_levels(self.metric.pairs(a[usable], b[usable]))
         return levels
 
-    def block(self, rows: Items, columns: Items) -> Floats:
+    def block(self, rows: Int32s, columns: Int32s) -> Float64s:
         """Measure each row against each column."""
         rows, columns = self.row[rows], self.row[columns]
         if not (rows.size and columns.size):
@@ -347,7 +351,7 @@ class Measurer:
         return levels
 
     @property
-    def space(self) -> tuple[Floats, float, Floats | None] | None:
+    def space(self) -> tuple[Float64s, float, Float64s | None] | None:
         """Coordinates, p and box such that the value rises with the p-distance, or None."""
         metric = self.metric
         if not isinstance(metric, Coordinates) or metric.formula not in _MINKOWSKI_POWER:
@@ -355,12 +359,12 @@ class Measurer:
         return self._coordinates(metric), _MINKOWSKI_POWER[metric.formula], metric.periods
 
     @property
-    def vectors(self) -> Floats | None:
+    def vectors(self) -> Float64s | None:
         """Rows such that the value is their cosine distance, or None."""
         metric = self.metric
         if not isinstance(metric, Coordinates) or metric.formula != Formula.COSINE:
             return None
         return self._coordinates(metric)
 
-    def _coordinates(self, metric: Coordinates) -> Floats:
+    def _coordinates(self, metric: Coordinates) -> Float64s:
         return np.multiply(metric.rows.values[self.row], metric.rows.scale, dtype=np.float64)

@@ -4,7 +4,7 @@ import numpy as np
 
 from tanglewood._kinds.id_columns import IdColumn, as_text, objects
 from tanglewood._runtime import text
-from tanglewood._runtime.arrays import Array, Counts, Items, extended
+from tanglewood._runtime.arrays import Array, Int32s, Int64s, extended
 from tanglewood._runtime.hashing import mixed
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import bit_length, prefetch
@@ -38,7 +38,7 @@ class Numbering:
     def __len__(self) -> int:
         return self._keys.size
 
-    def add(self, column: IdColumn) -> Items:
+    def add(self, column: IdColumn) -> Int32s:
         """Return the number of each id, numbering the new ones."""
         if column.size:
             self._kinds.add(column.kind)
@@ -59,7 +59,7 @@ class Numbering:
                 self._rehash(self._text)
         return numbers
 
-    def find(self, column: IdColumn) -> Items:
+    def find(self, column: IdColumn) -> Int32s:
         """Return the number of each id, or `UNKNOWN`."""
         keys = self._comparable(column)
         numbers = self._look_up(keys)[1]
@@ -84,7 +84,7 @@ class Numbering:
         """Give the ids by number, still packed, if they were all given as text."""
         return self._text if self._kinds == {"text"} else None
 
-    def _comparable(self, column: IdColumn) -> Counts | Text:
+    def _comparable(self, column: IdColumn) -> Int64s | Text:
         """Switch the table or the column to text, if the other is text."""
         if isinstance(column.keys, Text) and self._text is None:
             self._rehash(text.gathered(as_text(self._keys)))
@@ -99,7 +99,7 @@ class Numbering:
             if self._insert(*self._look_up(known)).size == known.start.size:
                 return
 
-    def _look_up(self, keys: Counts | Text) -> tuple[Counts, Items]:
+    def _look_up(self, keys: Int64s | Text) -> tuple[Int64s, Int32s]:
         hashes = np.empty_like(keys.start) if isinstance(keys, Text) else keys
         numbers = np.empty(hashes.size, np.int32)
 
@@ -111,7 +111,7 @@ class Numbering:
         self._workers.map(look, spans(hashes.size, _TASK_SIZE))
         return hashes, numbers
 
-    def _insert(self, hashes: Counts, numbers: Items) -> Counts:
+    def _insert(self, hashes: Int64s, numbers: Int32s) -> Int64s:
         """Number the unknown keys in place, and return the row where each new one first stands."""
         rows = np.flatnonzero(numbers == UNKNOWN)
         if rows.size == 0:
@@ -134,7 +134,7 @@ class Numbering:
         self._keys[before:] = keys[firsts]
         return rows[firsts]
 
-    def _confirm(self, keys: Text, numbers: Items) -> Array:
+    def _confirm(self, keys: Text, numbers: Int32s) -> Array:
         equal, known = np.empty(numbers.size, np.bool_), self._text
         assert known is not None
         self._workers.map(
@@ -144,11 +144,11 @@ class Numbering:
         return equal
 
 
-def _room(slots: Counts) -> int:
+def _room(slots: Int64s) -> int:
     return len(slots) * 5 // 8
 
 
-def _first_rows(fresh: Items, before: int) -> Counts:
+def _first_rows(fresh: Int32s, before: int) -> Int64s:
     """New numbers are given in rising order, so each first stands where the maximum rises."""
     return np.flatnonzero(np.diff(np.maximum.accumulate(fresh), prepend=before - 1))
 
@@ -159,7 +159,7 @@ def _home(key: int, bits: int) -> int:
 
 
 @kernel
-def _probe(slots: Counts, keys: Counts, numbers: Items, size: int, room: int) -> tuple[int, int]:
+def _probe(slots: Int64s, keys: Int64s, numbers: Int32s, size: int, room: int) -> tuple[int, int]:
     """Look the keys up. With `room`, add those not found until the table holds that many.
 
     Returns how many keys were done, and the table's new size.

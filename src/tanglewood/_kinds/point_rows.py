@@ -14,7 +14,7 @@ from tanglewood._kinds.ids import Ids, checked_ids, row_name
 from tanglewood._kinds.roles import has_role
 from tanglewood._kinds.rows import Rows, as_numbers, as_rows, in_columns_of, is_frame, is_sparse
 from tanglewood._kinds.tables import Columns, FrameTable, InputTable, RowBlock, joined_ids
-from tanglewood._runtime.arrays import Array, Floats, Items, for_kernels
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, for_kernels
 from tanglewood._runtime.limits import require_items, require_memory
 from tanglewood._runtime.messages import InputError, counted, note, offering
 
@@ -29,8 +29,8 @@ class Checked(NamedTuple):
     ids: Ids
     rows: Any
     largest: float  # the size of the largest value
-    box: Floats | None
-    kept: Items | None = None  # the items that `rows` holds, unless it holds all
+    box: Float64s | None
+    kept: Int32s | None = None  # the items that `rows` holds, unless it holds all
 
     def row_name(self, row: int) -> str:
         """Name one of `rows` in a message."""
@@ -195,7 +195,7 @@ def _not_finite(ids: Ids, row: int, column: object, value: float) -> ValueError:
     )
 
 
-def _checked_box(box: Any, n_axes: int) -> Floats | None:
+def _checked_box(box: Any, n_axes: int) -> Float64s | None:
     if box is None:
         return None
     sides = as_numbers(as_rows(box, "box"), "box").astype(np.float64)

@@ -18,9 +18,8 @@ from tanglewood._kinds.measured import Measured, Prepared, Query
 from tanglewood._kinds.point_rows import Checked, appended, checked_points, point_rows, rows_like
 from tanglewood._kinds.record import Record, check_extra, normalise
 from tanglewood._kinds.row_hashes import ROW_HASH, point_hashes
-from tanglewood._runtime.arrays import Array, Flags
+from tanglewood._runtime.arrays import Array, Bools, arange
 from tanglewood._runtime.messages import InputError, number
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers
 
 _FUNCTION = "callable"  # what is kept of a metric that was one
@@ -56,7 +55,7 @@ class Points(Measured):
     def level_name(self) -> str:
         return super().level_name + " (km)" * (self.metric == "great_circle")
 
-    def not_compared(self, record: Record) -> Flags:
+    def not_compared(self, record: Record) -> Bools:
         return super().not_compared(record) | record.extras.get("incomplete", False)
 
     @property
@@ -127,7 +126,7 @@ class Points(Measured):
             if self.metric in FITTED_METRICS and not self.metric_params:  # by the data alone
                 kind = replace(self, metric_params=self.measure(points, workers).options)  # type: ignore[attr-defined]
             new = self.checked(rows_like(data, query, self.metric), None)
-            kept = singletons(len(new.ids)) if new.kept is None else new.kept
+            kept = arange(len(new.ids)) if new.kept is None else new.kept
             prepared = prepared._replace(query=Query(new.ids, kept))
             largest = max(points.largest, new.largest)
             points = points._replace(rows=appended(points.rows, new.rows), largest=largest)

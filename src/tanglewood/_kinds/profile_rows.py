@@ -21,7 +21,7 @@ from tanglewood._kinds.tables import (
     as_typed,
     joined_ids,
 )
-from tanglewood._runtime.arrays import Array, Items
+from tanglewood._runtime.arrays import Array, Int32s
 from tanglewood._runtime.limits import require_items, require_memory
 from tanglewood._runtime.messages import InputError, counted, note, offering
 
@@ -117,7 +117,7 @@ def _are_codes(values: Array) -> bool:
 
 def _coded(
     table: InputTable, batch: Batch, loci: list[int], ids: list[Any], coder: AlleleCoder
-) -> Items:
+) -> Int32s:
     import pyarrow as pa
 
     def fault(at: int, cause: str, advice: str) -> Exception:

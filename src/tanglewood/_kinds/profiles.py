@@ -14,7 +14,7 @@ from tanglewood._kinds.measured import Measured, Prepared, Query
 from tanglewood._kinds.profile_rows import profile_rows, profiles_like
 from tanglewood._kinds.record import Record, check_extra, normalise
 from tanglewood._kinds.row_hashes import ROW_HASH, profile_hashes
-from tanglewood._runtime.arrays import Array, Flags, Items, for_kernels
+from tanglewood._runtime.arrays import Array, Bools, Int32s, for_kernels
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers
 
@@ -52,11 +52,11 @@ class Profiles(Measured):
             return f"Their own scaled count of differences is {number(value)}."
         return f"They differ at {int(value):,} {'locus' if value == 1 else 'loci'}."
 
-    def pair_columns(self, metric: Metric, a: Items, b: Items) -> dict[str, Array]:
+    def pair_columns(self, metric: Metric, a: Int32s, b: Int32s) -> dict[str, Array]:
         assert isinstance(metric, BitPlanes)
         return {"shared_loci": metric.n_shared(a, b)}
 
-    def not_compared(self, record: Record) -> Flags:
+    def not_compared(self, record: Record) -> Bools:
         return record.extras["called"] < self.min_called
 
     @property

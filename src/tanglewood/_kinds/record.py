@@ -12,14 +12,14 @@ from tanglewood._engines.tree.building import Tree, multiway_tree
 from tanglewood._engines.tree.paths import Rooted, hang
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.levels import checked_threshold
-from tanglewood._runtime.arrays import Array, Flags, Floats, Items, Links, read_only
+from tanglewood._runtime.arrays import Array, Bools, Float64s, Int32s, Links, read_only
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers
 
 if TYPE_CHECKING:
     from tanglewood._engines.counting.schemes import Scheme
 
-Levels = TypeVar("Levels", float, Floats)
+Levels = TypeVar("Levels", float, Float64s)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +91,7 @@ class Kind:
         """Give what the table of clusters says of each item, beside its clusters."""
         return {}
 
-    def not_compared(self, record: "Record") -> Flags:
+    def not_compared(self, record: "Record") -> Bools:
         """Mark the items that were compared with no other. Ask `Record.not_compared` for them."""
         return np.zeros(record.n_items, np.bool_)
 
@@ -146,10 +146,10 @@ class NamedCut(NamedTuple):
 
     at: float | None
     how: dict[str, Any]  # its other options
-    first: Items  # the position of the smallest id in each item's cluster, or -1 for noise
+    first: Int32s  # the position of the smallest id in each item's cluster, or -1 for noise
     names: Array | None  # all that were ever used at this threshold, unless they are just the ids
-    name: Items  # each item's place in those, or -1
-    earlier: Items | None = None  # the same, in the previous run
+    name: Int32s  # each item's place in those, or -1
+    earlier: Int32s | None = None  # the same, in the previous run
 
 
 class Naming(NamedTuple):
@@ -199,7 +199,7 @@ class Record:
         return -np.inf if self.is_similarity else 0.0
 
     @cached_property
-    def not_compared(self) -> Flags:
+    def not_compared(self) -> Bools:
         """The items that were compared with no other, and of which nothing is known.
 
         They are in no link. They count toward no number of clusters, get no name from a pattern,
@@ -213,7 +213,7 @@ class Record:
         return self.n_items - int(np.count_nonzero(self.not_compared))
 
     @property
-    def weights(self) -> Floats | None:
+    def weights(self) -> Float64s | None:
         """How many items each item counts for, unless each counts once."""
         return self.extras.get("weight")
 
@@ -251,12 +251,12 @@ class Record:
         return self._tree_and_nodes[0]
 
     @property
-    def node_of_link(self) -> Items:
+    def node_of_link(self) -> Int32s:
         """The tree node that each link helps to form."""
         return self._tree_and_nodes[1]
 
     @cached_property
-    def _tree_and_nodes(self) -> tuple[Tree, Items]:
+    def _tree_and_nodes(self) -> tuple[Tree, Int32s]:
         tree, nodes = multiway_tree(self.n_items, self.forest, self.item_level)
         return Tree(*map(read_only, tree)), nodes
 

@@ -13,10 +13,10 @@ from tanglewood._engines.distances.sparse_rows import Compressed
 from tanglewood._kinds.calls import FIRST_LABEL
 from tanglewood._kinds.roles import folded
 from tanglewood._kinds.rows import Rows
-from tanglewood._runtime.arrays import Array, Counts, Flags, Floats, for_kernels
+from tanglewood._runtime.arrays import Array, Bools, Float64s, Int64s, for_kernels
 from tanglewood._runtime.hashing import mixed
 from tanglewood._runtime.kernels import inline, kernel
-from tanglewood._runtime.lanes import greater
+from tanglewood._runtime.lanes import maximum
 from tanglewood._runtime.workers import Workers, spans
 
 ROW_HASH = "row_hash"  # among a hierarchy's extras: a row for each item, and one or two columns
@@ -40,17 +40,17 @@ def profile_hashes(rows: Rows, workers: Workers) -> Array:
     )
 
 
-def are_same(stored: Array, found: Array) -> Flags:
+def are_same(stored: Array, found: Array) -> Bools:
     """Compare the hashes of rows, by the loci's names where both have those."""
     column = min(stored.shape[1], found.shape[1]) - 1
     return stored[:, column] == found[:, column]
 
 
-def _checksums(texts: Iterable[str]) -> Counts:
+def _checksums(texts: Iterable[str]) -> Int64s:
     return np.array([zlib.crc32(text.encode(errors="replace")) for text in texts], np.int64)
 
 
-def _hashes(rows: Array, keys: list[Counts], labels: Floats | None, workers: Workers) -> Array:
+def _hashes(rows: Array, keys: list[Int64s], labels: Float64s | None, workers: Workers) -> Array:
     rows = for_kernels(rows.view(np.uint8) if rows.dtype == bool else rows)
     sums, spread = np.empty((len(rows), len(keys)), np.int64), mixed(mixed(np.array(keys), 1), 0)
     parts = spans(len(rows), 1 + (1 << 19) // max(spread.size, 1))
@@ -58,7 +58,7 @@ def _hashes(rows: Array, keys: list[Counts], labels: Floats | None, workers: Wor
     return _shortened(sums)
 
 
-def _shortened(sums: Counts) -> Array:
+def _shortened(sums: Int64s) -> Array:
     return (sums ^ sums >> 32).astype(np.uint32)
 
 
@@ -68,14 +68,14 @@ def _term(key: Any, bits: Any) -> Any:
 
 
 @kernel
-def _add_terms(rows: Array, keys: Counts, labels: Floats | None, sums: Counts) -> None:
+def _add_terms(rows: Array, keys: Int64s, labels: Float64s | None, sums: Int64s) -> None:
     for row in range(len(rows)):
         for way in range(len(keys)):
             total = np.uint64(0)
             for column in range(rows.shape[1]):
                 value = np.float64(rows[row, column])
                 if labels is not None:
-                    value = greater(value, 0.0)
+                    value = maximum(value, 0.0)
                     if labels.size > 1 and value >= FIRST_LABEL:
                         value = labels[int(value) - FIRST_LABEL]
                 term = _term(keys[way, column], np.float64(value).view(np.int64))

@@ -11,7 +11,7 @@ from tanglewood._kinds.ids import checked_ids
 from tanglewood._kinds.levels import checked_levels
 from tanglewood._kinds.record import Kind, Record
 from tanglewood._kinds.rows import as_numbers, as_rows
-from tanglewood._runtime.arrays import Floats, Items, select_links
+from tanglewood._runtime.arrays import Float64s, Int32s, select_links
 from tanglewood._runtime.messages import number
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers
@@ -20,9 +20,9 @@ from tanglewood._runtime.workers import Workers
 class Branches(NamedTuple):
     """The nodes of one or more trees; a parent comes before its children."""
 
-    parent: Items  # -1 for a root
-    length: Floats  # of the branch to the parent; 0 for a root
-    leaves: Items
+    parent: Int32s  # -1 for a root
+    length: Float64s  # of the branch to the parent; 0 for a root
+    leaves: Int32s
     names: list[str]  # of the leaves
 
 
@@ -83,7 +83,7 @@ class Linkage(Dendrogram):
         return Record(items, items.from_ranks(select_links(links, kept)), self)
 
 
-def _checked_children(columns: Floats) -> Items:
+def _checked_children(columns: Float64s) -> Int32s:
     formed = len(columns) + 1 + np.arange(len(columns))[:, None]
     is_known = (columns >= 0) & (columns < formed) & (columns == np.trunc(columns))
     if not is_known.all():

@@ -18,9 +18,8 @@ from tanglewood._kinds.ids import Ids, checked_ids
 from tanglewood._kinds.pair_tables import two_ends
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.tables import InputTable, as_list
-from tanglewood._runtime.arrays import Array, Flags, Items, Links
+from tanglewood._runtime.arrays import Array, Bools, Int32s, Links, arange
 from tanglewood._runtime.messages import InputError, number
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.text import Strings, packed, parted
 from tanglewood._runtime.workers import Workers
 
@@ -60,7 +59,7 @@ def _judged_batches(table: InputTable) -> Iterator[tuple[list[Any], list[Any], A
         yield as_list(a), as_list(b), words
 
 
-def placed_pairs(ids: Ids, pairs: Any, name: str) -> Items:
+def placed_pairs(ids: Ids, pairs: Any, name: str) -> Int32s:
     """Give the positions of pairs of ids, which must all be items."""
     pairs = pairs.itertuples(index=False) if hasattr(pairs, "itertuples") else pairs
     rows = [] if pairs is None else list(pairs)
@@ -77,7 +76,7 @@ def placed_pairs(ids: Ids, pairs: Any, name: str) -> Items:
     return places.reshape(-1, 2)
 
 
-def source_numbers(ids: Ids, sources: Sequence[str] | None) -> Items:
+def source_numbers(ids: Ids, sources: Sequence[str] | None) -> Int32s:
     """Give each item's place among the listed sources, or -1."""
     if not sources or not len(ids):
         return np.full(len(ids), -1, np.int32)
@@ -96,8 +95,8 @@ def source_numbers(ids: Ids, sources: Sequence[str] | None) -> Items:
 
 def rules_of(
     ids: Ids,
-    same: Items,
-    different: Items,
+    same: Int32s,
+    different: Int32s,
     sources: Sequence[str] | None,
     level: float,
     workers: Workers,
@@ -129,7 +128,7 @@ def _contradiction(rule: str, names: list[str]) -> InputError:
     return InputError(cause + " = ".join(names), "drop one of those verdicts")
 
 
-def same_verdicts(record: Record, links: Links) -> Flags:
+def same_verdicts(record: Record, links: Links) -> Bools:
     """Mark the links that are verdicts of same."""
     a, b = record.extras.get(SAME, np.empty((0, 2), np.int32)).T
     own, judged = (
@@ -141,7 +140,7 @@ def same_verdicts(record: Record, links: Links) -> Flags:
 
 def cited_rule(record: Record, sources: Sequence[str] | None, a: int, b: int) -> str:
     """Name the pair, nearest to two items, that keeps their trees apart."""
-    ids, everyone = record.ids, singletons(record.n_items)
+    ids, everyone = record.ids, arange(record.n_items)
     to_a, to_b = (
         merge_levels(record.merge_levels, everyone, np.full_like(everyone, item)) for item in (a, b)
     )

@@ -9,7 +9,7 @@ from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.numbering import UNKNOWN
 from tanglewood._kinds.record import Record
 from tanglewood._proof.unions import joining_links, unions_of
-from tanglewood._runtime.arrays import Flags, Floats, Items, Links, renumbered
+from tanglewood._runtime.arrays import Bools, Float64s, Int32s, Links, renumbered
 from tanglewood._runtime.messages import counted, number, warn
 from tanglewood._runtime.weights import summable
 from tanglewood._runtime.workers import Workers
@@ -48,7 +48,7 @@ class Claim:
         if cycle >= 0:
             raise self._bad_link(cycle, "earlier links already join them")
 
-    def check_compared(self, is_compared: Flags) -> None:
+    def check_compared(self, is_compared: Bools) -> None:
         """Fail unless the hierarchy sets aside just the items that the data cannot compare."""
         if (wrong := np.flatnonzero(is_compared == self.record.not_compared)).size:
             name = self.record.ids.item(int(wrong[0]))
@@ -60,7 +60,7 @@ class Claim:
         if (wrong := np.flatnonzero(~(is_compared[self.links.a] & is_compared[self.links.b]))).size:
             raise self._bad_link(wrong[0], "one of them was not compared")
 
-    def of_items(self, is_kept: Flags) -> "Claim":
+    def of_items(self, is_kept: Bools) -> "Claim":
         """Give what is claimed of some items, which hold all the links."""
         record, place = self.record, (np.cumsum(is_kept) - 1).astype(np.int32)
         extras = {
@@ -70,7 +70,7 @@ class Claim:
         return Claim(Hierarchy(Record(ids, forest, record.kind, extras)), self.workers)
 
     @cached_property
-    def weights(self) -> Floats:
+    def weights(self) -> Float64s:
         """What each item counts for toward `min_samples`."""
         weights, enough = self.record.weights, self.options.get("min_samples", 1)
         return np.ones(self.n_items) if weights is None else summable(weights, enough)
@@ -80,14 +80,14 @@ class Claim:
         """A power of two of which each of the `weights` is a whole multiple."""
         return 2.0 ** (int(np.frexp(self.weights.max(initial=0) * self.n_items)[1]) - 54)
 
-    def trivial_cores(self) -> Floats | None:
+    def trivial_cores(self) -> Float64s | None:
         """Give the core levels if every item is a core by itself, or if all together are none."""
         min_samples = self.options.get("min_samples", 1)
         if self.weights.min(initial=np.inf) >= min_samples:
             return np.full(self.n_items, -np.inf)
         return np.full(self.n_items, np.inf) if self.weights.sum() < min_samples else None
 
-    def merge_levels(self, a: Items, b: Items) -> Floats:
+    def merge_levels(self, a: Int32s, b: Int32s) -> Float64s:
         """Give the level at which the hierarchy joins each pair of different items."""
         return self._levels[joining_links(self.unions, a, b)]
 
@@ -121,7 +121,7 @@ class Claim:
             gives = f"gives {self._text(seen)}" if seen < np.inf else "has no such link"
             raise self._bad_link(wrong[0], f"the data {gives}")
 
-    def positions(self, ids: Ids) -> Items:
+    def positions(self, ids: Ids) -> Int32s:
         """Find the data's own items in the hierarchy, which must have them all."""
         mine = self.record.ids
         if ids.is_opaque and not mine.is_opaque:

@@ -8,22 +8,22 @@ import numpy as np
 
 from tanglewood._engines.counting.patterns import Pattern
 from tanglewood._proof.claim import warn_if_long
-from tanglewood._runtime.arrays import Counts, Flags, Floats, Links
+from tanglewood._runtime.arrays import Bools, Float64s, Int64s, Links
 from tanglewood._runtime.workers import Workers
 
 _CANDIDATES = 1 << 16
 _SECONDS_PER_CANDIDATE = 2e-7  # roughly, with its share of checking the copies
 
-Wanted = Callable[[Counts], Flags]
+Wanted = Callable[[Int64s], Bools]
 
 
 class NeighbourLists(NamedTuple):
     """List v holds v's successors, list n + v its predecessors, and list 2n every vertex."""
 
     n_items: int
-    keys: Counts  # list * n + member, rising
-    level: Floats
-    start: Counts
+    keys: Int64s  # list * n + member, rising
+    level: Float64s
+    start: Int64s
 
 
 def lists_of(n_items: int, edges: Links, is_directed: bool) -> NeighbourLists:
@@ -75,8 +75,8 @@ def _steps(pattern: Pattern) -> list[_Step]:
 class _Partial(NamedTuple):
     """Partial copies, with the level of each one's weakest edge so far."""
 
-    rows: Counts
-    level: Floats
+    rows: Int64s
+    level: Float64s
 
     def pick(self, which: Any) -> "_Partial":
         return _Partial(self.rows[which], self.level[which])
@@ -88,7 +88,7 @@ class _Partial(NamedTuple):
 _START = _Partial(np.empty((1, 0), np.int64), np.full(1, -np.inf))
 
 
-def _homes(lists: NeighbourLists, step: _Step, rows: Counts) -> tuple[Counts, Counts]:
+def _homes(lists: NeighbourLists, step: _Step, rows: Int64s) -> tuple[Int64s, Int64s]:
     """Give the lists that each row's next vertex must be in, and their sizes."""
     homes = rows[:, step.columns] + lists.n_items * np.array(step.is_before, np.int64)
     homes = homes if step.columns else np.full((len(rows), 1), 2 * lists.n_items)
@@ -117,7 +117,7 @@ def _grown(lists: NeighbourLists, step: _Step, partial: _Partial) -> _Partial:
 
 def sample(
     lists: NeighbourLists, pattern: Pattern, is_wanted: Wanted | None = None
-) -> tuple[Counts, float]:
+) -> tuple[Int64s, float]:
     """Follow a few partial copies to the end. Gives them, and the candidates of a whole search."""
     partial, weight, n_candidates = _START, 1.0, 0.0
     for step in _steps(pattern):
@@ -179,7 +179,7 @@ def times_listed(pattern: Pattern) -> int:
     return sum(len(rows) for rows, _ in embeddings(itself, pattern))
 
 
-def pairs_in(rows: Counts, level: Floats) -> Links:
+def pairs_in(rows: Int64s, level: Float64s) -> Links:
     """List every pair of vertices in each row, adjacent or not, at the row's level."""
     places = np.array(list(combinations(range(rows.shape[1]), 2)), np.int64).reshape(-1, 2)
     a, b = (rows[:, column].astype(np.int32).ravel() for column in places.T)

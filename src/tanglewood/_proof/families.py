@@ -10,7 +10,7 @@ from tanglewood._engines.counting.schemes import Family
 from tanglewood._kinds.listed_pairs import strongest_of_repeats
 from tanglewood._proof.claim import Claim, warn_if_long
 from tanglewood._proof.copies import lists_of, sample, search
-from tanglewood._runtime.arrays import Counts, Flags, Items, Links, select_links
+from tanglewood._runtime.arrays import Bools, Int32s, Int64s, Links, select_links
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.workers import spans
 
@@ -48,7 +48,7 @@ def _graph(edges: Links) -> Any:
     return nx.Graph(zip(edges.a.tolist(), edges.b.tolist(), strict=True))
 
 
-def _are_non_planar(edges: Links, part: Items, n_parts: int) -> Flags:
+def _are_non_planar(edges: Links, part: Int32s, n_parts: int) -> Bools:
     import networkx as nx
 
     n_vertices, n_edges = np.bincount(part), np.bincount(part[edges.a], minlength=n_parts)
@@ -60,7 +60,7 @@ def _are_non_planar(edges: Links, part: Items, n_parts: int) -> Flags:
     return found
 
 
-def _are_bridges(n_items: int, edges: Links) -> Flags:
+def _are_bridges(n_items: int, edges: Links) -> Bools:
     import networkx as nx
 
     # An edge is a bridge if it is a biconnected component by itself.
@@ -70,7 +70,7 @@ def _are_bridges(n_items: int, edges: Links) -> Flags:
     return np.isin(edges.a.astype(np.int64) * n_items + edges.b, keys)
 
 
-def _are_on_short_cycles(claim: Claim, edges: Links, max_length: int) -> Flags:
+def _are_on_short_cycles(claim: Claim, edges: Links, max_length: int) -> Bools:
     n_items = claim.n_items
     lists = lists_of(n_items, edges, False)
     degree = np.diff(lists.start)
@@ -90,13 +90,13 @@ def _are_on_short_cycles(claim: Claim, edges: Links, max_length: int) -> Flags:
 
 @kernel
 def _search_around(
-    graph: tuple[Counts, Counts],
-    a: Items,
-    b: Items,
+    graph: tuple[Int64s, Int64s],
+    a: Int32s,
+    b: Int32s,
     max_length: int,
-    queue: Counts,
-    depth: Counts,
-    found: Flags,
+    queue: Int64s,
+    depth: Int64s,
+    found: Bools,
 ) -> int:
     """Search from one end of each edge for another short way to the other. Counts the visits."""
     start, ends = graph

@@ -10,7 +10,7 @@ import numpy as np
 
 from tanglewood._kinds.measured import Measurer
 from tanglewood._proof.claim import Claim, VerificationError, warn_if_long
-from tanglewood._runtime.arrays import Floats, Items, Links
+from tanglewood._runtime.arrays import Float64s, Int32s, Links, arange
 from tanglewood._runtime.kernels import inline, kernel, wide
 from tanglewood._runtime.messages import number
 from tanglewood._runtime.sets import find, singletons
@@ -24,10 +24,10 @@ _CELLS = 1 << 21
 class _Nodes(NamedTuple):
     """The items, then a node for each merge. Ward's values are squares."""
 
-    parts: Items  # (merge, the larger part or the other)
-    size: Floats
-    ended_by: Items  # the merge that takes it in; the number of merges for a root
-    value: Floats  # of each merge, and then what two roots must stay above
+    parts: Int32s  # (merge, the larger part or the other)
+    size: Float64s
+    ended_by: Int32s  # the merge that takes it in; the number of merges for a root
+    value: Float64s  # of each merge, and then what two roots must stay above
 
 
 def check_merges(claim: Claim, measure: Measurer, method: str) -> str:
@@ -49,7 +49,7 @@ def check_merges(claim: Claim, measure: Measurer, method: str) -> str:
     _arrange(claim.links, nodes, singletons(n_items), np.empty(n_nodes, np.int32), order)
     slack = (1e-13 * unit if measure.vectors is not None else 0.0) ** power  # cosine's own noise
     rows, state = np.empty((n_items.bit_length() + 2, n_nodes)), (0, 0, -1, -1, 0.0)
-    items, everyone = order[order < n_items], singletons(n_items)
+    items, everyone = order[order < n_items], arange(n_items)
     claim.workers.stage("Checking merges", n_items)
     for band in spans(n_items, max(8, _CELLS // n_items)):
         values = np.ascontiguousarray((measure.block(items[band], everyone) * unit) ** power)
@@ -62,7 +62,7 @@ def check_merges(claim: Claim, measure: Measurer, method: str) -> str:
 
 
 def _failure(claim: Claim, nodes: _Nodes, one: int, other: int, value: float) -> VerificationError:
-    record, member = claim.record, np.append(singletons(claim.n_items), claim.links.a)
+    record, member = claim.record, np.append(arange(claim.n_items), claim.links.a)
     a, b = record.ids.item(member[one]), record.ids.item(member[other])
     merge = min(nodes.ended_by[one], nodes.ended_by[other])
     then = "never merges them"
@@ -74,7 +74,7 @@ def _failure(claim: Claim, nodes: _Nodes, one: int, other: int, value: float) ->
 
 
 @kernel
-def _arrange(links: Links, nodes: _Nodes, above: Items, start: Items, order: Items) -> None:
+def _arrange(links: Links, nodes: _Nodes, above: Int32s, start: Int32s, order: Int32s) -> None:
     """List the nodes, each after its parts and the larger part first, so that few rows are held."""
     n_items = above.size
     for item in range(n_items):
@@ -114,9 +114,9 @@ def _recur(method: int, nodes: _Nodes, merge: int, to_x: float, to_y: float, k: 
 def _check(
     method: int,
     nodes: _Nodes,
-    order: Items,
-    values: Floats,
-    rows: Floats,
+    order: Int32s,
+    values: Float64s,
+    rows: Float64s,
     state: tuple[int, int],
     slack: float,
 ) -> tuple[int, int, int, int, float]:

@@ -10,7 +10,7 @@ from tanglewood._proof.linkages import check_merges
 from tanglewood._proof.products import floors_of
 from tanglewood._proof.reach import MOST_IN_DOUBT, Floors, Reach
 from tanglewood._proof.space import check_in_space, space_of
-from tanglewood._runtime.arrays import Floats, Items, Links, join_links, select_links
+from tanglewood._runtime.arrays import Float64s, Int32s, Links, join_links, select_links
 from tanglewood._runtime.messages import counted
 from tanglewood._runtime.workers import spans
 
@@ -60,7 +60,7 @@ def _check_compared(claim: Claim, measure: Measurer) -> str:
     return f"{'comparing' if floors else 'measuring'} all {counted(n_pairs, 'pair')}"
 
 
-def _cores(claim: Claim, measure: Measurer, floors: Floors | None, min_samples: int) -> Floats:
+def _cores(claim: Claim, measure: Measurer, floors: Floors | None, min_samples: int) -> Float64s:
     """Give the level at which each item has `min_samples` items in reach, itself included."""
     n_items, weights = claim.n_items, claim.weights
     if (cores := claim.trivial_cores()) is not None:
@@ -69,7 +69,7 @@ def _cores(claim: Claim, measure: Measurer, floors: Floors | None, min_samples: 
     # So many of the nearest weigh enough, even if they are the lightest.
     count = int(np.searchsorted(np.cumsum(np.sort(weights)), min_samples)) + 1
 
-    def cores_of(rows: slice) -> Floats:
+    def cores_of(rows: slice) -> Float64s:
         items = everyone[rows]
         values, each = _near_values(measure, floors, items, count), np.arange(items.size)
         values[each, items] = claim.record.item_level
@@ -82,7 +82,7 @@ def _cores(claim: Claim, measure: Measurer, floors: Floors | None, min_samples: 
     return np.concatenate(claim.workers.map(cores_of, tasks, "Finding core distances"))
 
 
-def _near_values(measure: Measurer, floors: Floors | None, items: Items, count: int) -> Floats:
+def _near_values(measure: Measurer, floors: Floors | None, items: Int32s, count: int) -> Float64s:
     """Measure some items against all. Past an item's `count` nearest, a floor may stand in."""
     everyone = np.arange(measure.row.size, dtype=np.int32)
     if floors and count < MOST_IN_DOUBT * everyone.size:

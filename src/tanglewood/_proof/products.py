@@ -10,7 +10,7 @@ import numpy as np
 from tanglewood._kinds.measured import Measurer
 from tanglewood._proof.reach import Floors
 from tanglewood._proof.space import unit_rows
-from tanglewood._runtime.arrays import Floats, Items
+from tanglewood._runtime.arrays import Float64s, Int32s
 
 _AXES = range(32, 1 << 20)  # with fewer the formula is as quick; with more the bound says nothing
 _UNDERFLOW = 1e-25  # far more than float32 loses near 0, with no coordinate above 1
@@ -31,7 +31,7 @@ def floors_of(measure: Measurer) -> Floors | None:
     squares = np.einsum("ij,ij->i", points, points)
     squares = squares * np.float32(1 - (2 * n_axes + 8) * 2.0**-22) - np.float32(_UNDERFLOW)
 
-    def floors(a: Items, b: Items | slice) -> Floats:
+    def floors(a: Int32s, b: Int32s | slice) -> Float64s:
         gaps = (-2 * points[a]) @ points[b].T
         gaps += squares[a, None] + squares[b]
         return measure.metric.to_levels(np.multiply(gaps.clip(0), unit_cost, dtype=np.float64))

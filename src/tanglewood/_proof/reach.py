@@ -7,9 +7,11 @@ import numpy as np
 
 from tanglewood._kinds.measured import Measurer
 from tanglewood._proof.claim import Claim
-from tanglewood._runtime.arrays import Floats, Items, Links
+from tanglewood._runtime.arrays import Float64s, Int32s, Links
 
-Floors = Callable[[Items, Items | slice], Floats]  # for each row and column, at most their value
+Floors = Callable[
+    [Int32s, Int32s | slice], Float64s
+]  # for each row and column, at most their value
 
 MOST_IN_DOUBT = 1 / 16  # past this share of a block, it is quicker to measure all of it
 
@@ -19,7 +21,7 @@ class Reach(NamedTuple):
 
     claim: Claim
     measure: Measurer
-    cores: Floats  # -inf throughout where `min_samples` is 1
+    cores: Float64s  # -inf throughout where `min_samples` is 1
     floors: Floors | None = None
 
     def raised(self, pairs: Links) -> Links:
@@ -27,7 +29,7 @@ class Reach(NamedTuple):
         floors = np.maximum(self.cores[pairs.a], self.cores[pairs.b])
         return pairs._replace(level=np.maximum(pairs.level, floors))
 
-    def check(self, a: Items, b: Items) -> None:
+    def check(self, a: Int32s, b: Int32s) -> None:
         """Check some pairs of different items."""
         self.claim.check_pairs(self.raised(Links(a, b, self.measure.pairs(a, b))))
 
@@ -36,7 +38,7 @@ class Reach(NamedTuple):
         self.check(self.claim.links.a, self.claim.links.b)
         self.claim.check_links()
 
-    def check_tile(self, items: Items, n_rows: int, columns: slice) -> None:
+    def check_tile(self, items: Int32s, n_rows: int, columns: slice) -> None:
         """Check each of the first of some items in leaf order with the later ones in `columns`."""
         a, b = items[:n_rows], items[columns]
         # Two items merge at the highest level between the neighbours from one to the other.

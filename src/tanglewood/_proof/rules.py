@@ -6,7 +6,7 @@ import numpy as np
 
 from tanglewood._kinds.verdicts import DIFFERENT, SAME, source_numbers
 from tanglewood._proof.claim import Claim, VerificationError
-from tanglewood._runtime.arrays import Flags, Items, Links, select_links
+from tanglewood._runtime.arrays import Bools, Int32s, Links, select_links
 from tanglewood._runtime.messages import counted
 
 
@@ -32,7 +32,7 @@ def check_ruled(claim: Claim, batches: Iterator[Links]) -> str:
     keys = tree[foes[:, 0]] * np.int64(n_items) + tree[foes[:, 1]]
     foes, keys = foes[keys.argsort()], np.sort(keys)
 
-    def unexplained(pairs: Links, x: Items, y: Items) -> Flags:
+    def unexplained(pairs: Links, x: Int32s, y: Int32s) -> Bools:
         """Tell where a pair's ends had not yet both joined x and y, which -1 never is."""
         levels = [
             np.select(

@@ -16,7 +16,7 @@ from tanglewood._kinds.measured import Measurer
 from tanglewood._proof.claim import Claim
 from tanglewood._proof.reach import Reach
 from tanglewood._proof.unions import joining_links
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s
 from tanglewood._runtime.workers import spans
 
 _MAX_AXES = 8
@@ -35,7 +35,12 @@ class Space:
     """Points whose distance rises with the formula's value. Twins are alike to the formula."""
 
     def __init__(
-        self, coordinates: Floats, p: float, box: Floats | None, twin: Items, slack: float = 0.0
+        self,
+        coordinates: Float64s,
+        p: float,
+        box: Float64s | None,
+        twin: Int32s,
+        slack: float = 0.0,
     ) -> None:
         largest = abs(coordinates).max() if box is None else box.max()
         shift = _TOP_EXPONENT - int(np.frexp(largest)[1])
@@ -52,11 +57,11 @@ class Space:
             p in (1, np.inf) and not np.fmod(values, 2.0 ** (_TOP_EXPONENT - _GRID_BITS)).any()
         )
 
-    def tree(self, items: Items) -> KDTree:
+    def tree(self, items: Int32s) -> KDTree:
         """Index some of the points."""
         return KDTree(self._points[items], balanced_tree=False, boxsize=self._box)
 
-    def radius(self, a: Items, b: Items) -> Floats:
+    def radius(self, a: Int32s, b: Int32s) -> Float64s:
         """Bound the distance of any pair that the formula finds stronger than these pairs."""
         gaps = abs(self._points[a] - self._points[b])
         gaps = gaps if self._box is None else np.minimum(gaps, self._box - gaps)
@@ -73,8 +78,8 @@ class Space:
             return float(np.hypot(distance, self._slack) * (1 + _ROUNDING) + self._floor)
 
     def nearest(
-        self, tree: KDTree, items: Items, count: int, limit: float
-    ) -> tuple[Floats, Counts]:
+        self, tree: KDTree, items: Int32s, count: int, limit: float
+    ) -> tuple[Float64s, Int64s]:
         """Give the distances and indices of each item's nearest points, up to a limit."""
         bound = limit * (1 + _ROUNDING)  # SciPy's bound is exclusive
         found = tree.query(self._points[items], count, p=self._p, distance_upper_bound=bound)
@@ -99,7 +104,7 @@ def space_of(measure: Measurer) -> Space | None:
     return Space(directions, 2.0, None, twin, _COSINE_ROUNDING)
 
 
-def unit_rows(vectors: Floats) -> Floats:
+def unit_rows(vectors: Float64s) -> Float64s:
     """Scale rows to length 1. The cosine distance is half the square of the chord between two."""
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
@@ -149,7 +154,7 @@ def _halvings(size: int) -> Iterator[list[tuple[int, int, int]]]:
         width *= 2
 
 
-def _first_twins(rows: Array) -> Items:
+def _first_twins(rows: Array) -> Int32s:
     """Give, for each row, the first that equals it."""
     order = np.lexsort(rows.T).astype(np.int32)
     is_first = np.append(True, (rows[order[1:]] != rows[order[:-1]]).any(axis=1))
@@ -158,7 +163,9 @@ def _first_twins(rows: Array) -> Items:
     return twin
 
 
-def _check_within(reach: Reach, space: Space, items: Items, radius: Floats, others: Items) -> None:
+def _check_within(
+    reach: Reach, space: Space, items: Int32s, radius: Float64s, others: Int32s
+) -> None:
     """Check each item with all of `others` inside its radius, asking for more while they last."""
     if not items.size:
         return
@@ -175,8 +182,8 @@ def _check_within(reach: Reach, space: Space, items: Items, radius: Floats, othe
 
 
 def _cores(
-    claim: Claim, measure: Measurer, space: Space, twin: Items, min_samples: int
-) -> tuple[Floats, Floats]:
+    claim: Claim, measure: Measurer, space: Space, twin: Int32s, min_samples: int
+) -> tuple[Float64s, Float64s]:
     """Give each item's core distance, and a radius that holds every stronger pair."""
     cores, radius = np.full(claim.n_items, -np.inf), np.zeros(claim.n_items)
     if (trivial := claim.trivial_cores()) is not None:
@@ -185,7 +192,7 @@ def _cores(
     distinct = claim.unions.order[repeats[claim.unions.order] > 0]
     tree = space.tree(distinct)
 
-    def settle(count: int, items: Items) -> Items:
+    def settle(count: int, items: Int32s) -> Int32s:
         """Work out the cores from `count` neighbours, and give the items that need more."""
         distance, index = space.nearest(tree, items, count, np.inf)
         near = distinct[index]

@@ -12,7 +12,7 @@ from tanglewood._kinds.rows import as_numbers, as_rows
 from tanglewood._kinds.tree import Branches
 from tanglewood._proof.claim import Claim
 from tanglewood._proof.unions import joining_links, unions_of
-from tanglewood._runtime.arrays import Floats, Items, Links, select_links
+from tanglewood._runtime.arrays import Float64s, Int32s, Links, select_links
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.messages import counted
 from tanglewood.io._newick import read_newick
@@ -60,7 +60,7 @@ def check_newick(claim: Claim, text: Any) -> str:
     item_at, leaf_of = np.empty(parent.size, np.int32), np.full(claim.n_items, -1, np.int32)
     item_at[leaves], leaf_of[positions] = positions, leaves
 
-    def check(first: Items, second: Items) -> None:
+    def check(first: Int32s, second: Int32s) -> None:
         paths = _path_lengths(parent, length, first, second)
         claim.check_pairs(Links(item_at[first], item_at[second], paths))
 
@@ -73,7 +73,7 @@ def check_newick(claim: Claim, text: Any) -> str:
     return f"measuring {counted(borders.size, 'path')} between neighbours, up to rounding"
 
 
-def _path_lengths(parent: Items, length: Floats, first: Items, second: Items) -> Floats:
+def _path_lengths(parent: Int32s, length: Float64s, first: Int32s, second: Int32s) -> Float64s:
     depth, jump = np.zeros(parent.size, np.int32), np.arange(parent.size, dtype=np.int32)
     paths = np.zeros(first.size)
     _add_paths(parent, length, (depth, jump, np.zeros(parent.size)), first, second, paths)
@@ -82,12 +82,12 @@ def _path_lengths(parent: Items, length: Floats, first: Items, second: Items) ->
 
 @kernel
 def _add_paths(
-    parent: Items,
-    length: Floats,
-    jumps: tuple[Items, Items, Floats],
-    first: Items,
-    second: Items,
-    paths: Floats,
+    parent: Int32s,
+    length: Float64s,
+    jumps: tuple[Int32s, Int32s, Float64s],
+    first: Int32s,
+    second: Int32s,
+    paths: Float64s,
 ) -> None:
     """Climb by jumps of 2**k - 1 branches. Subtracting heights would lose digits."""
     depth, jump, span = jumps

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Items, Links
+from tanglewood._runtime.arrays import Int32s, Links
 from tanglewood._runtime.kernels import kernel
 
 
 class Unions(NamedTuple):
     """The smaller set hangs below the larger, so no item is deeper than log2 of the items."""
 
-    above: Items  # a root is above itself
-    step: Items  # the link that hung the item there; for a root, the number of links
-    order: Items  # the items, with each cluster's side by side
+    above: Int32s  # a root is above itself
+    step: Int32s  # the link that hung the item there; for a root, the number of links
+    order: Int32s  # the items, with each cluster's side by side
 
 
 def unions_of(n_items: int, links: Links) -> tuple[Unions, int]:
@@ -27,7 +27,7 @@ def unions_of(n_items: int, links: Links) -> tuple[Unions, int]:
 
 
 @kernel
-def _apply(links: Links, unions: Unions, size: Items, offset: Items) -> int:
+def _apply(links: Links, unions: Unions, size: Int32s, offset: Int32s) -> int:
     above, step, order = unions
     for link in range(links.level.size):
         a, b = links.a[link], links.b[link]
@@ -55,7 +55,7 @@ def _apply(links: Links, unions: Unions, size: Items, offset: Items) -> int:
     return -1
 
 
-def joining_links(unions: Unions, a: Items, b: Items) -> Items:
+def joining_links(unions: Unions, a: Int32s, b: Int32s) -> Int32s:
     """Give the link that joins each pair of different items, or the number of links if none."""
     found = np.zeros(a.size, np.int32)
     _climb(unions, np.ascontiguousarray(a, np.int32), np.ascontiguousarray(b, np.int32), found)
@@ -63,7 +63,7 @@ def joining_links(unions: Unions, a: Items, b: Items) -> Items:
 
 
 @kernel
-def _climb(unions: Unions, first: Items, second: Items, found: Items) -> None:
+def _climb(unions: Unions, first: Int32s, second: Int32s, found: Int32s) -> None:
     above, step, _ = unions
     for pair in range(found.size):
         a, b = first[pair], second[pair]

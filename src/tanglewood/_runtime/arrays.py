@@ -6,12 +6,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Items: TypeAlias = NDArray[np.int32]  # positions of items or of tree nodes
-Counts: TypeAlias = NDArray[np.int64]  # counts, offsets and labels
-Flags: TypeAlias = NDArray[np.bool_]
+Float64s: TypeAlias = NDArray[np.float64]
+Float32s: TypeAlias = NDArray[np.float32]
+Int32s: TypeAlias = NDArray[np.int32]  # positions of items or of tree nodes
+Int64s: TypeAlias = NDArray[np.int64]  # counts, offsets and labels
+Bools: TypeAlias = NDArray[np.bool_]
 Array: TypeAlias = NDArray[Any]
-Ranks: TypeAlias = Items | None  # each item's place in the order of the ids, unless that is its own
+Ranks: TypeAlias = Int32s | None  # each item's place in the order of the ids; None if its own
 
 
 class Links(NamedTuple):
@@ -22,9 +23,9 @@ class Links(NamedTuple):
     Of equal levels, the link with the smaller ids is the stronger, and `a` has the smaller id.
     """
 
-    a: Items
-    b: Items
-    level: Floats
+    a: Int32s
+    b: Int32s
+    level: Float64s
 
 
 class Picked(NamedTuple):
@@ -32,6 +33,11 @@ class Picked(NamedTuple):
 
     values: Array
     at: Array
+
+
+def arange(size: int) -> Int32s:
+    """Give the positions 0, 1, ... of so many items."""
+    return np.arange(size, dtype=np.int32)
 
 
 def empty_links(size: int = 0) -> Links:
@@ -54,7 +60,7 @@ def renumbered(links: Links, number: Ranks) -> Links:
     return links if number is None else Links(number[links.a], number[links.b], links.level)
 
 
-def inverse_permutation(order: Array) -> Items:
+def inverse_permutation(order: Array) -> Int32s:
     """Give the place at which each number stands in `order`."""
     places = np.empty(order.size, np.int32)
     places[order] = np.arange(order.size, dtype=np.int32)

@@ -23,7 +23,7 @@ def store(array: Array, offset: int, value: Lanes) -> None:
     """Write `WIDTH` numbers at a flat offset."""
 
 
-def repeat(scalar: Any) -> Lanes:
+def broadcast(scalar: Any) -> Lanes:
     """Put one number in every lane."""
 
 
@@ -31,11 +31,11 @@ def where(mask: Lanes, x: Lanes, y: Lanes) -> Lanes:
     """Choose lane by lane."""
 
 
-def lesser(x: Lanes, y: Lanes) -> Lanes:
+def minimum(x: Lanes, y: Lanes) -> Lanes:
     """Give the lower of each two. This and the next three also take plain floats."""
 
 
-def greater(x: Lanes, y: Lanes) -> Lanes:
+def maximum(x: Lanes, y: Lanes) -> Lanes:
     """Give the higher of each two."""
 
 
@@ -59,11 +59,11 @@ def in_type_of(array: Array, x: Lanes) -> Lanes:
     """Round lanes of numbers to an array's own type; floats only to floats."""
 
 
-def least(x: Lanes) -> Any:
+def reduce_min(x: Lanes) -> Any:
     """Give the smallest lane."""
 
 
-def greatest(x: Lanes) -> Any:
+def reduce_max(x: Lanes) -> Any:
     """Give the largest lane."""
 
 
@@ -99,7 +99,7 @@ def lower_atomically(array: Array, offset: int, value: float) -> None:
     """Keep the lesser of an element and `value`, though other threads do the same."""
 
 
-def total(x: Lanes) -> Any:
+def reduce_sum(x: Lanes) -> Any:
     """Add up lanes of floats, in no stated order: for bounds only."""
 
 

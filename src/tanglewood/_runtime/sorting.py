@@ -7,9 +7,9 @@ import numpy as np
 
 from tanglewood._runtime.arrays import (
     Array,
-    Counts,
-    Floats,
-    Items,
+    Float64s,
+    Int32s,
+    Int64s,
     Links,
     Ranks,
     inverse_permutation,
@@ -27,7 +27,7 @@ _SMALL_INPUT = 1 << 12  # NumPy sorts this many in less time than a kernel takes
 _MAGNITUDE = (1 << 63) - 1
 
 
-def stable_order(keys: Array, workers: Workers | None = None) -> Counts:
+def stable_order(keys: Array, workers: Workers | None = None) -> Int64s:
     """Argsort integers or floats (no NaN), keeping equal keys in their order."""
     if keys.size <= _SMALL_INPUT:
         return np.argsort(keys, kind="stable")
@@ -79,7 +79,7 @@ def sort_by_first_end(links: Links, workers: Workers) -> Links:
 
 
 @kernel
-def _count_first_ends(firsts: Items, bounds: Counts) -> None:
+def _count_first_ends(firsts: Int32s, bounds: Int64s) -> None:
     for a in firsts:
         bounds[a + 1] += 1
     for a in range(1, bounds.size):
@@ -87,7 +87,7 @@ def _count_first_ends(firsts: Items, bounds: Counts) -> None:
 
 
 @kernel
-def _fill_ends(bounds: Counts, seconds: Counts, links: Links, share: tuple[int, int]) -> None:
+def _fill_ends(bounds: Int64s, seconds: Int64s, links: Links, share: tuple[int, int]) -> None:
     for a in range(share[0], share[1]):
         for link in range(bounds[a], bounds[a + 1]):
             links.a[link], links.b[link] = a, seconds[link]
@@ -95,7 +95,7 @@ def _fill_ends(bounds: Counts, seconds: Counts, links: Links, share: tuple[int, 
 
 @kernel
 def _deal_by_first_end(
-    links: Links, cursors: Counts, dealt: tuple[Counts, Counts], share: tuple[int, int]
+    links: Links, cursors: Int64s, dealt: tuple[Int64s, Int64s], share: tuple[int, int]
 ) -> None:
     for link, a in enumerate(links.a):
         prefetch(cursors, links.a[min(link + 48, links.a.size - 1)])
@@ -108,7 +108,7 @@ def _deal_by_first_end(
             cursors[a] += 1
 
 
-def _ordered_bits(values: Floats) -> Counts:
+def _ordered_bits(values: Float64s) -> Int64s:
     bits = values.astype(np.float64, copy=False).view(np.int64)
     return _flip_negative(bits)  # type: ignore[arg-type, return-value]
 
@@ -120,7 +120,7 @@ def _flip_negative(bits: int) -> int:
 
 
 @kernel
-def _pack(links: Links, keys: Counts, ends: Counts, start: int, stop: int) -> None:
+def _pack(links: Links, keys: Int64s, ends: Int64s, start: int, stop: int) -> None:
     for link in range(start, stop):
         level = np.float64(links.level[link] + 0.0)  # -0.0 becomes 0.0
         keys[link] = _flip_negative(level.view(np.int64))  # type: ignore[arg-type]
@@ -128,13 +128,13 @@ def _pack(links: Links, keys: Counts, ends: Counts, start: int, stop: int) -> No
 
 
 @kernel
-def _unpack(links: Links, keys: Counts, ends: Counts, start: int, stop: int) -> None:
+def _unpack(links: Links, keys: Int64s, ends: Int64s, start: int, stop: int) -> None:
     for link in range(start, stop):
         keys[link] = _flip_negative(keys[link])
         links.a[link], links.b[link] = ends[link] >> 32, ends[link] & 0xFFFFFFFF
 
 
-def _sort(keys: Counts, payload: Counts, workers: Workers) -> tuple[Counts, Counts]:
+def _sort(keys: Int64s, payload: Int64s, workers: Workers) -> tuple[Int64s, Int64s]:
     """Deal the keys into buckets, then sort each bucket where it lies. Overwrites both inputs."""
     sample = np.sort(keys[:: keys.size // 1024 + 1])
     low, high = int(sample[2]), int(sample[-3])  # a few outliers must not stretch the buckets
@@ -154,7 +154,7 @@ def _sort(keys: Counts, payload: Counts, workers: Workers) -> tuple[Counts, Coun
 
 
 def _finish(
-    data: tuple[Counts, Counts], spare: tuple[Counts, Counts], bounds: Counts, workers: Workers
+    data: tuple[Int64s, Int64s], spare: tuple[Int64s, Int64s], bounds: Int64s, workers: Workers
 ) -> None:
     firsts = np.flatnonzero(np.diff(bounds[:-1] // _TASK_SIZE, prepend=-1)).tolist()
 
@@ -178,18 +178,18 @@ def _digit(key: int, scale: tuple[int, int, int]) -> int:
 
 
 @kernel
-def _count(keys: Counts, scale: tuple[int, int, int], counts: Counts) -> None:
+def _count(keys: Int64s, scale: tuple[int, int, int], counts: Int64s) -> None:
     for key in keys:
         counts[_digit(key, scale)] += 1
 
 
 @kernel
 def _deal(
-    keys: Counts,
-    payload: Counts,
+    keys: Int64s,
+    payload: Int64s,
     scale: tuple[int, int, int],
-    cursors: Counts,
-    dealt: tuple[Counts, Counts],
+    cursors: Int64s,
+    dealt: tuple[Int64s, Int64s],
 ) -> None:
     for source in range(keys.size):
         digit = _digit(keys[source], scale)
@@ -199,7 +199,7 @@ def _deal(
 
 
 @inline
-def _extremes(values: Counts, start: int, stop: int) -> tuple[int, int]:
+def _extremes(values: Int64s, start: int, stop: int) -> tuple[int, int]:
     low = high = values[start]
     for at in range(start, stop):
         low, high = min(low, values[at]), max(high, values[at])
@@ -207,7 +207,7 @@ def _extremes(values: Counts, start: int, stop: int) -> tuple[int, int]:
 
 
 @inline
-def _rises(values: Counts, start: int, stop: int) -> bool:
+def _rises(values: Int64s, start: int, stop: int) -> bool:
     while start + 1 < stop and values[start] <= values[start + 1]:
         start += 1
     return start + 1 == stop
@@ -215,11 +215,11 @@ def _rises(values: Counts, start: int, stop: int) -> bool:
 
 @kernel
 def _sort_buckets(
-    data: tuple[Counts, Counts],
-    spare: tuple[Counts, Counts],
-    bounds: Counts,
-    pending: Counts,
-    cursors: Counts,
+    data: tuple[Int64s, Int64s],
+    spare: tuple[Int64s, Int64s],
+    bounds: Int64s,
+    pending: Int64s,
+    cursors: Int64s,
 ) -> None:
     """Split long runs by their next digit until only short ones are left, then insert."""
     keys, payload = data

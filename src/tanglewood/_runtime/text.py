@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tanglewood._runtime.arrays import Array, Counts, Flags, Items, extended, for_kernels
+from tanglewood._runtime.arrays import Array, Bools, Int32s, Int64s, extended, for_kernels
 from tanglewood._runtime.hashing import mixed
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import prefetch
@@ -24,8 +24,8 @@ class Text(NamedTuple):
     """String i is the UTF-8 in ``data[start[i]:stop[i]]``."""
 
     data: NDArray[np.uint8]
-    start: Counts
-    stop: Counts
+    start: Int64s
+    stop: Int64s
 
 
 class Strings:
@@ -74,7 +74,7 @@ def from_integers(values: Array) -> Text:
 
 
 @kernel
-def _write_integers(values: Counts, text: Text) -> None:
+def _write_integers(values: Int64s, text: Text) -> None:
     ten = np.uint64(10)
     for row in range(values.size):
         at, rest = text.stop[row], np.uint64(values[row])
@@ -88,14 +88,14 @@ def _write_integers(values: Counts, text: Text) -> None:
         text.start[row] = at
 
 
-def to_integers(text: Text) -> Counts | None:
+def to_integers(text: Text) -> Int64s | None:
     """Undo `from_integers`, or give None if some string is long or not as it would write it."""
     values = np.empty(text.start.size, np.int64)
     return values if _read_integers(text, values) else None
 
 
 @kernel
-def _read_integers(text: Text, values: Counts) -> bool:
+def _read_integers(text: Text, values: Int64s) -> bool:
     for row in range(values.size):
         start, stop = text.start[row], text.stop[row]
         first = start + (start < stop and text.data[start] == _MINUS)
@@ -148,7 +148,7 @@ def parted(text: Text, joint: str) -> tuple[Text, Text]:
 
 
 @kernel
-def _find_first(text: Text, pattern: NDArray[np.uint8], found: Counts) -> None:
+def _find_first(text: Text, pattern: NDArray[np.uint8], found: Int64s) -> None:
     for row in range(found.size):
         for at in range(text.start[row], text.stop[row] - pattern.size + 1):
             length = 0
@@ -200,7 +200,7 @@ def decode(text: Text) -> list[str]:
 
 
 @kernel
-def fill_hashes(text: Text, seed: int, hashes: Counts) -> None:
+def fill_hashes(text: Text, seed: int, hashes: Int64s) -> None:
     """Hash each string, differently for each seed."""
     for row in range(hashes.size):
         state = seed
@@ -210,7 +210,7 @@ def fill_hashes(text: Text, seed: int, hashes: Counts) -> None:
 
 
 @kernel
-def compare(text: Text, known: Text, numbers: Items, equal: Flags) -> None:
+def compare(text: Text, known: Text, numbers: Int32s, equal: Bools) -> None:
     """Tell whether each string equals the known one of its number; a negative number names none."""
     last = numbers.size - 1
     for row in range(numbers.size):
@@ -228,7 +228,7 @@ def compare(text: Text, known: Text, numbers: Items, equal: Flags) -> None:
         equal[row] = same
 
 
-def alphabetical_order(text: Text) -> Counts:
+def alphabetical_order(text: Text) -> Int64s:
     """Argsort by code point: seven bytes at a time, going on only where strings still agree."""
     order = np.arange(text.start.size)
     places, group, depth = order.copy(), np.zeros(order.size, np.int64), 0
@@ -255,7 +255,7 @@ def _byte(text: Text, row: int, offset: int) -> int:
 
 
 @kernel
-def _fill_keys(text: Text, depth: int, keys: Counts) -> None:
+def _fill_keys(text: Text, depth: int, keys: Int64s) -> None:
     for row in range(keys.size):
         key = 0
         for offset in range(depth, depth + 7):

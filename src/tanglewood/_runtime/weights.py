@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Floats
+from tanglewood._runtime.arrays import Float64s
 
 
-def summable(weights: Floats, enough: float = np.inf) -> Floats:
+def summable(weights: Float64s, enough: float = np.inf) -> Float64s:
     """Round weights up to a grid on which every sum of them is exact, and so free of their order.
 
     Whole weights stay as they are, and ten of 0.1 make at least 1. No weight counts for more than
@@ -17,6 +17,6 @@ def summable(weights: Floats, enough: float = np.inf) -> Floats:
     return np.ceil(weights / step) * step
 
 
-def most_needed(weights: Floats, total: float) -> int:
+def most_needed(weights: Float64s, total: float) -> int:
     """Give a number of items that is sure to weigh `total`, whichever they are; or that of all."""
     return min(int(np.searchsorted(np.cumsum(np.sort(weights)), total)) + 1, weights.size)

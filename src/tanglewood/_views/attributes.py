@@ -10,7 +10,7 @@ import numpy as np
 from tanglewood._answers.dates import day_ranges
 from tanglewood._answers.metadata import Attribute, column_place, day_order, metadata_columns
 from tanglewood._kinds.ids import Ids
-from tanglewood._runtime.arrays import Array, Counts, Floats
+from tanglewood._runtime.arrays import Array, Float64s, Int64s
 from tanglewood._runtime.messages import note
 from tanglewood._views.styling import PALETTE
 
@@ -25,8 +25,8 @@ class Column(NamedTuple):
 
     name: str
     values: list[str]
-    codes: Counts
-    keys: Floats | None = None  # what orders numbers and dates; NaN where a value is neither
+    codes: Int64s
+    keys: Float64s | None = None  # what orders numbers and dates; NaN where a value is neither
     days: Array | None = None  # of dates: a row of first days, and one of last days
 
 

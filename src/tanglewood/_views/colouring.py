@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Array, Counts, Floats
+from tanglewood._runtime.arrays import Array, Float64s, Int64s
 from tanglewood._views.attributes import Column
 from tanglewood._views.styling import PALETTE
 
@@ -16,7 +16,7 @@ class Groups(NamedTuple):
     """At most as many groups as there are colours."""
 
     labels: list[str]
-    of_value: Counts
+    of_value: Int64s
     are_ranges: bool  # whose colours run in order
 
 
@@ -40,7 +40,7 @@ def _padded(text: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.casefold())
 
 
-def _ranges(keys: Floats | Array) -> tuple[Array, Array]:
+def _ranges(keys: Float64s | Array) -> tuple[Array, Array]:
     """Split the distinct keys evenly, and give the ends of each part."""
     distinct = np.unique(keys)
     parts = np.array_split(distinct, min(len(PALETTE), distinct.size))

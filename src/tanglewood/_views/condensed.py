@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tanglewood._engines.tree.stability import Stable
-from tanglewood._runtime.arrays import Array, Floats
+from tanglewood._runtime.arrays import Array, Float64s
 from tanglewood._views import styling
 from tanglewood._views.scales import LevelAxis
 
@@ -32,7 +32,7 @@ def condensed_axis(stable: Stable, scale: str | None) -> LevelAxis:
 
 
 def draw_condensed(
-    ax: "Axes", stable: Stable, labels: Array, weights: Floats | None, axis: LevelAxis
+    ax: "Axes", stable: Stable, labels: Array, weights: Float64s | None, axis: LevelAxis
 ) -> None:
     """Draw the largest clusters, from the distance at which each splits off down to its end."""
     from matplotlib.collections import LineCollection, PolyCollection
@@ -64,7 +64,7 @@ def draw_condensed(
     ax.spines["bottom"].set_visible(False)
 
 
-def _centres(drawn: Array, parent: Array, size: Array, below: Array) -> Floats:
+def _centres(drawn: Array, parent: Array, size: Array, below: Array) -> Float64s:
     """Share each cluster's room among its children, by their sizes."""
     room, left, used = np.full(size.size, float(size[0])), np.zeros(size.size), np.zeros(size.size)
     for own in drawn[1:]:

@@ -12,7 +12,7 @@ from tanglewood._engines.counting.schemes import Scheme
 from tanglewood._engines.counting.shares import all_pairs
 from tanglewood._kinds.id_columns import texts_of
 from tanglewood._kinds.record import Record
-from tanglewood._runtime.arrays import Array, Counts, Links
+from tanglewood._runtime.arrays import Array, Int64s, Links
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.workers import Workers
 
@@ -54,10 +54,10 @@ def _nouns(name: str) -> list[str]:
     return [name, f"{name}s"] if is_a_word else [f"copy of {name}", f"copies of {name}"]
 
 
-def _counts(record: Record, scheme: Scheme, links: Links) -> list[Counts]:
+def _counts(record: Record, scheme: Scheme, links: Links) -> list[Int64s]:
     """Count again, a motif at a time, where a link's level does not tell."""
 
-    def keys(pairs: Links) -> Counts:
+    def keys(pairs: Links) -> Int64s:
         a, b, _ = pairs
         return np.minimum(a, b) * np.int64(record.n_items) + np.maximum(a, b)
 

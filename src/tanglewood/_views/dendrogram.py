@@ -7,7 +7,7 @@ import numpy as np
 from tanglewood._engines.tree.building import Tree, multiway_tree
 from tanglewood._engines.tree.layout import lay_out
 from tanglewood._kinds.record import Record
-from tanglewood._runtime.arrays import Counts, Floats, Links
+from tanglewood._runtime.arrays import Float64s, Int64s, Links
 from tanglewood._runtime.messages import counted
 from tanglewood._views import styling
 from tanglewood._views.scales import LevelAxis
@@ -20,7 +20,7 @@ MAX_COLUMNS = 3000
 _MOST_NAMED = 80
 
 
-def draw_dendrogram(ax: "Axes", record: Record, labels: Counts | None, axis: LevelAxis) -> None:
+def draw_dendrogram(ax: "Axes", record: Record, labels: Int64s | None, axis: LevelAxis) -> None:
     """Draw the leaf at place p at x = p, and each merge as one bar across all of its branches."""
     from matplotlib.collections import LineCollection
 
@@ -53,14 +53,14 @@ def draw_dendrogram(ax: "Axes", record: Record, labels: Counts | None, axis: Lev
         ax.set_xlabel(counted(n_items, "item") + condensed)
 
 
-def column_starts(gap: Floats) -> Counts:
+def column_starts(gap: Float64s) -> Int64s:
     """Split the leaves into at most `MAX_COLUMNS` runs, each starting at the highest gap nearby."""
     width = -(-gap.size // MAX_COLUMNS)
     bins = np.append(gap, np.full(-gap.size % width, -np.inf)).reshape(-1, width)
     return np.arange(0, gap.size, width) + bins.argmax(axis=1)
 
 
-def _branches(gap: Floats, labels: Counts) -> tuple[Floats, Counts]:
+def _branches(gap: Float64s, labels: Int64s) -> tuple[Float64s, Int64s]:
     """Give line segments, as (x, level) pairs with the leaves at -inf, and their colour numbers."""
     starts = column_starts(gap)
     stops = np.append(starts[1:], gap.size)
@@ -92,14 +92,14 @@ def _branches(gap: Floats, labels: Counts) -> tuple[Floats, Counts]:
     return np.column_stack(ends).reshape(-1, 2, 2), colours
 
 
-def _tree_of_columns(gap: Floats) -> Tree:
+def _tree_of_columns(gap: Float64s) -> Tree:
     joined = np.argsort(gap, kind="stable")[: np.count_nonzero(gap < np.inf)].astype(np.int32)
     return multiway_tree(gap.size, Links(joined - 1, joined, gap[joined]), -np.inf)[0]
 
 
 def _extents(
-    tree: Tree, starts: Counts, stops: Counts
-) -> tuple[Counts, Counts, Floats, Floats, Floats]:
+    tree: Tree, starts: Int64s, stops: Int64s
+) -> tuple[Int64s, Int64s, Float64s, Float64s, Float64s]:
     """Give each node's first and last place, its x, and the x of its outermost branches."""
     n_merges = tree.parent.size - starts.size
     first, last = np.append(starts, [stops[-1]] * n_merges), np.append(stops - 1, [0] * n_merges)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tanglewood._kinds.record import Record
-from tanglewood._runtime.arrays import Counts, Floats, empty_links
+from tanglewood._runtime.arrays import Float64s, Int64s, empty_links
 from tanglewood._views import styling
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ MAX_MARKS = 20_000  # with more points than this, they become a grid of coloured
 _CELLS = 500
 
 
-def checked_points(points: Any, n_items: int) -> Floats:
+def checked_points(points: Any, n_items: int) -> Float64s:
     """Take two finite coordinates for each item."""
     need = f"points must hold x and y for each of the {n_items:,} items, in the order of h.ids"
     try:
@@ -29,7 +29,7 @@ def checked_points(points: Any, n_items: int) -> Floats:
     return xy
 
 
-def draw_forest(ax: "Axes", record: Record, xy: Floats, labels: Counts | None) -> None:
+def draw_forest(ax: "Axes", record: Record, xy: Float64s, labels: Int64s | None) -> None:
     """Draw links inside a cluster solid, and the links that the cut removes dashed.
 
     A merge of two clusters is no link between two points, so it is not drawn.
@@ -57,7 +57,7 @@ def draw_forest(ax: "Axes", record: Record, xy: Floats, labels: Counts | None) -
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def _draw_cells(ax: "Axes", xy: Floats, colours: Counts) -> float:
+def _draw_cells(ax: "Axes", xy: Float64s, colours: Int64s) -> float:
     """Colour each occupied cell of a square grid, and give a cell's width."""
     low = np.array([column.min() for column in xy.T])
     cell = max(float(np.ptp(column)) for column in xy.T) / _CELLS or 1.0

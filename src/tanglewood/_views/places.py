@@ -12,14 +12,14 @@ from tanglewood._kinds.matching import Labelled, matched, notes_on_labels
 from tanglewood._kinds.point_rows import point_rows
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.rows import Rows, as_numbers, is_sparse
-from tanglewood._runtime.arrays import Floats
+from tanglewood._runtime.arrays import Float64s
 
 
 class Places(NamedTuple):
     """Two coordinates for each item, or NaN. On the globe: longitude and latitude, in degrees."""
 
-    x: Floats
-    y: Floats
+    x: Float64s
+    y: Float64s
     is_globe: bool
 
 

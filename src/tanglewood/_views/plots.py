@@ -10,7 +10,7 @@ from tanglewood._answers.cutting import numbered, partition_of_labels
 from tanglewood._answers.density import stable_choice, stable_labels
 from tanglewood._engines.tree.cuts import without_small
 from tanglewood._kinds.levels import checked_threshold
-from tanglewood._runtime.arrays import Counts
+from tanglewood._runtime.arrays import Int64s
 from tanglewood._runtime.limits import require_extra, whole_number
 from tanglewood._views import styling
 from tanglewood._views.chain import draw_chain
@@ -160,7 +160,7 @@ def _new_axis(kind: str) -> "Axes":
     return pyplot.subplots(figsize=_INCHES[kind], layout="constrained")[1]
 
 
-def _labels(h: Hierarchy, labels: ArrayLike | None, cut: dict[str, Any]) -> Counts | None:
+def _labels(h: Hierarchy, labels: ArrayLike | None, cut: dict[str, Any]) -> Int64s | None:
     cut = {name: value for name, value in cut.items() if value is not None}
     if labels is None:
         return h.cut(**cut) if cut else None

@@ -9,7 +9,7 @@ from tanglewood._answers.cutting import CutOptions
 from tanglewood._engines.tree.cuts import NOISE, labels_by_size
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.record import NamedCut, Record
-from tanglewood._runtime.arrays import Array, Counts, Flags, Links, select_links
+from tanglewood._runtime.arrays import Array, Bools, Int64s, Links, select_links
 from tanglewood._runtime.messages import counted, number
 
 
@@ -69,7 +69,7 @@ def _fitting_level(record: Record, at: float, max_items: int) -> float:
     return record.flip(float(fits[-1])) if (fits := level[level < too_large[0]]).size else at
 
 
-def _weakest_whole(record: Record, is_kept: Flags, level: float | None) -> float:
+def _weakest_whole(record: Record, is_kept: Bools, level: float | None) -> float:
     """Give `level`, or else the last one before a link leads out of the kept items."""
     a, b, cost = record.forest
     way_out = cost[is_kept[a] != is_kept[b]].min(initial=np.inf)
@@ -78,14 +78,14 @@ def _weakest_whole(record: Record, is_kept: Flags, level: float | None) -> float
     return record.flip(float(cost[cost < way_out].max(initial=-np.inf)))
 
 
-def _stays_whole(cut: NamedCut, is_kept: Flags) -> bool:
+def _stays_whole(cut: NamedCut, is_kept: Bools) -> bool:
     is_named = cut.first != NOISE
     return bool((is_kept[cut.first[is_named]] == is_kept[is_named]).all())
 
 
 def _notice(
     record: Record,
-    sizes: Counts,
+    sizes: Int64s,
     kept: slice,
     levels: tuple[float | None, float | None],
     max_items: int,

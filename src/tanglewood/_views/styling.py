@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Counts
+from tanglewood._runtime.arrays import Int64s
 from tanglewood._runtime.messages import number
 from tanglewood._views.scales import LevelAxis
 
@@ -21,13 +21,13 @@ PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # an id may
 _LONGEST_LABEL = 24
 
 
-def colour_numbers(labels: Counts) -> Counts:
+def colour_numbers(labels: Int64s) -> Int64s:
     """Give each item its cluster's place in `PALETTE`; `NO_COLOUR` for noise and lone items."""
     in_company = np.bincount(labels + 1)[labels + 1] > 1
     return np.where((labels >= 0) & in_company, labels % len(PALETTE), NO_COLOUR)
 
 
-def colours_of(numbers: Counts, otherwise: str = GREY) -> Any:
+def colours_of(numbers: Int64s, otherwise: str = GREY) -> Any:
     """Turn colour numbers into rows of red, green, blue and opacity."""
     from matplotlib.colors import to_rgba_array
 

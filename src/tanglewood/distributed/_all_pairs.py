@@ -34,15 +34,15 @@ from tanglewood._kinds.row_hashes import ROW_HASH, point_hashes
 from tanglewood._kinds.rows import Rows, is_sparse
 from tanglewood._runtime.arrays import (
     Array,
-    Floats,
-    Items,
+    Float64s,
+    Int32s,
     Links,
     Ranks,
+    arange,
     empty_links,
     inverse_permutation,
     renumbered,
 )
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers, spans
 from tanglewood.distributed._cluster import Cluster, merge_forests
@@ -251,7 +251,7 @@ def _chunked_forest(
 
     cores: list[Any] = [None] * len(parts)
     min_samples, n_items = kind.min_samples, parts[-1].stop
-    ranks = [cluster.share((singletons(n_items) if rank is None else rank)[part]) for part in parts]
+    ranks = [cluster.share((arange(n_items) if rank is None else rank)[part]) for part in parts]
     if min_samples > 1:
         nearest = {job: submit(_nearest_task, job) for job in jobs}
         for one in range(len(parts)):
@@ -266,17 +266,17 @@ def _chunked_forest(
 
 
 def _task_pairs(
-    metric: Metric, ranks: list[Items], limit: float, workers: Workers
-) -> tuple[Pairing, Items]:
+    metric: Metric, ranks: list[Int32s], limit: float, workers: Workers
+) -> tuple[Pairing, Int32s]:
     """Give the pairs within one chunk or across two, and their items' ranks among themselves."""
-    pairing = Pairing(*np.split(singletons(metric.n_items), [ranks[0].size] * (len(ranks) - 1)))
+    pairing = Pairing(*np.split(arange(metric.n_items), [ranks[0].size] * (len(ranks) - 1)))
     metric.prepare_screen(pairing.size, limit, workers)
     return pairing, inverse_permutation(stable_order(np.concatenate(ranks)))
 
 
 def _nearest_task(
-    prepare: Prepare, kind: Measured, chunks: list[Any], ranks: list[Items]
-) -> list[Floats]:
+    prepare: Prepare, kind: Measured, chunks: list[Any], ranks: list[Int32s]
+) -> list[Float64s]:
     with Workers(1) as workers:
         metric, _ = prepare(chunks, workers)
         pairing, rank = _task_pairs(metric, ranks, limit := kind.highest_cost(metric), workers)
@@ -284,13 +284,13 @@ def _nearest_task(
     return np.split(np.where(near.rank == NOBODY, np.inf, near.cost), [ranks[0].size])
 
 
-def _core_costs(nearest: list[Floats]) -> Floats:
+def _core_costs(nearest: list[Float64s]) -> Float64s:
     rank = nearest[0].shape[1] - 1
     return np.partition(np.hstack(nearest), rank, axis=1)[:, rank].copy()
 
 
 def _forest_task(
-    prepare: Prepare, kind: Measured, chunks: list[Any], ranks: list[Items], cores: list[Any]
+    prepare: Prepare, kind: Measured, chunks: list[Any], ranks: list[Int32s], cores: list[Any]
 ) -> Links:
     """Give a forest whose ends are ranks among all the items."""
     with Workers(1) as workers:

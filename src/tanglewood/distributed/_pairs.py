@@ -21,7 +21,7 @@ from tanglewood._kinds.record import Record
 from tanglewood._kinds.roles import folded
 from tanglewood._runtime.arrays import (
     Array,
-    Items,
+    Int32s,
     Links,
     inverse_permutation,
     join_links,
@@ -177,7 +177,7 @@ def _for_any_order(part: Record, batches: Iterable[Links], workers: Workers) -> 
     return replace(part, forest=join_links([part.forest, *(forest.links for forest in forests)]))
 
 
-def _other_ranks(ids: Array) -> list[Items]:
+def _other_ranks(ids: Array) -> list[Int32s]:
     """Text that is all integers sorts as numbers, but only if it is so in every part."""
     if ids.dtype != object or not ids.size:
         return []

@@ -27,7 +27,7 @@ from tanglewood._kinds.cells import (
 )
 from tanglewood._kinds.matrix_rows import MatrixRows, Shape
 from tanglewood._kinds.tables import NO_VALUE, as_list
-from tanglewood._runtime.arrays import Array, Counts, Flags
+from tanglewood._runtime.arrays import Array, Bools, Int64s
 from tanglewood._runtime.messages import counted, note, shown
 from tanglewood.io._layout import MOST_TITLES, find_separator, left_margin, sample_lines
 from tanglewood.io._lines import SPACE, is_comment, split, trimmed
@@ -147,7 +147,7 @@ class _Arrangement(NamedTuple):
         first = item + (not self.has_diagonal) if self.shape == "upper" else 0
         return first, self.n_items or 0, first if self.is_padded else 0
 
-    def fits(self, item: int, is_missing: Flags) -> bool:
+    def fits(self, item: int, is_missing: Bools) -> bool:
         """Tell whether a row has the cells that it needs, and nothing in any other."""
         first, end, at = self.span(item)
         stop = at + end - first
@@ -422,7 +422,7 @@ class _TypedRows(_FileRows):
         item: int,
         names: Sequence[str],
         lines: list[int],
-        starts: Counts,
+        starts: Int64s,
         cells: Column,
         at: int,
         cause: str,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tanglewood._kinds.tree import Branches
-from tanglewood._runtime.arrays import Array, Counts, Flags, Floats, Items
+from tanglewood._runtime.arrays import Array, Bools, Float64s, Int32s, Int64s
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.limits import ROUNDING_NOISE, require_items
 from tanglewood._runtime.messages import counted, warn
@@ -35,15 +35,17 @@ _FAULTS = (
 
 
 class _Scan(NamedTuple):
-    parent: Items
-    is_leaf: Flags
-    length_at: Counts  # where the node's length stands in the text; -1 for a root
+    parent: Int32s
+    is_leaf: Bools
+    length_at: Int64s  # where the node's length stands in the text; -1 for a root
     names: NDArray[np.uint8]  # each followed by the separator
     lengths: NDArray[np.uint8]  # likewise, in the order of the text
-    sizes: Counts  # how many nodes, bytes of names and bytes of lengths
+    sizes: Int64s  # how many nodes, bytes of names and bytes of lengths
 
 
-def write_newick(names: list[str], parent: Items, length: Floats, start: Items, stop: Items) -> str:
+def write_newick(
+    names: list[str], parent: Int32s, length: Float64s, start: Int32s, stop: Int32s
+) -> str:
     """Write one line for each root.
 
     The leaves are the first nodes, and children come before their parents. A node's leaves take
@@ -105,7 +107,7 @@ def _names(buffer: NDArray[np.uint8]) -> list[str]:
     return buffer.tobytes().decode(errors="surrogateescape").split(chr(0xDC00 + _SEPARATOR))[:-1]
 
 
-def _lengths(data: bytes, buffer: NDArray[np.uint8], places: Counts) -> Floats:
+def _lengths(data: bytes, buffer: NDArray[np.uint8], places: Int64s) -> Float64s:
     # Python would read 1_0 as ten.
     words = buffer.tobytes().replace(b"_", b"?").split(bytes([_SEPARATOR]))[:-1]
     try:

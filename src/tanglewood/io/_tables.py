@@ -20,7 +20,7 @@ from tanglewood._kinds.cells import (
     text_column,
 )
 from tanglewood._kinds.tables import SAMPLE_ROWS, Batch, InputTable, RowBlock, plain, sample_text
-from tanglewood._runtime.arrays import Flags
+from tanglewood._runtime.arrays import Bools
 from tanglewood._runtime.messages import note, shown
 from tanglewood._runtime.text import from_arrow
 from tanglewood.io._layout import IsValue, Layout, find_layout, wrong_width
@@ -188,7 +188,7 @@ class TypedTable(FileTable):
         return True
 
 
-def _are_filled(column: Column) -> Flags:
+def _are_filled(column: Column) -> Bools:
     _, start, stop = from_arrow(column)
     return stop > start
 

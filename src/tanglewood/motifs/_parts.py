@@ -7,14 +7,14 @@ from tanglewood._engines.counting.effort import Effort
 from tanglewood._engines.counting.families import flat_forest
 from tanglewood._engines.counting.patterns import is_connected
 from tanglewood._kinds.graphs import checked_network
-from tanglewood._runtime.arrays import Flags, Items
+from tanglewood._runtime.arrays import Bools, Int32s
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.sets import singletons, unite_all
 from tanglewood._runtime.workers import Workers
 from tanglewood.motifs._motif import NetworkLike, Omega, checked_scheme
 
 
-def _joined_to(n_items: int, a: Items, b: Items, item: int) -> Flags:
+def _joined_to(n_items: int, a: Int32s, b: Int32s, item: int) -> Bools:
     root = singletons(n_items)
     unite_all(root, a, b)
     return root == root[item]

@@ -11,7 +11,7 @@ from tanglewood._engines.tree.cuts import components, labels_by_size
 from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.rows import Rows
-from tanglewood._runtime.arrays import Counts, select_links
+from tanglewood._runtime.arrays import Int64s, select_links
 from tanglewood._runtime.limits import whole_number
 from tanglewood.builders import from_pairs
 from tanglewood.hierarchy import Hierarchy
@@ -112,7 +112,7 @@ class AgglomerativeClustering(Estimator):
     def _takes(self, linked: Hierarchy) -> bool:
         return linked.links.level.size == len(linked) - 1
 
-    def _counted(self, h: Hierarchy) -> Counts:
+    def _counted(self, h: Hierarchy) -> Int64s:
         n_links = len(h) - whole_number("n_clusters", self.n_clusters)
         if not 0 <= n_links <= h.links.level.size:
             return h.cut(n_clusters=self.n_clusters)  # which says why there is no such cut
@@ -186,5 +186,5 @@ class SingleLinkage(AgglomerativeClustering):
     def _takes(self, linked: Hierarchy) -> bool:
         return True
 
-    def _counted(self, h: Hierarchy) -> Counts:
+    def _counted(self, h: Hierarchy) -> Int64s:
         return h.cut(n_clusters=self.n_clusters)

@@ -15,10 +15,9 @@ from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.points import Points
 from tanglewood._kinds.rows import Rows, as_numbers, as_rows, is_sparse
-from tanglewood._runtime.arrays import Counts, Floats
+from tanglewood._runtime.arrays import Float64s, Int64s, arange
 from tanglewood._runtime.machine import usable_cores
 from tanglewood._runtime.messages import offering
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers
 from tanglewood.hierarchy import Hierarchy
 
@@ -81,19 +80,19 @@ class Estimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             yield workers
 
 
-def cut_below(h: Hierarchy, threshold: float, min_size: int = 1) -> Counts:
+def cut_below(h: Hierarchy, threshold: float, min_size: int = 1) -> Int64s:
     """Cut as scikit-learn does: a link of exactly the threshold is left out."""
     record = h._record
     limit = record.limit(threshold)
     if limit == 0:  # not even the repeats of a row are joined
-        alone = singletons(len(h)) if min_size == 1 else np.full(len(h), NOISE, np.int32)
+        alone = arange(len(h)) if min_size == 1 else np.full(len(h), NOISE, np.int32)
         return numbered(record, alone)
     precision = np.float32 if record.kind.float32 else np.float64
     below = limit if limit == np.inf else float(np.nextafter(precision(limit), precision(0)))
     return h.cut(at=below, min_size=min_size)
 
 
-def checked_weights(sample_weight: Any, n_rows: int, kind: Measured) -> Floats | None:
+def checked_weights(sample_weight: Any, n_rows: int, kind: Measured) -> Float64s | None:
     """Give one finite weight for each row, or None if there are none."""
     if sample_weight is None:
         return None

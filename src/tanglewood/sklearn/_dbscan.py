@@ -12,15 +12,15 @@ from tanglewood._engines.tree.cuts import NOISE, first_members
 from tanglewood._kinds.measured import Prepared
 from tanglewood._kinds.rows import is_sparse, summed_cells
 from tanglewood._runtime.arrays import (
-    Flags,
-    Floats,
-    Items,
+    Bools,
+    Float64s,
+    Int32s,
     Links,
+    arange,
     inverse_permutation,
     select_links,
 )
 from tanglewood._runtime.limits import whole_number
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers
 from tanglewood.sklearn._base import Estimator, checked_weights
 
@@ -90,9 +90,9 @@ class DBSCAN(Estimator):
             prepared = kind.prepare(
                 replace(rows, drops_missing=self.metric == "cosine"), ids, workers
             )
-            kept = singletons(X.shape[0]) if prepared.kept is None else prepared.kept
+            kept = arange(X.shape[0]) if prepared.kept is None else prepared.kept
             eps = float(np.float32(eps)) if prepared.kind.float32 else eps
-            rank = singletons(kept.size) if (rank := prepared.rank) is None else rank
+            rank = arange(kept.size) if (rank := prepared.rank) is None else rank
             weights = None if weights is None else weights[kept]
             if is_graph:
                 group, is_core = _groups_in_graph(X, eps, min_samples, weights, rank)
@@ -114,17 +114,17 @@ def _groups(
     prepared: Prepared,
     eps: float,
     min_samples: int,
-    weights: Floats | None,
-    rank: Items,
+    weights: Float64s | None,
+    rank: Int32s,
     workers: Workers,
-) -> tuple[Items, Flags]:
+) -> tuple[Int32s, Bools]:
     if not rank.size:
         return rank, np.zeros(0, np.bool_)
     metric, limit = prepared.metric, prepared.metric.highest_cost(eps)
     if prepared.kind.has_rows and (weights is None or weights.min() >= 0):
         return dbscan_by_search(metric, limit, min_samples, weights, rank, workers)
     # A matrix is read as it is, and with negative weights no count may stop early.
-    finder = Finder(metric, singletons(rank.size), None, limit, workers)
+    finder = Finder(metric, arange(rank.size), None, limit, workers)
     n_links = finder.n_within()
 
     def arcs() -> Iterator[Links]:
@@ -137,8 +137,8 @@ def _groups(
 
 
 def _groups_in_graph(
-    graph: Any, eps: float, min_samples: int, weights: Floats | None, rank: Items
-) -> tuple[Items, Flags]:
+    graph: Any, eps: float, min_samples: int, weights: Float64s | None, rank: Int32s
+) -> tuple[Int32s, Bools]:
     """As in scikit-learn, a row's neighbours are its own stored cells, and not their mirrors."""
     cells = summed_cells(graph)
     arcs = Links(cells.row.astype(np.int32), cells.col.astype(np.int32), cells.data.astype(float))

@@ -13,9 +13,8 @@ from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._engines.tree.stability import Stable, chosen_clusters, outlier_scores, strengths
 from tanglewood._kinds.measured import ChangedDataError, Prepared
 from tanglewood._kinds.rows import Rows, is_sparse
-from tanglewood._runtime.arrays import Counts, Flags, Floats, Items, inverse_permutation
+from tanglewood._runtime.arrays import Bools, Float64s, Int32s, Int64s, arange, inverse_permutation
 from tanglewood._runtime.limits import whole_number
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.weights import most_needed, summable
 from tanglewood._runtime.workers import Workers, spans
 from tanglewood.hierarchy import Hierarchy
@@ -128,7 +127,7 @@ class HDBSCAN(Estimator):
         if kind.has_rows:
             self._data = replace(rows, values=X.copy() if self.copy is True else X)
         self._sample_weight = 1.0 if weights is None else weights
-        self._cores: list[Floats] = []  # once `predict` needs them
+        self._cores: list[Float64s] = []  # once `predict` needs them
         with self._running() as workers:
             prepared = kind.prepare(rows, ids, workers)
             if weights is not None:
@@ -173,7 +172,7 @@ class HDBSCAN(Estimator):
         chosen, level = np.full(X.shape[0], NOISE, np.int32), np.full(X.shape[0], np.inf)
         with self._running() as workers:
             prepared = self._prepared_with(Rows(X, drops_missing=True), workers)
-            asked = singletons(0) if prepared.query is None else prepared.query.kept
+            asked = arange(0) if prepared.query is None else prepared.query.kept
             if asked.size:
                 item, level[asked] = self._nearest_in_reach(prepared, workers)
                 chosen[asked] = chosen_clusters(self._stable, item, level[asked])
@@ -193,7 +192,7 @@ class HDBSCAN(Estimator):
                 "X has been changed in place since it was fitted; fit again, with copy=True"
             ) from None
 
-    def _nearest_in_reach(self, prepared: Prepared, workers: Workers) -> tuple[Items, Floats]:
+    def _nearest_in_reach(self, prepared: Prepared, workers: Workers) -> tuple[Int32s, Float64s]:
         """Give the item at the least mutual reachability from each query, and that level.
 
         As in the hdbscan package, a core leaves its own item out, and the item is sought among
@@ -207,7 +206,7 @@ class HDBSCAN(Estimator):
             cores[items] = metric.to_levels(finder.core_costs(count, prepared.row_weights))
             self._cores.append(cores)
         weights = np.ones(n_rows) if prepared.row_weights is None else prepared.row_weights
-        weights, rank = summable(weights, 2 * count), singletons(metric.n_items)
+        weights, rank = summable(weights, 2 * count), arange(metric.n_items)
         if prepared.rank is not None:
             rank[:n_rows] = prepared.rank
         finder = Finder(metric, items, rank[n_rows:], WEAKEST_LINK, workers)
@@ -222,7 +221,7 @@ class HDBSCAN(Estimator):
         item = row[each, best] if prepared.kept is None else prepared.kept[row[each, best]]
         return item, levels[each, best]
 
-    def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Counts:
+    def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Int64s:
         """Give the labels of DBSCAN without border points, for links below `cut_distance`."""
         check_is_fitted(self)
         labels = cut_below(self.hierarchy_, cut_distance, min_cluster_size)
@@ -237,11 +236,11 @@ class HDBSCAN(Estimator):
         weights = (self.probabilities_ * self._sample_weight)[members]
         return csr_array((weights, (self.labels_[members], members)), shape)
 
-    def _centroids(self, X: Any) -> Floats:
+    def _centroids(self, X: Any) -> Float64s:
         weights = self._memberships()
         return _dense(weights @ X) / weights.sum(axis=1)[:, None]
 
-    def _medoids(self, X: Any, prepared: Prepared) -> Floats:
+    def _medoids(self, X: Any, prepared: Prepared) -> Float64s:
         weights, measure = self._memberships(), prepared.measurer()
 
         def medoid(start: int, stop: int) -> int:
@@ -253,11 +252,11 @@ class HDBSCAN(Estimator):
         return _dense(X[list(map(medoid, weights.indptr[:-1], weights.indptr[1:]))])
 
 
-def _dense(rows: Any) -> Floats:
+def _dense(rows: Any) -> Float64s:
     return np.asarray(rows.toarray() if is_sparse(rows) else rows, np.float64)
 
 
-def _marked(labels: Counts, X: Any, is_left_out: Flags) -> Counts:
+def _marked(labels: Int64s, X: Any, is_left_out: Bools) -> Int64s:
     """Give rows that are not finite their own labels."""
     if (rows := np.flatnonzero(is_left_out)).size:
         sums = np.asarray(abs(X[rows]).sum(axis=1)).ravel()

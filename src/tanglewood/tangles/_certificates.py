@@ -9,7 +9,7 @@ import numpy as np
 
 from tanglewood._engines.tree.building import Tree
 from tanglewood._engines.tree.spans import add_sizes_up, first_places
-from tanglewood._runtime.arrays import Array, Items, read_only
+from tanglewood._runtime.arrays import Array, Int32s, read_only
 from tanglewood._runtime.messages import counted, number
 from tanglewood._runtime.sorting import stable_order
 from tanglewood.tangles._sets import (
@@ -133,7 +133,7 @@ class Decomposition:
 
     is_exact = True
 
-    def __init__(self, kappa: SetFunction, labels: Items, children: Items) -> None:
+    def __init__(self, kappa: SetFunction, labels: Int32s, children: Int32s) -> None:
         # Row k of `children` makes node n_atoms + k. The last row is the edge that closes the tree.
         self._kappa, self._children = kappa, read_only(children)
         self._n_atoms = len(children) + 1 if labels.size else 0
@@ -160,7 +160,7 @@ class Decomposition:
         return self._n_atoms == self.labels.size
 
     @cached_property
-    def edges(self) -> Items:
+    def edges(self) -> Int32s:
         """The tree, as an (m, 2) array of nodes."""
         lower = self._children[:-1].ravel()
         return read_only(np.vstack([np.c_[self._parent[lower], lower], self._children[-1:]]))
@@ -191,13 +191,13 @@ class Decomposition:
         )
 
     @cached_property
-    def _parent(self) -> Items:
+    def _parent(self) -> Int32s:
         parent = np.full(self._n_atoms + len(self._children), -1, np.int32)
         parent[self._children] = np.arange(self._n_atoms, parent.size)[:, None]
         return parent
 
     @cached_property
-    def _layout(self) -> tuple[Array, Items, Items]:
+    def _layout(self) -> tuple[Array, Int32s, Int32s]:
         """The elements in leaf order, and where each node's start and stop."""
         size = np.zeros(self._parent.size, np.int32)
         size[: self._n_atoms] = np.bincount(self.labels)

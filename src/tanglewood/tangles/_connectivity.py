@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tanglewood._kinds.id_columns import objects
-from tanglewood._runtime.arrays import Array, Flags, Floats, read_only
+from tanglewood._runtime.arrays import Array, Bools, Float64s, read_only
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.messages import number
 from tanglewood.tangles._certificates import Decomposition, LazyList, Tangle, tree_of_splits
@@ -240,11 +240,11 @@ class Connectivity:
         return (upper | lower for upper in high for lower in low)
 
     @cached_property
-    def _table(self) -> Floats:
+    def _table(self) -> Float64s:
         return np.fromiter(map(self._evaluate, self._all_sets()), np.float64)
 
     @cached_property
-    def _values(self) -> Floats:
+    def _values(self) -> Float64s:
         """The table, once it is known to be that of a connectivity function."""
         table = self._table
         self._require("normalized", "symmetric")
@@ -271,7 +271,7 @@ class Connectivity:
         faults = filter(None, map(self._fault, PROPERTIES))
         return ValueError(f"{problem}: the function is {'; '.join(faults)}")
 
-    def _broken_axiom(self, members: Flags, order: float) -> tuple[str, tuple[Subset, ...]] | None:
+    def _broken_axiom(self, members: Bools, order: float) -> tuple[str, tuple[Subset, ...]] | None:
         is_low = self._values < order
         is_single = np.bitwise_count(np.arange(members.size)) == 1
         breaches = {
@@ -285,7 +285,7 @@ class Connectivity:
                 return axiom, tuple(map(self._set, sets))
         return None
 
-    def _allowed_family(self, allowed: Allowed) -> Flags:
+    def _allowed_family(self, allowed: Allowed) -> Bools:
         if not callable(allowed):
             family = single_family(self._values)
             family[list(map(self._bits, listed_sets(allowed, self._subset)))] = True
@@ -298,7 +298,7 @@ class Connectivity:
             raise not_closed(self._set(bits))
         return family
 
-    def _narrowest(self, allowed: Flags) -> Decomposition:
+    def _narrowest(self, allowed: Bools) -> Decomposition:
         return tree_of_splits(self, narrowest_splits(self._values, allowed))
 
     def _width(self, decomposition: Decomposition) -> float:
@@ -307,7 +307,7 @@ class Connectivity:
 
 
 class _SearchedTangle(Tangle):
-    def __init__(self, kappa: Connectivity, order: float, small: Flags) -> None:
+    def __init__(self, kappa: Connectivity, order: float, small: Bools) -> None:
         self._kappa, self.order = kappa, order
         self._members = small[::-1] & (kappa._values < order)
 

@@ -12,7 +12,7 @@ from tanglewood._kinds.ids import Ids, node_ids
 from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.tree import Dendrogram
-from tanglewood._runtime.arrays import Floats, Links
+from tanglewood._runtime.arrays import Float64s, Links
 from tanglewood._runtime.limits import TooLargeError, whole_number
 from tanglewood._runtime.messages import number, offering
 from tanglewood._runtime.workers import Workers
@@ -82,7 +82,7 @@ def from_connectivity(
     return Hierarchy(Record(ids, forest, Dendrogram(is_similarity=not distances)))
 
 
-def _minus_logs(values: Floats) -> Floats:
+def _minus_logs(values: Float64s) -> Float64s:
     """Give the distances of falling values, or refuse if that loses any of them."""
     advice = "scale the function, or leave out distances=True"
     if values.size and values[0] > 1:
@@ -202,7 +202,7 @@ def ultrametric_violation(D: ArrayLike) -> tuple[int, int, int] | None:
     return None
 
 
-def square_distances(D: ArrayLike, ids: Elements | None = None) -> tuple[Floats, Ids]:
+def square_distances(D: ArrayLike, ids: Elements | None = None) -> tuple[Float64s, Ids]:
     """Read square or condensed distances as `from_matrix` does, into a new square array."""
     with Workers(1) as workers, offering(otherwise="pass a symmetric matrix of distances"):
         _, items, matrix, *_ = Matrix().prepare(D, ids, workers)

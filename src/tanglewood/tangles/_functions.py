@@ -15,7 +15,7 @@ from tanglewood._engines.tree.cuts import components
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.tree import Linkage
-from tanglewood._runtime.arrays import Counts, Flags, Floats, Links, join_links
+from tanglewood._runtime.arrays import Bools, Float64s, Int64s, Links, join_links
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.workers import Workers, spans
 from tanglewood.hierarchy import Hierarchy
@@ -88,7 +88,7 @@ class _VertexConnectivity(Connectivity):
         )
 
     @cached_property
-    def _table(self) -> Floats:
+    def _table(self) -> Float64s:
         table = np.empty(1 << self._searchable_size())
         for part in spans(table.size, _SETS_PER_STEP):
             table[part] = _shared(
@@ -96,7 +96,7 @@ class _VertexConnectivity(Connectivity):
             )
         return table
 
-    def _is_cut(self, sets: Counts, star: Star) -> Flags:
+    def _is_cut(self, sets: Int64s, star: Star) -> Bools:
         inside = sets & (bits := self._bits(star))
         return (inside > 0) & (inside < bits)
 
@@ -193,7 +193,7 @@ def _across_cuts(
     return Connectivity(elements, value)
 
 
-def _finite_distances(D: ArrayLike, ids: Elements | None) -> tuple[Floats, Ids]:
+def _finite_distances(D: ArrayLike, ids: Elements | None) -> tuple[Float64s, Ids]:
     distances, items = square_distances(D, ids)
     if np.isinf(distances).any():
         row, column = np.argwhere(np.isinf(distances))[0]

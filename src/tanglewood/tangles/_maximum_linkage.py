@@ -19,7 +19,15 @@ from tanglewood._engines.tree.building import binary_merges
 from tanglewood._engines.tree.cuts import components, labels_by_size
 from tanglewood._kinds.levels import checked_threshold
 from tanglewood._kinds.record import Record
-from tanglewood._runtime.arrays import Array, Flags, Floats, Items, Links, join_links, select_links
+from tanglewood._runtime.arrays import (
+    Array,
+    Bools,
+    Float64s,
+    Int32s,
+    Links,
+    join_links,
+    select_links,
+)
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.messages import number
 from tanglewood._runtime.sorting import stable_order
@@ -119,7 +127,7 @@ def _record_of(h: Hierarchy) -> Record:
     return h._record
 
 
-def closeness(distances: Floats, scale: float) -> Floats:
+def closeness(distances: Float64s, scale: float) -> Float64s:
     """Give ``exp(-d / scale)`` for rising distances, or refuse if that loses any of them."""
     if isinstance(scale, bool) or not isinstance(scale, numbers.Real) or not 0 < scale < math.inf:
         raise ValueError(f"scale must be a positive number, got {scale!r}")
@@ -280,7 +288,7 @@ class MaxLinkage(Connectivity):
                 raise not_closed(single)
         return as_rule(allowed, self._subset)
 
-    def _decomposition(self, labels: Items, kept: int) -> Decomposition:
+    def _decomposition(self, labels: Int32s, kept: int) -> Decomposition:
         """Join the atoms by the links after the first `kept`, and then the roots to each other."""
         n_atoms, rest = labels.size - kept, select_links(self._record.forest, slice(kept, None))
         links = Links(labels[rest.a], labels[rest.b], rest.level)
@@ -293,7 +301,7 @@ class MaxLinkage(Connectivity):
         return Decomposition(self, labels, np.column_stack([merges.left, merges.right]))
 
 
-def _positions(record: Record, subset: Elements) -> Items:
+def _positions(record: Record, subset: Elements) -> Int32s:
     listed = subset if hasattr(subset, "__array__") else list(iterable(subset))
     return record.ids.positions(listed, "the set")
 
@@ -302,7 +310,7 @@ def _ids_in(record: Record, subset: Elements) -> Subset:
     return frozenset(record.ids.values[_positions(record, subset)].tolist())
 
 
-def _flags(record: Record, subset: Elements) -> Flags:
+def _flags(record: Record, subset: Elements) -> Bools:
     flags = np.zeros(record.n_items, np.bool_)
     flags[_positions(record, subset)] = True
     return flags
@@ -311,7 +319,7 @@ def _flags(record: Record, subset: Elements) -> Flags:
 class _Members:
     """The items under each label; they are sorted by label only once some are asked for."""
 
-    def __init__(self, ids: Array, labels: Items) -> None:
+    def __init__(self, ids: Array, labels: Int32s) -> None:
         self._ids, self._labels = ids, labels
 
     @cached_property

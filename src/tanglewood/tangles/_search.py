@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Array, Flags, Floats, Items
+from tanglewood._runtime.arrays import Array, Bools, Float64s, Int32s
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.lanes import popcount
 from tanglewood._runtime.limits import TooLargeError
@@ -33,7 +33,7 @@ _SETS_PER_CALL = 1 << 14
 Splits = dict[int, tuple[int, int]]
 
 
-def single_family(values: Array) -> Flags:
+def single_family(values: Array) -> Bools:
     """Give the family of the empty set and the sets of one element."""
     family = np.zeros(values.size, np.bool_)
     family[0] = family[single_sets(values)] = True
@@ -43,16 +43,16 @@ def single_family(values: Array) -> Flags:
 class TangleSearch:
     """One search, which gives up after `MAX_CHOICES` cuts that could point either way."""
 
-    def __init__(self, values: Floats) -> None:
+    def __init__(self, values: Float64s) -> None:
         self._values = values
         self._choices = 0
 
-    def avoiding(self, family: Flags, order: float) -> Iterator[Flags]:
+    def avoiding(self, family: Bools, order: float) -> Iterator[Bools]:
         """Yield each tangle of this order that has no member in `family`."""
         is_low = self._values < order
         return self._completions(family & is_low, is_low)
 
-    def maximal(self) -> Iterator[tuple[float, Flags]]:
+    def maximal(self) -> Iterator[tuple[float, Bools]]:
         """Yield the order and the small sets of each tangle that no other one extends."""
         values, singles = self._values, single_family(self._values)
         growing = list(self._completions(singles & (values <= 0), values <= 0))
@@ -65,7 +65,7 @@ class TangleSearch:
             if not larger:
                 yield reach, small
 
-    def _completions(self, known: Flags, is_low: Flags) -> Iterator[Flags]:
+    def _completions(self, known: Bools, is_low: Bools) -> Iterator[Bools]:
         waiting = [known]
         while waiting:
             small = _with_forced(waiting.pop(), is_low)
@@ -86,7 +86,7 @@ class TangleSearch:
                 waiting[-1][side] = True
 
 
-def _with_forced(small: Flags, is_low: Flags) -> Flags | None:
+def _with_forced(small: Bools, is_low: Bools) -> Bools | None:
     """A low set inside two small ones is small too. Give None on a contradiction."""
     small = with_subsets(small)
     while True:
@@ -99,7 +99,7 @@ def _with_forced(small: Flags, is_low: Flags) -> Flags | None:
         small = with_subsets(small | forced)
 
 
-def narrowest_splits(values: Floats, allowed: Flags) -> Splits:
+def narrowest_splits(values: Float64s, allowed: Bools) -> Splits:
     """Split the universe in two, again and again, into allowed sets, at the least width.
 
     Maps each set that is split to its halves. Needs the single elements allowed.
@@ -118,7 +118,7 @@ def narrowest_splits(values: Floats, allowed: Flags) -> Splits:
     return best
 
 
-def _splits_within(is_low: Flags, allowed: Flags) -> Splits:
+def _splits_within(is_low: Bools, allowed: Bools) -> Splits:
     """Find a decomposition whose sides are all low; empty if there is none.
 
     Each has a centre: an atom, or a node whose three sides hold at most half the elements each.
@@ -146,7 +146,7 @@ def _splits_within(is_low: Flags, allowed: Flags) -> Splits:
 
 @kernel
 def _split_sets(
-    is_wanted: Flags, least: int, most: int, start: int, stop: int, is_done: Flags, half: Items
+    is_wanted: Bools, least: int, most: int, start: int, stop: int, is_done: Bools, half: Int32s
 ) -> None:
     for whole in range(start, stop):
         if is_wanted[whole] and not is_done[whole] and least <= popcount(whole) <= most:

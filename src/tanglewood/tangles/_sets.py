@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Flags
+from tanglewood._runtime.arrays import Bools
 
 Elements = Iterable[Hashable]  # as a user gives them: a set, a list or an array
 Subset = frozenset[Any]
@@ -42,7 +42,7 @@ def as_rule(allowed: Allowed, read: Callable[[Elements], Subset]) -> Rule:
     return lambda atom: len(atom) < 2 or any(map(atom.issubset, holding[next(iter(atom))]))
 
 
-def flags_of_bits(bits: int, size: int) -> Flags:
+def flags_of_bits(bits: int, size: int) -> Bools:
     """Turn a set's bits into one flag for each element."""
     packed = np.frombuffer(bits.to_bytes(size // 8 + 1, "little"), np.uint8)
     return np.unpackbits(packed, count=size, bitorder="little").view(np.bool_)

@@ -5,7 +5,7 @@ A table read backwards is the table of the complements. A *family* is a table of
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Array, Counts, Flags, Floats
+from tanglewood._runtime.arrays import Array, Bools, Float64s, Int64s
 from tanglewood._runtime.kernels import kernel
 
 ROUNDING = 1e-12  # the relative error forgiven where sums of floats are compared
@@ -18,24 +18,24 @@ def n_elements(table: Array) -> int:
     return table.size.bit_length() - 1
 
 
-def single_sets(table: Array) -> Counts:
+def single_sets(table: Array) -> Int64s:
     """Give the bits of each set of one element."""
     return 1 << np.arange(n_elements(table))
 
 
-def first_set(family: Flags) -> int | None:
+def first_set(family: Bools) -> int | None:
     """Give the first set of a family, if it has any."""
     return int(family.argmax()) if family.any() else None
 
 
-def with_subsets(family: Flags) -> Flags:
+def with_subsets(family: Bools) -> Bools:
     """Add every subset of each set."""
     counts = family[::-1].astype(np.int64)
     _add_subsets(counts, 1)
     return counts[::-1] > 0
 
 
-def pair_unions(family: Flags) -> Flags:
+def pair_unions(family: Bools) -> Bools:
     """Give the unions of two sets of the family, which may be the same set twice."""
     counts = family.astype(np.int64)
     _add_subsets(counts, 1)
@@ -45,7 +45,7 @@ def pair_unions(family: Flags) -> Flags:
 
 
 @kernel
-def _add_subsets(counts: Counts, sign: int) -> None:
+def _add_subsets(counts: Int64s, sign: int) -> None:
     """Sum over each set's subsets; the sign -1 undoes that."""
     bit = 1
     while bit < counts.size:
@@ -55,7 +55,7 @@ def _add_subsets(counts: Counts, sign: int) -> None:
         bit *= 2
 
 
-def empty_meet(family: Flags) -> tuple[int, int, int] | None:
+def empty_meet(family: Bools) -> tuple[int, int, int] | None:
     """Find three sets of the family, not necessarily distinct, with no common element."""
     sets, outside = np.arange(family.size), with_subsets(family[::-1])
     first = first_set(family & pair_unions(outside))
@@ -65,13 +65,13 @@ def empty_meet(family: Flags) -> tuple[int, int, int] | None:
     return first, second, int((family & (sets & first & second == 0)).argmax())
 
 
-def _asymmetry(values: Floats) -> Pair | None:
+def _asymmetry(values: Float64s) -> Pair | None:
     """Find a set and its complement whose values differ."""
     bits = first_set(~np.isclose(values, values[::-1], rtol=ROUNDING, atol=0))
     return None if bits is None else (bits, values.size - 1 - bits)
 
 
-def _costly_pair(values: Floats) -> Pair | None:
+def _costly_pair(values: Float64s) -> Pair | None:
     """Find a violation among the pairs ``Z + a`` and ``Z + b``, which decide the property."""
     sets, singles = np.arange(values.size), single_sets(values).tolist()
     for rank, a in enumerate(singles):
@@ -84,7 +84,7 @@ def _costly_pair(values: Floats) -> Pair | None:
     return None
 
 
-def _costly_union_or_meet(values: Floats) -> Pair | None:
+def _costly_union_or_meet(values: Float64s) -> Pair | None:
     """Find two sets whose union or intersection has a higher value than both."""
     if pair := _costly_union(values):
         return pair
@@ -93,7 +93,7 @@ def _costly_union_or_meet(values: Floats) -> Pair | None:
     return None if pair is None else (full ^ pair[0], full ^ pair[1])
 
 
-def _costly_union(values: Floats) -> Pair | None:
+def _costly_union(values: Float64s) -> Pair | None:
     # A violation exists exactly if some set is the union of its subsets of lower value.
     sets, singles = np.arange(values.size), single_sets(values).tolist()
     is_covered = sets > 0

@@ -15,9 +15,9 @@ from tanglewood._engines.communities.ordering import first_twins, structural_ord
 from tanglewood._engines.communities.resolution import edges_per_vertex, fitted, own_resolution
 from tanglewood._engines.tree.building import Tree
 from tanglewood._engines.tree.cuts import first_members
-from tanglewood._runtime.arrays import Floats, Items, Links
+from tanglewood._runtime.arrays import Float64s, Int32s, Links, arange
 from tanglewood._runtime.kernels import kernel
-from tanglewood._runtime.sets import flatten, singletons, unite
+from tanglewood._runtime.sets import flatten, unite
 from tanglewood._runtime.workers import Workers
 
 _ROOT_EDGES_PER_RESOLUTION = 6
@@ -33,14 +33,14 @@ _SMALL_GRAPH = 8192  # with fewer vertices, rounds are cheap and are made for le
 def find_communities(
     tree: Tree,
     forest: Links,
-    node_of_link: Items,
-    a: Items,
-    b: Items,
-    weights: Floats | None,
+    node_of_link: Int32s,
+    a: Int32s,
+    b: Int32s,
+    weights: Float64s | None,
     resolution: float,
-    rank: Items,
+    rank: Int32s,
     workers: Workers,
-) -> Items:
+) -> Int32s:
     """Partition a graph on the tree's items into connected parts.
 
     Of repeated edges the strongest counts, and loops do not. `weights` are finite and positive.
@@ -48,7 +48,7 @@ def find_communities(
     modularity. `rank` orders only the items that `structural_order` cannot tell apart.
     """
     graph, items = simple_graph(rank.size, a, b, weights)
-    everyone = singletons(rank.size)
+    everyone = arange(rank.size)
     if graph.ends.size == 0:
         return everyone
     shares = node_shares(tree, forest, node_of_link, graph, items)
@@ -58,7 +58,7 @@ def find_communities(
     place[order] = everyone
     graph, items = contracted(graph, place)[0], items[order]
 
-    def nodes(at: float) -> tuple[Items, float]:
+    def nodes(at: float) -> tuple[Int32s, float]:
         partition, score = best_nodes(tree, shares, at)
         return first_members(partition[items], everyone), score
 
@@ -83,8 +83,8 @@ def find_communities(
 
 
 def _optimised(
-    graph: Weighted, part: Items, parts: Weighted, resolution: float, density: float
-) -> tuple[Items, Weighted]:
+    graph: Weighted, part: Int32s, parts: Weighted, resolution: float, density: float
+) -> tuple[Int32s, Weighted]:
     """Improve a partition, given with the graph of its parts, for as long as that pays."""
     sweeps = max(6, 3 * (part.size.bit_length() - 12))  # faint blocks take log n to grow from noise
     for _ in range(_MOST_ROUNDS):
@@ -101,14 +101,14 @@ def _optimised(
     return part, parts
 
 
-def _connected(graph: Weighted, part: Items) -> Items:
-    pieces = singletons(part.size)
+def _connected(graph: Weighted, part: Int32s) -> Int32s:
+    pieces = arange(part.size)
     _unite_within(graph, part, pieces)
     return pieces
 
 
 @kernel
-def _unite_within(graph: Weighted, part: Items, parent: Items) -> None:
+def _unite_within(graph: Weighted, part: Int32s, parent: Int32s) -> None:
     for vertex in range(part.size):
         for other in graph.ends[graph.start[vertex] : graph.start[vertex + 1]]:
             if (parent[other] != parent[vertex]) & (part[other] == part[vertex]):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tanglewood._engines.counting.graph import Oriented, first_from, neighbour_lists, orient
-from tanglewood._runtime.arrays import Counts, Floats, Items
+from tanglewood._runtime.arrays import Float64s, Int32s, Int64s
 from tanglewood._runtime.kernels import kernel
 
 _KEPT_BITS = 20  # of a weight: so few that the rounding errors of a change of units are lost
@@ -18,15 +18,15 @@ _KEPT_BITS = 20  # of a weight: so few that the rounding errors of a change of u
 class Weighted(NamedTuple):
     """A graph without loops: the neighbours of v are ``ends[start[v]:start[v + 1]]``."""
 
-    start: Counts
-    ends: Items
-    weight: Counts
-    volume: Floats  # the sum of the degrees, in the first graph, that each vertex stands for
+    start: Int64s
+    ends: Int32s
+    weight: Int64s
+    volume: Float64s  # the sum of the degrees, in the first graph, that each vertex stands for
 
 
 def simple_graph(
-    n_items: int, a: Items, b: Items, weights: Floats | None
-) -> tuple[Weighted, Items]:
+    n_items: int, a: Int32s, b: Int32s, weights: Float64s | None
+) -> tuple[Weighted, Int32s]:
     """Drop loops, and all but the strongest of repeated edges. Also gives each vertex's item."""
     edges = orient(n_items, a, b)
     lists = neighbour_lists(edges)
@@ -42,7 +42,9 @@ def simple_graph(
 
 
 @kernel
-def _keep_strongest(edges: Oriented, a: Items, b: Items, given: Floats, strongest: Floats) -> None:
+def _keep_strongest(
+    edges: Oriented, a: Int32s, b: Int32s, given: Float64s, strongest: Float64s
+) -> None:
     for row in range(a.size):
         tail, head = edges.number[a[row]], edges.number[b[row]]
         low, high = min(tail, head), max(tail, head)
@@ -51,7 +53,7 @@ def _keep_strongest(edges: Oriented, a: Items, b: Items, given: Floats, stronges
             strongest[edge] = max(strongest[edge], given[row])
 
 
-def shares(parts: Weighted) -> tuple[float, Floats]:
+def shares(parts: Weighted) -> tuple[float, Float64s]:
     """For a graph of parts, give the share of the weight inside them, and each one's of volume."""
     total = parts.volume.sum()
     return 1 - parts.weight.sum() / total, parts.volume[parts.volume > 0] / total
@@ -63,7 +65,7 @@ def modularity(parts: Weighted, resolution: float) -> float:
     return inside - resolution * (volumes**2).sum()
 
 
-def contracted(graph: Weighted, part: Items) -> tuple[Weighted, Items]:
+def contracted(graph: Weighted, part: Int32s) -> tuple[Weighted, Int32s]:
     """Give the graph whose vertices are the parts, in their order, and each vertex's in it."""
     sizes = np.bincount(part)
     renamed = (np.cumsum(sizes > 0, dtype=np.int32) - 1)[part]
@@ -76,7 +78,7 @@ def contracted(graph: Weighted, part: Items) -> tuple[Weighted, Items]:
 
 @kernel
 def _contract(
-    graph: Weighted, part: Items, cursor: Counts, members: Items, into: Counts, smaller: Weighted
+    graph: Weighted, part: Int32s, cursor: Int64s, members: Int32s, into: Int64s, smaller: Weighted
 ) -> int:
     for vertex in range(part.size):
         members[cursor[part[vertex]]] = vertex

@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tanglewood._engines.communities.graph import Weighted, contracted
-from tanglewood._runtime.arrays import Counts, Flags, Floats, Items
+from tanglewood._runtime.arrays import Bools, Float64s, Int32s, Int64s, arange
 from tanglewood._runtime.kernels import inline, kernel
-from tanglewood._runtime.sets import singletons
 
 _MOST_LEVELS = 32
 _SHAKEN_SHARE = 0.35  # a shaken vertex forgets this much of its weight into its own part,
@@ -19,15 +18,15 @@ _SHAKEN_EDGES = 1.2  # but no more than this many of its edges weigh
 
 
 class _State(NamedTuple):
-    part: Items  # of each of n vertices; part n + v is spare, for v to be alone in
-    volume: Floats  # of each part
+    part: Int32s  # of each of n vertices; part n + v is spare, for v to be alone in
+    volume: Float64s  # of each part
     price: float  # the weight that is expected between two units of volume, times the resolution
-    is_due: Flags
-    into: Counts  # room to add up one vertex's weight into each part; zero between uses
-    touched: Items
+    is_due: Bools
+    into: Int64s  # room to add up one vertex's weight into each part; zero between uses
+    touched: Int32s
 
 
-def _state(graph: Weighted, part: Items, resolution: float) -> _State:
+def _state(graph: Weighted, part: Int32s, resolution: float) -> _State:
     size, price = part.size, resolution / graph.volume.sum()
     room = np.ones(size, np.bool_), np.zeros(2 * size, np.int64), np.empty(size + 1, np.int32)
     volume = np.asarray(np.bincount(part, graph.volume, 2 * size), np.float64)
@@ -35,8 +34,8 @@ def _state(graph: Weighted, part: Items, resolution: float) -> _State:
 
 
 def moved(
-    graph: Weighted, part: Items, resolution: float, sweeps: int = 4, *, shake: bool = False
-) -> Items:
+    graph: Weighted, part: Int32s, resolution: float, sweeps: int = 4, *, shake: bool = False
+) -> Int32s:
     """Move each vertex in turn to where it adds most, and later the neighbours of those that did.
 
     With `shake`, a vertex moves even for a loss of about one edge, so modularity may fall.
@@ -89,7 +88,7 @@ def _sweep(graph: Weighted, state: _State, shake: bool) -> bool:
 
 
 @kernel
-def _refine(graph: Weighted, state: _State, within: Items) -> None:
+def _refine(graph: Weighted, state: _State, within: Int32s) -> None:
     """Let each vertex that is still alone join a piece of its part. Founders name pieces."""
     part, volume, price, is_alone, into, touched = state
     for vertex in range(part.size):
@@ -109,12 +108,12 @@ def _refine(graph: Weighted, state: _State, within: Items) -> None:
                 volume[best] += graph.volume[vertex]
 
 
-def improved(graph: Weighted, part: Items, resolution: float) -> tuple[Items, Weighted]:
+def improved(graph: Weighted, part: Int32s, resolution: float) -> tuple[Int32s, Weighted]:
     """Move vertices, then ever larger pieces of parts. Gives the partition and its graph."""
-    place = singletons(part.size)
+    place = arange(part.size)
     for _ in range(_MOST_LEVELS):
         part = moved(graph, part, resolution)
-        pieces = _state(graph, singletons(part.size), resolution)
+        pieces = _state(graph, arange(part.size), resolution)
         _refine(graph, pieces, part)
         graph, piece = contracted(graph, pieces.part)
         place = piece[place]
@@ -122,5 +121,5 @@ def improved(graph: Weighted, part: Items, resolution: float) -> tuple[Items, We
             break
         last_piece = np.empty(2 * part.size, np.int32)  # names a part below the number of pieces
         last_piece[part] = piece
-        part = last_piece[part[pieces.part == singletons(part.size)]]
+        part = last_piece[part[pieces.part == arange(part.size)]]
     return place, graph

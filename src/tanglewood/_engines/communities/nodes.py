@@ -8,7 +8,7 @@ from tanglewood._engines.communities.graph import Weighted
 from tanglewood._engines.forest.merge_levels import MergeLevels, index_merge_levels, merge_level
 from tanglewood._engines.tree.building import Tree
 from tanglewood._engines.tree.cuts import NOISE
-from tanglewood._runtime.arrays import Counts, Floats, Items, Links
+from tanglewood._runtime.arrays import Float64s, Int32s, Int64s, Links
 from tanglewood._runtime.kernels import kernel
 
 _WHOLE = 2.0**60  # scores are counted in integers, so that no sum depends on its order
@@ -17,12 +17,12 @@ _WHOLE = 2.0**60  # scores are counted in integers, so that no sum depends on it
 class NodeShares(NamedTuple):
     """The share of a graph that each node of a tree holds."""
 
-    inside: Floats  # of the weight, in edges with both ends in the node
-    volume: Floats  # of the sum of the degrees
+    inside: Float64s  # of the weight, in edges with both ends in the node
+    volume: Float64s  # of the sum of the degrees
 
 
 def node_shares(
-    tree: Tree, forest: Links, node_of_link: Items, graph: Weighted, items: Items
+    tree: Tree, forest: Links, node_of_link: Int32s, graph: Weighted, items: Int32s
 ) -> NodeShares:
     """Add up a graph whose vertices are those `items` of the tree, in O(1) time for each edge."""
     # Nodes are numbered upward, so with those numbers as levels, two items merge at their node.
@@ -35,7 +35,7 @@ def node_shares(
 
 @kernel
 def _add_up(
-    parent: Items, by_node: MergeLevels, graph: Weighted, inside: Floats, volume: Floats
+    parent: Int32s, by_node: MergeLevels, graph: Weighted, inside: Float64s, volume: Float64s
 ) -> None:
     for vertex in range(graph.volume.size):
         for entry in range(graph.start[vertex], graph.start[vertex + 1]):
@@ -49,7 +49,7 @@ def _add_up(
             volume[parent[node]] += volume[node]
 
 
-def best_nodes(tree: Tree, shares: NodeShares, resolution: float) -> tuple[Items, float]:
+def best_nodes(tree: Tree, shares: NodeShares, resolution: float) -> tuple[Int32s, float]:
     """Give the best partition and its modularity, preferring a node to children that tie."""
     unit = (1 + resolution) / _WHOLE
     own = ((shares.inside - resolution * shares.volume**2) / unit).astype(np.int64)
@@ -60,7 +60,7 @@ def best_nodes(tree: Tree, shares: NodeShares, resolution: float) -> tuple[Items
 
 
 @kernel
-def _choose(tree: Tree, own: Counts, below: Counts, chosen: Items, first_item: Items) -> int:
+def _choose(tree: Tree, own: Int64s, below: Int64s, chosen: Int32s, first_item: Int32s) -> int:
     score = 0
     for node in range(chosen.size):
         is_whole = tree.size[node] == 1 or own[node] >= below[node]

@@ -10,7 +10,7 @@ import numpy as np
 
 from tanglewood._engines.communities.graph import Weighted
 from tanglewood._engines.tree.cuts import run_starts
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers
@@ -19,7 +19,7 @@ _LEAST_ROUNDS = 16  # a path would take half as many as it has vertices, so a lo
 _SPARE_STEPS = 1 << 19
 
 
-def structural_order(graph: Weighted, marks: Floats, rank: Items, workers: Workers) -> Counts:
+def structural_order(graph: Weighted, marks: Float64s, rank: Int32s, workers: Workers) -> Int64s:
     """Order the vertices by degree, then a hash of the marks and weights around them, then rank."""
     colour, n_colours = marks.view(np.uint64), 0
     for _ in range(max(_LEAST_ROUNDS, _SPARE_STEPS // (graph.ends.size + rank.size))):
@@ -34,7 +34,7 @@ def structural_order(graph: Weighted, marks: Floats, rank: Items, workers: Worke
     return by_rank[stable_order(key[by_rank], workers)]
 
 
-def first_twins(graph: Weighted) -> Counts:
+def first_twins(graph: Weighted) -> Int64s:
     """Give each vertex the first of its run of vertices with the very same edges."""
     around = _hashes_around(graph, np.arange(graph.volume.size, dtype=np.uint64))
     firsts = run_starts(around)

@@ -14,8 +14,7 @@ import numpy as np
 
 from tanglewood._engines.communities.graph import Weighted, contracted, shares
 from tanglewood._engines.communities.leiden import moved
-from tanglewood._runtime.arrays import Items
-from tanglewood._runtime.sets import singletons
+from tanglewood._runtime.arrays import Int32s, arange
 
 _PLATEAU = 0.1  # the most entropy that a halving may take from one; a grid loses about 0.45
 _STRONG_EVIDENCE = 2
@@ -51,8 +50,8 @@ def fitted(parts: Weighted, density: float) -> Fit:
 
 
 def own_resolution(
-    graph: Weighted, part: Items, density: float, is_sharp: bool
-) -> tuple[float, Items, Weighted]:
+    graph: Weighted, part: Int32s, density: float, is_sharp: bool
+) -> tuple[float, Int32s, Weighted]:
     """Merge parts under a falling resolution until they support it, or it is 1.
 
     With `is_sharp`, the parts are known to be a plateau, and the resolution keeps them apart.
@@ -68,7 +67,7 @@ def own_resolution(
         size = math.inf
         while 2 * parts.volume.size <= size:
             size = parts.volume.size
-            merged = moved(parts, singletons(size), resolution, _MERGE_SWEEPS)
+            merged = moved(parts, arange(size), resolution, _MERGE_SWEEPS)
             parts, merged = contracted(parts, merged)
             part = merged[part]
         fit = fitted(parts, density)

@@ -27,7 +27,7 @@ from tanglewood._engines.counting.rows import (
     empty_block,
     sampled_steps,
 )
-from tanglewood._runtime.arrays import Counts, Items
+from tanglewood._runtime.arrays import Int32s, Int64s
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import popcount
 from tanglewood._runtime.limits import require_memory
@@ -39,17 +39,17 @@ _NOWHERE = np.empty(0, np.int64)
 class _Registers(NamedTuple):
     """Dense rows that are zero between uses, each with two lists of its non-zero entries."""
 
-    values: Counts
-    entries: Items  # [2 * register]: those before the row's own vertex; then the others
-    sizes: Counts
-    total: Counts
+    values: Int64s
+    entries: Int32s  # [2 * register]: those before the row's own vertex; then the others
+    sizes: Int64s
+    total: Int64s
 
 
 class _Stored(NamedTuple):
     """What earlier programs computed; and the division by the symmetries, which is exact."""
 
-    vectors: Counts
-    arcs: Counts
+    vectors: Int64s
+    arcs: Int64s
     shift: int
     inverse: int  # of the odd part, modulo 2**64
 
@@ -58,14 +58,14 @@ class Algebra(NamedTuple):
     """The counter of a motif that has a formula. Its time does not follow the number of copies."""
 
     recipe: Recipe
-    vectors: Counts
-    arcs: Counts
+    vectors: Int64s
+    arcs: Int64s
 
     def filler(self, graph: Graph, effort: Effort) -> Filler:
         """Set up one thread's working space."""
         return self._runner(graph, self.recipe.last, _NOWHERE)
 
-    def _runner(self, graph: Graph, program: Program, out: Counts) -> Filler:
+    def _runner(self, graph: Graph, program: Program, out: Int64s) -> Filler:
         n_items, count = graph.order.size, program.n_registers
         registers = _Registers(
             np.zeros((count, n_items), np.int64),
@@ -79,7 +79,7 @@ class Algebra(NamedTuple):
         stored = _Stored(self.vectors, self.arcs, shift, inverse)
         return lambda rows, block: _run(graph, program, stored, registers, rows, block, out)
 
-    def steps(self, graph: Graph, rows: Items) -> float:
+    def steps(self, graph: Graph, rows: Int32s) -> float:
         """Estimate the steps of all programs from a sample of rows."""
         programs = [one for _, one in self.recipe.stages if isinstance(one, Program)]
         if graph.ends.size < _ONE_THREAD_ENTRIES:
@@ -87,7 +87,7 @@ class Algebra(NamedTuple):
         runners = (self._runner(graph, one, _NOWHERE) for one in [*programs, self.recipe.last])
         return sum(sampled_steps(graph, rows, runner) for runner in runners)
 
-    def prepare(self, graph: Graph, rows: Items, effort: Effort) -> None:
+    def prepare(self, graph: Graph, rows: Int32s, effort: Effort) -> None:
         """Compute the stored vectors and arc values."""
         for index, stage in self.recipe.stages:
             if isinstance(stage, Program):
@@ -97,7 +97,7 @@ class Algebra(NamedTuple):
                 self.vectors[index] = self.vectors[list(stage)].prod(axis=0)
 
     def _store(
-        self, graph: Graph, program: Program, rows: Items, out: Counts, effort: Effort
+        self, graph: Graph, program: Program, rows: Int32s, out: Int64s, effort: Effort
     ) -> None:
         is_quick = graph.ends.size < _ONE_THREAD_ENTRIES
         n_threads = 1 if is_quick else effort.workers.threads
@@ -235,7 +235,7 @@ def _span(graph: Graph, registers: _Registers, step: Instruction, root: int, lim
 
 
 @inline
-def _add(registers: _Registers, step: Instruction, vectors: Counts, root: int) -> int:
+def _add(registers: _Registers, step: Instruction, vectors: Int64s, root: int) -> int:
     factor, scale = step.coefficient * vectors[step.target, root], vectors[step.vector]
     row, total = registers.values[step.source], registers.total
     entries = registers.entries[2 * step.source, : registers.sizes[2 * step.source]]
@@ -255,9 +255,9 @@ def _run(
     program: Program,
     stored: _Stored,
     registers: _Registers,
-    rows: Items,
+    rows: Int32s,
     block: CountedRows,
-    out: Counts,
+    out: Int64s,
 ) -> tuple[int, float]:
     """Run a program on the first few rows."""
     values, entries, sizes, total = registers

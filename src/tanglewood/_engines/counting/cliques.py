@@ -14,7 +14,7 @@ import numpy as np
 from tanglewood._engines.counting.effort import QUICK, STEPS_PER_CALL, STEPS_PER_SECOND, Effort
 from tanglewood._engines.counting.graph import Oriented
 from tanglewood._engines.counting.triangles import count_triangles, dense_core, triangle_space
-from tanglewood._runtime.arrays import Array, Counts, Items
+from tanglewood._runtime.arrays import Array, Int32s, Int64s
 from tanglewood._runtime.kernels import inline, kernel, wide
 from tanglewood._runtime.lanes import lowest_bit, popcount
 from tanglewood._runtime.limits import MAX_SECONDS
@@ -27,15 +27,15 @@ _PIVOT, _N_PIVOTS, _WANTED = range(3)
 
 
 class _CliqueSpace(NamedTuple):
-    copies: Counts  # for each edge
-    place: Items  # one more than each vertex's place among those above the root
-    inner: Counts  # the edges among those vertices, with both places (under 2**16) packed above
-    matrix: Counts
-    through: Counts  # for each place
-    sets: Counts  # [2 * depth]: candidates, and those of them still to branch on
-    stack: Counts
-    choose: Counts
-    halt: Counts
+    copies: Int64s  # for each edge
+    place: Int32s  # one more than each vertex's place among those above the root
+    inner: Int64s  # the edges among those vertices, with both places (under 2**16) packed above
+    matrix: Int64s
+    through: Int64s  # for each place
+    sets: Int64s  # [2 * depth]: candidates, and those of them still to branch on
+    stack: Int64s
+    choose: Int64s
+    halt: Int64s
 
 
 def _step_bound(edges: Oriented, size: int) -> float:
@@ -97,7 +97,7 @@ def summed_counts(parts: list[Array]) -> Array:
 
 
 @functools.lru_cache(maxsize=16)
-def _binomials(most: int, size: int) -> Counts:
+def _binomials(most: int, size: int) -> Int64s:
     table = np.zeros((most + 1, size + 1), np.int64)
     table[:, 0] = 1
     for row in range(most):
@@ -122,7 +122,7 @@ def _space(edges: Oriented, size: int, effort: Effort) -> _CliqueSpace:
 
 
 @inline
-def _common(first: Counts, at: int, second: Counts, words: int) -> int:
+def _common(first: Int64s, at: int, second: Int64s, words: int) -> int:
     total = 0
     for word in range(words):
         total += popcount(first[at + word] & second[word])
@@ -135,7 +135,7 @@ def _without_lowest(bits: int) -> int:
 
 
 @inline
-def _edges_within(matrix: Counts, members: Counts, words: int) -> tuple[int, int]:
+def _edges_within(matrix: Int64s, members: Int64s, words: int) -> tuple[int, int]:
     """Count the edges and the vertices of a set."""
     n_edges = n_members = 0
     for word in range(words):

@@ -10,7 +10,7 @@ from tanglewood._engines.counting.graph import Graph, kept_entries, neighbour_li
 from tanglewood._engines.counting.schemes import Family, Scheme
 from tanglewood._engines.counting.walks import Joined, Walker, entries_on_cycles
 from tanglewood._engines.forest.kruskal import spanning_forest
-from tanglewood._runtime.arrays import Array, Items, Links
+from tanglewood._runtime.arrays import Array, Int32s, Links, arange
 from tanglewood._runtime.sets import singletons, unite_all
 from tanglewood._runtime.sorting import stable_order
 
@@ -18,7 +18,7 @@ _PLANARITY_SECONDS_PER_EDGE = 5e-5
 
 
 def flat_forest(
-    n_items: int, a: Items, b: Items, scheme: Scheme, effort: Effort, seed: int | None = None
+    n_items: int, a: Int32s, b: Int32s, scheme: Scheme, effort: Effort, seed: int | None = None
 ) -> Links:
     """Give a forest, of level -1 throughout, whose trees are the parts; or at least `seed`'s."""
     links = flat_links(
@@ -42,10 +42,10 @@ def is_planar(a: Array, b: Array) -> bool:
 class Survey:
     """Finds where the members of families lie in one network. Vertices are those of `edges`."""
 
-    def __init__(self, n_items: int, a: Items, b: Items, effort: Effort) -> None:
+    def __init__(self, n_items: int, a: Int32s, b: Int32s, effort: Effort) -> None:
         self._input, self._effort = (n_items, a, b), effort
         self.edges = orient(n_items, a, b)
-        self.component = singletons(n_items)
+        self.component = arange(n_items)
         unite_all(self.component, self.edges.low, self.edges.high)
 
     @cached_property
@@ -54,7 +54,7 @@ class Survey:
         graph = neighbour_lists(self.edges)
         return kept_entries(graph, entries_on_cycles(graph))
 
-    def edges_in_members(self, family: Family) -> tuple[Items, Items]:
+    def edges_in_members(self, family: Family) -> tuple[Int32s, Int32s]:
         """Give edges that each lie in a member and that span the parts, as input positions."""
         low, high = self.heads(family)
         if family.tails:
@@ -64,7 +64,7 @@ class Survey:
             low, high = self.edges.low[inside], self.edges.high[inside]
         return self.edges.order[low], self.edges.order[high]
 
-    def heads(self, family: Family) -> tuple[Items, Items]:
+    def heads(self, family: Family) -> tuple[Int32s, Int32s]:
         """Give pairs that lie in members with no tail; with tails, one a component is enough."""
         if family.head is not None:
             number = self.edges.number

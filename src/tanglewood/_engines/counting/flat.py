@@ -31,7 +31,7 @@ from tanglewood._engines.counting.search import (
     new_search,
 )
 from tanglewood._engines.counting.shares import forest_of_share
-from tanglewood._runtime.arrays import Counts, Flags, Items, Links, empty_links, join_links
+from tanglewood._runtime.arrays import Bools, Int32s, Int64s, Links, arange, empty_links, join_links
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.sets import find, singletons, unite
 
@@ -45,25 +45,25 @@ _CURSOR, _SIZE, _DEFERRED, _LINKS = range(4)
 class _Cover(NamedTuple):
     """Edges, or single vertices, that wait for a search; and what the searches have joined."""
 
-    first: Items
-    second: Items
-    state: Counts
-    parent: Items
-    a: Items
-    b: Items
-    group: Items  # if not empty, one copy in each group is enough
-    is_done: Flags  # for each group; or for each vertex, where those are what waits
+    first: Int32s
+    second: Int32s
+    state: Int64s
+    parent: Int32s
+    a: Int32s
+    b: Int32s
+    group: Int32s  # if not empty, one copy in each group is enough
+    is_done: Bools  # for each group; or for each vertex, where those are what waits
 
 
 def flat_links(
     n_items: int,
-    a: Items,
-    b: Items,
+    a: Int32s,
+    b: Int32s,
     patterns: tuple[Pattern, ...],
     effort: Effort,
     *,
     seed: int | None = None,
-    group: Items | None = None,
+    group: Int32s | None = None,
 ) -> Links:
     """Give links of level -1 whose components are the parts. Each pair lies in some copy.
 
@@ -82,13 +82,13 @@ def flat_links(
 
 
 def _planner(
-    n_items: int, a: Items, b: Items, patterns: tuple[Pattern, ...], effort: Effort
+    n_items: int, a: Int32s, b: Int32s, patterns: tuple[Pattern, ...], effort: Effort
 ) -> Planner:
     scheme = Scheme(patterns, (1.0,) * len(patterns))
     return Planner(n_items, a, b, scheme, effort, all_pairs=False)
 
 
-def _new_cover(graph: Graph, first: Items, second: Items, size: int, group: Items) -> _Cover:
+def _new_cover(graph: Graph, first: Int32s, second: Int32s, size: int, group: Int32s) -> _Cover:
     n_items = graph.order.size
     state, (a, b) = np.array([0, size, 0, 0]), np.empty((2, n_items), np.int32)
     return _Cover(first, second, state, singletons(n_items), a, b, group, np.zeros(n_items, bool))
@@ -96,12 +96,12 @@ def _new_cover(graph: Graph, first: Items, second: Items, size: int, group: Item
 
 def _connected(
     n_items: int,
-    a: Items,
-    b: Items,
+    a: Int32s,
+    b: Int32s,
     patterns: tuple[Pattern, ...],
     effort: Effort,
     seed: int | None,
-    group: Items | None,
+    group: Int32s | None,
 ) -> Links:
     is_local = seed is not None or group is not None
     if not is_local and all(one.is_clique and one.size <= 3 for one in patterns):
@@ -126,7 +126,7 @@ def _connected(
     )
 
 
-def _scattered(n_items: int, a: Items, b: Items, pattern: Pattern, effort: Effort) -> Links:
+def _scattered(n_items: int, a: Int32s, b: Int32s, pattern: Pattern, effort: Effort) -> Links:
     """Join the vertices that lie in some copy of a disconnected pattern: they are one part."""
     everyone = np.zeros(n_items, np.int32)
     for members in {tuple(sorted(reachable(pattern, vertex))) for vertex, _ in pattern.edges}:
@@ -137,7 +137,7 @@ def _scattered(n_items: int, a: Items, b: Items, pattern: Pattern, effort: Effor
     graph = graph_to_search(n_items, a, b, (pattern,), effort)
     starts = tuple((pattern, (vertex,)) for vertex in orbit_leaders(pattern))
     search = new_search(graph, search_plans(starts), effort)
-    cover = _new_cover(graph, singletons(n_items), everyone, n_items, everyone[:0])
+    cover = _new_cover(graph, arange(n_items), everyone, n_items, everyone[:0])
     elsewhere = min(set(range(pattern.size)).difference(reachable(pattern, 0)))
     anchor = np.full(1, -1, np.int64)
     return _search_or_count(
@@ -220,7 +220,7 @@ def _cover_edges(search: Search, cover: _Cover, grows: bool, fuel: float) -> int
 
 @kernel
 def _cover_vertices(
-    search: Search, cover: _Cover, elsewhere: int, anchor: Counts, fuel: float
+    search: Search, cover: _Cover, elsewhere: int, anchor: Int64s, fuel: float
 ) -> int:
     """Search through the next vertices in the queue, and return the steps taken.
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Counts, Flags, Items
+from tanglewood._runtime.arrays import Bools, Int32s, Int64s
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.limits import TooLargeError
 
@@ -16,13 +16,13 @@ EITHER, OUTWARD, INWARD = range(3)  # the kinds of neighbour list
 class Oriented(NamedTuple):
     """Each edge once, sorted by its lower end and then by its higher one."""
 
-    order: Items  # the position in the input of each vertex
-    number: Items  # the vertex at each position
-    start: Items  # where the edges up from each vertex begin
-    low: Items
-    high: Items
-    start_below: Items  # where, in `below`, the edges down from each vertex begin
-    below: Items
+    order: Int32s  # the position in the input of each vertex
+    number: Int32s  # the vertex at each position
+    start: Int32s  # where the edges up from each vertex begin
+    low: Int32s
+    high: Int32s
+    start_below: Int32s  # where, in `below`, the edges down from each vertex begin
+    below: Int32s
 
 
 class Graph(NamedTuple):
@@ -31,12 +31,12 @@ class Graph(NamedTuple):
     Only a graph made for directed motifs has the kinds `OUTWARD` and `INWARD`.
     """
 
-    order: Items
-    start: Counts
-    ends: Items
-    edge: Items  # for each entry, its index in `Oriented`, or else the first input row to give it
+    order: Int32s
+    start: Int64s
+    ends: Int32s
+    edge: Int32s  # for each entry, its index in `Oriented`, or else the first input row to give it
 
-    def number(self) -> Items:
+    def number(self) -> Int32s:
         """Give the vertex at each position in the input."""
         number = np.empty_like(self.order)
         number[self.order] = np.arange(number.size, dtype=np.int32)
@@ -49,7 +49,7 @@ def require_edges(n_edges: int) -> None:
         raise TooLargeError(f"{n_edges:,} edges are more than the limit of {MAX_EDGES:,}")
 
 
-def degrees(n_items: int, a: Items, b: Items) -> Counts:
+def degrees(n_items: int, a: Int32s, b: Int32s) -> Int64s:
     """Count the rows that name each item."""
     require_edges(a.size)
     counts = np.zeros(n_items, np.int64)
@@ -58,13 +58,13 @@ def degrees(n_items: int, a: Items, b: Items) -> Counts:
 
 
 @kernel
-def _tally(a: Items, b: Items, counts: Counts) -> None:
+def _tally(a: Int32s, b: Int32s, counts: Int64s) -> None:
     for row in range(a.size):
         counts[a[row]] += 1
         counts[b[row]] += 1
 
 
-def orient(n_items: int, a: Items, b: Items) -> Oriented:
+def orient(n_items: int, a: Int32s, b: Int32s) -> Oriented:
     """Drop loops, repeats and directions, in linear time."""
     rough = np.minimum(degrees(n_items, a, b), 65535).astype(np.uint16)  # NumPy's radix sort
     order = np.argsort(rough, kind="stable").astype(np.int32)
@@ -78,7 +78,7 @@ def orient(n_items: int, a: Items, b: Items) -> Oriented:
 
 
 @kernel
-def _orient(a: Items, b: Items, edges: Oriented, last_seen: Items) -> int:
+def _orient(a: Int32s, b: Int32s, edges: Oriented, last_seen: Int32s) -> int:
     # Two counting sorts. A bucket's size is tallied two places on, so that filling it leaves
     # its start in place.
     order, number, start, low, high, start_below, below = edges
@@ -126,7 +126,7 @@ def neighbour_lists(edges: Oriented, least_degree: int = 0) -> Graph:
 
 
 @kernel
-def _fill_lists(edges: Oriented, cursor: Counts, graph: Graph) -> None:
+def _fill_lists(edges: Oriented, cursor: Int64s, graph: Graph) -> None:
     for edge in range(edges.low.size):
         low, high = edges.low[edge], edges.high[edge]
         graph.ends[cursor[low]], graph.edge[cursor[low]] = high, edge
@@ -136,7 +136,7 @@ def _fill_lists(edges: Oriented, cursor: Counts, graph: Graph) -> None:
 
 
 @kernel
-def _peel(graph: Graph, degree: Counts, least: int, stack: Items) -> int:
+def _peel(graph: Graph, degree: Int64s, least: int, stack: Int32s) -> int:
     _, start, ends, edge = graph
     height = 0
     for vertex in range(degree.size):
@@ -162,26 +162,26 @@ def _peel(graph: Graph, degree: Counts, least: int, stack: Items) -> int:
     return size
 
 
-def owners(graph: Graph) -> Items:
+def owners(graph: Graph) -> Int32s:
     """Give the vertex whose `EITHER` list holds each entry of those lists."""
     n_items = graph.order.size
     return np.repeat(np.arange(n_items, dtype=np.int32), np.diff(graph.start[: n_items + 1]))
 
 
-def kept_entries(graph: Graph, is_kept: Flags) -> Graph:
+def kept_entries(graph: Graph, is_kept: Bools) -> Graph:
     """Drop the other entries from their lists."""
     start = np.append(0, np.cumsum(is_kept))[graph.start]
     return Graph(graph.order, start, graph.ends[is_kept], graph.edge[is_kept])
 
 
-def with_rows(graph: Graph, edges: Oriented, a: Items, b: Items, directed: bool) -> Graph:
+def with_rows(graph: Graph, edges: Oriented, a: Int32s, b: Int32s, directed: bool) -> Graph:
     """Note the first input row behind each entry and, if `directed`, add the other kinds."""
     rows = np.full((2, edges.low.size), ABSENT, np.int32)  # of the arc up, and of the arc down
     _first_rows(edges, a, b, rows)
     either = rows.min(axis=0)[graph.edge]
     if not directed:
         return graph._replace(edge=either)
-    is_down: Flags = graph.ends < owners(graph)
+    is_down: Bools = graph.ends < owners(graph)
     starts, ends, firsts = [graph.start], [graph.ends], [either]
     for side in (is_down, ~is_down):
         row = rows[side.astype(np.intp), graph.edge]
@@ -193,7 +193,7 @@ def with_rows(graph: Graph, edges: Oriented, a: Items, b: Items, directed: bool)
 
 
 @kernel
-def _first_rows(edges: Oriented, a: Items, b: Items, rows: Items) -> None:
+def _first_rows(edges: Oriented, a: Int32s, b: Int32s, rows: Int32s) -> None:
     for row in range(a.size - 1, -1, -1):
         tail, head = edges.number[a[row]], edges.number[b[row]]
         low, high = min(tail, head), max(tail, head)
@@ -203,7 +203,7 @@ def _first_rows(edges: Oriented, a: Items, b: Items, rows: Items) -> None:
 
 
 @inline
-def first_from(values: Items, first: int, last: int, wanted: int) -> int:
+def first_from(values: Int32s, first: int, last: int, wanted: int) -> int:
     """Give the first slot of a sorted range that holds at least `wanted`, or `last`."""
     at, size = np.int64(first), np.int64(last - first)
     while size > 0:

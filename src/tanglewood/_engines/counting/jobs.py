@@ -16,7 +16,7 @@ from tanglewood._engines.counting.programs import recipe_of
 from tanglewood._engines.counting.rows import Counter, StoredCounts, busy_rows
 from tanglewood._engines.counting.schemes import Scheme
 from tanglewood._engines.counting.squares import Squares, hub_squares
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items, Links
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s, Links
 
 _LISTING_DOUBT = 4  # probes often miss the rare deep branches
 
@@ -24,21 +24,21 @@ _LISTING_DOUBT = 4  # probes often miss the rare deep branches
 class EdgeJob(NamedTuple):
     """A job in which only edges matter. They are counted already; level 0 is no link."""
 
-    order: Items
+    order: Int32s
     links: Links
     counts: tuple[Array, ...]  # for each motif; none once the levels are normalised
-    weights: Floats
+    weights: Float64s
 
 
 class RowJob(NamedTuple):
     """A job that counts one row of pairs at a time, and never stores them all."""
 
     graph: Graph
-    rows: Items
+    rows: Int32s
     counters: tuple[Counter, ...]
-    weights: Floats
+    weights: Float64s
     seconds: float
-    strengths: Floats  # the weighted row sums to normalise by; empty for plain counts
+    strengths: Float64s  # the weighted row sums to normalise by; empty for plain counts
     squares: Squares | None  # stands in for the 4-cycle's counter, unless every pair is wanted
 
 
@@ -53,7 +53,7 @@ class Planner:
     """
 
     def __init__(
-        self, n_items: int, a: Items, b: Items, scheme: Scheme, effort: Effort, all_pairs: bool
+        self, n_items: int, a: Int32s, b: Int32s, scheme: Scheme, effort: Effort, all_pairs: bool
     ) -> None:
         fitting = [at for at, one in enumerate(scheme.patterns) if 2 <= one.size <= n_items]
         self._patterns = tuple(scheme.patterns[at] for at in fitting)
@@ -146,7 +146,7 @@ class Planner:
         counts = count_cliques(self._edges, pattern.size, self._effort)
         return counts + _edges_beside(self._edges) if _is_path(pattern) else counts
 
-    def _edge_levels(self, counts: tuple[Array, ...]) -> Floats:
+    def _edge_levels(self, counts: tuple[Array, ...]) -> Float64s:
         if sum(int(one.max(initial=0)) for one in counts if one.dtype == np.int64) >= MAX_COUNT:
             raise too_many_copies()
         level = counts[0] * -self._weights[0] if counts else np.zeros(self._edges.low.size)
@@ -169,7 +169,7 @@ def _is_path(pattern: Pattern) -> bool:
     return (pattern.size, len(pattern.edges)) == (3, 2)
 
 
-def _around_bends(edges: Oriented) -> tuple[Items, Items, Counts]:
+def _around_bends(edges: Oriented) -> tuple[Int32s, Int32s, Int64s]:
     """Count the vertices of degree 2 between pairs: only such a pair can tie with the edges."""
     graph = neighbour_lists(edges)
     first = graph.start[:-1][np.diff(graph.start) == 2]

@@ -18,7 +18,7 @@ from tanglewood._engines.counting.plans import (
     CountingPlans,
 )
 from tanglewood._engines.counting.rows import BLOCK_ENTRIES, CountedRows, Filler, sampled_steps
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s
 from tanglewood._runtime.hashing import mixed
 from tanglewood._runtime.kernels import inline, kernel
 
@@ -29,15 +29,15 @@ _VERTEX, _CURSOR, _STOP, _STRIDE, _FOUND, _MADE = range(6)
 
 
 class _ListingSpace(NamedTuple):
-    pool: Items  # all vertices, then room for each set
-    bounds: Counts  # [set]: first and last slot, in the pool or in the graph's lists
-    marks: Counts
+    pool: Int32s  # all vertices, then room for each set
+    bounds: Int64s  # [set]: first and last slot, in the pool or in the graph's lists
+    marks: Int64s
     is_free: Array
-    copies: Counts
-    touched: Items
-    stack: Counts  # [depth, column]
-    scale: Floats  # [depth]: how many visits this one stands for, in a probe
-    halt: Counts
+    copies: Int64s
+    touched: Int32s
+    stack: Int64s  # [depth, column]
+    scale: Float64s  # [depth]: how many visits this one stands for, in a probe
+    halt: Int64s
 
 
 class Listing(NamedTuple):
@@ -64,7 +64,7 @@ class Listing(NamedTuple):
         )
         return lambda rows, block: _list_rows(graph, self.plans, space, room, breadth, rows, block)
 
-    def steps(self, graph: Graph, rows: Items, effort: Effort) -> float:
+    def steps(self, graph: Graph, rows: Int32s, effort: Effort) -> float:
         """Estimate the steps of all rows, by probes that follow a few branches each."""
         n_plans, size, _ = self.plans.steps.shape
         is_scattered = (self.plans.sets[:, :, KIND] == EVERY).any()
@@ -82,13 +82,13 @@ def _longest_list(graph: Graph) -> int:
 
 
 @inline
-def _is_pooled(sets: Counts, index: int) -> bool:
+def _is_pooled(sets: Int64s, index: int) -> bool:
     return (sets[index, PARENT] >= 0) | (sets[index, KIND] == EVERY)
 
 
 @inline
 def _make_set(
-    graph: Graph, space: _ListingSpace, sets: Counts, index: int, vertex: int, at: int
+    graph: Graph, space: _ListingSpace, sets: Int64s, index: int, vertex: int, at: int
 ) -> int:
     """Make one set, from slot `at` of the pool if it needs room. Returns the steps taken."""
     n_items, parent, steps = graph.order.size, sets[index, PARENT], 0
@@ -117,7 +117,7 @@ def _make_set(
 
 
 @inline
-def _toggle_marks(graph: Graph, space: _ListingSpace, sets: Counts, index: int) -> int:
+def _toggle_marks(graph: Graph, space: _ListingSpace, sets: Int64s, index: int) -> int:
     bit = sets[index, BIT]
     if bit == 0:
         return 0
@@ -130,8 +130,8 @@ def _toggle_marks(graph: Graph, space: _ListingSpace, sets: Counts, index: int) 
 @inline
 def _list_copies(
     graph: Graph,
-    order: Counts,
-    sets: Counts,
+    order: Int64s,
+    sets: Int64s,
     space: _ListingSpace,
     room: int,
     breadth: int,
@@ -198,7 +198,7 @@ def _list_copies(
 
 
 @inline
-def _random(stack: Counts) -> int:
+def _random(stack: Int64s) -> int:
     """Step a generator whose state is in the stack's last row, which is spare."""
     state = mixed(stack[len(stack) - 1, _CURSOR], 1)
     stack[len(stack) - 1, _CURSOR] = state
@@ -212,7 +212,7 @@ def _list_rows(
     space: _ListingSpace,
     room: int,
     breadth: int,
-    rows: Items,
+    rows: Int32s,
     block: CountedRows,
 ) -> tuple[int, float]:
     # Counts rise by one for each step taken, so they cannot overflow in any time that one waits.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Counts
+from tanglewood._runtime.arrays import Int64s
 
 MAX_VERTICES = 12
 MAX_SHAPE_VERTICES = 64  # for cliques, cycles, paths and stars
@@ -256,7 +256,7 @@ def _is_symmetry(pattern: Pattern, sources: tuple[int, ...], targets: tuple[int,
 
 
 @functools.lru_cache(maxsize=64)
-def _distances(pattern: Pattern) -> Counts:
+def _distances(pattern: Pattern) -> Int64s:
     distance = pattern.size * (1 - np.eye(pattern.size, dtype=np.int64))
     for arc in arcs(pattern):
         distance[arc] = 1

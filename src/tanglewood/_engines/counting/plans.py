@@ -11,7 +11,7 @@ import numpy as np
 
 from tanglewood._engines.counting.graph import EITHER, INWARD, OUTWARD
 from tanglewood._engines.counting.patterns import Pattern, arcs, neighbours, orbit, orbit_leaders
-from tanglewood._runtime.arrays import Counts
+from tanglewood._runtime.arrays import Int64s
 
 EVERY = 3  # in place of a kind of list: all vertices, for the next piece of a disconnected motif
 CANDIDATES, ABOVE, FIRST_SET, LAST_SET = range(4)  # the columns of `CountingPlans.steps`
@@ -32,19 +32,19 @@ class CountingPlans(NamedTuple):
     A set that is a parent marks its members with its `BIT`, for as long as a word has bits left.
     """
 
-    steps: Counts  # [plan, depth, column]
-    sets: Counts  # [plan, set, column]
+    steps: Int64s  # [plan, depth, column]
+    sets: Int64s  # [plan, set, column]
 
 
 class SearchPlans(NamedTuple):
     """Plans whose first vertices are given. Shorter ones are padded."""
 
-    size: Counts  # [plan]
-    vertex: Counts  # [plan, depth]: the vertex of the pattern
-    above: Counts  # [plan, depth]
-    degree: Counts  # [plan, depth]
-    first_need: Counts  # [plan, depth], and one more
-    needs: Counts  # [need]: earlier depth, kind
+    size: Int64s  # [plan]
+    vertex: Int64s  # [plan, depth]: the vertex of the pattern
+    above: Int64s  # [plan, depth]
+    degree: Int64s  # [plan, depth]
+    first_need: Int64s  # [plan, depth], and one more
+    needs: Int64s  # [need]: earlier depth, kind
 
 
 def _needs(pattern: Pattern, placed: tuple[int, ...], vertex: int) -> Needs:

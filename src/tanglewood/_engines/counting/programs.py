@@ -22,7 +22,7 @@ from tanglewood._engines.counting.formulas import (
     transposed,
 )
 from tanglewood._engines.counting.patterns import Pattern
-from tanglewood._runtime.arrays import Counts
+from tanglewood._runtime.arrays import Int64s
 
 LOAD, PUSH, PULL, MULTIPLY, SPAN, ADD = range(6)  # operations
 PAIRS, ARCS, SUMS = range(3)  # what a program writes
@@ -47,8 +47,8 @@ class Instruction(NamedTuple):
 class Program(NamedTuple):
     """Instructions, and the registers whose entries between them cover the result."""
 
-    instructions: Counts
-    covers: Counts
+    instructions: Int64s
+    covers: Int64s
     n_registers: int
     output: int
 

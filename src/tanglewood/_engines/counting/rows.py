@@ -7,7 +7,7 @@ import numpy as np
 
 from tanglewood._engines.counting.effort import Effort
 from tanglewood._engines.counting.graph import Graph
-from tanglewood._runtime.arrays import Counts, Items
+from tanglewood._runtime.arrays import Int32s, Int64s
 from tanglewood._runtime.kernels import kernel
 
 BLOCK_ENTRIES = 1 << 15  # a counter stops after the row that passes this many
@@ -19,12 +19,12 @@ _SAMPLES_PER_STRATUM = 5
 class CountedRows(NamedTuple):
     """The non-zero counts of some rows u, with the vertices below u only."""
 
-    start: Counts
-    column: Items
-    copies: Counts
+    start: Int64s
+    column: Int32s
+    copies: Int64s
 
 
-Filler = Callable[[Items, CountedRows], tuple[int, float]]
+Filler = Callable[[Int32s, CountedRows], tuple[int, float]]
 """Counts the first few of some rows into a block. Returns how many, and the steps taken."""
 
 
@@ -47,7 +47,7 @@ def empty_block(n_items: int) -> CountedRows:
     return CountedRows(*(part[0] for part in empty_blocks(1, n_items)))
 
 
-def sampled_steps(graph: Graph, rows: Items, fill: Filler, repeats: int = 1) -> float:
+def sampled_steps(graph: Graph, rows: Int32s, fill: Filler, repeats: int = 1) -> float:
     """Estimate the steps of all rows, heaviest first, from strata that grow fourfold."""
     block, total, first, size = empty_block(graph.order.size), 0.0, 0, _SAMPLES_PER_STRATUM
     while first < rows.size:
@@ -62,7 +62,7 @@ def sampled_steps(graph: Graph, rows: Items, fill: Filler, repeats: int = 1) -> 
     return total
 
 
-def busy_rows(graph: Graph) -> Items:
+def busy_rows(graph: Graph) -> Int32s:
     """List the vertices that have neighbours, heaviest first."""
     degree = np.diff(graph.start[: graph.order.size + 1])
     return np.flatnonzero(degree)[::-1].astype(np.int32)
@@ -71,7 +71,7 @@ def busy_rows(graph: Graph) -> Items:
 class StoredCounts(NamedTuple):
     """The counter of a motif whose pairs are all edges, and have been counted already."""
 
-    copies: Counts  # for each entry of the graph's `EITHER` lists
+    copies: Int64s  # for each entry of the graph's `EITHER` lists
 
     def filler(self, graph: Graph, effort: Effort) -> Filler:
         """Set up one thread's working space."""
@@ -79,7 +79,7 @@ class StoredCounts(NamedTuple):
 
 
 @kernel
-def _copy_rows(graph: Graph, copies: Counts, rows: Items, block: CountedRows) -> tuple[int, float]:
+def _copy_rows(graph: Graph, copies: Int64s, rows: Int32s, block: CountedRows) -> tuple[int, float]:
     done = used = 0
     while done < rows.size and used <= BLOCK_ENTRIES:
         root = rows[done]

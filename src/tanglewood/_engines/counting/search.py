@@ -23,7 +23,7 @@ from tanglewood._engines.counting.patterns import (
     neighbours,
 )
 from tanglewood._engines.counting.plans import SearchPlans
-from tanglewood._runtime.arrays import Counts, Items
+from tanglewood._runtime.arrays import Int32s, Int64s
 from tanglewood._runtime.kernels import inline, kernel
 
 NO_COPY = -1
@@ -38,10 +38,10 @@ class Search(NamedTuple):
 
     graph: Graph
     plans: SearchPlans
-    image: Counts  # [depth]; the caller sets the given vertices
-    found: Counts  # [depth] of the last copy found
-    stack: Counts
-    halt: Counts
+    image: Int64s  # [depth]; the caller sets the given vertices
+    found: Int64s  # [depth] of the last copy found
+    stack: Int64s
+    halt: Int64s
 
 
 def new_search(graph: Graph, plans: SearchPlans, effort: Effort) -> Search:
@@ -53,8 +53,8 @@ def new_search(graph: Graph, plans: SearchPlans, effort: Effort) -> Search:
 
 def graph_to_search(
     n_items: int,
-    a: Items,
-    b: Items,
+    a: Int32s,
+    b: Int32s,
     patterns: tuple[Pattern, ...],
     effort: Effort,
     *,

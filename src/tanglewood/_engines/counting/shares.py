@@ -22,10 +22,11 @@ from tanglewood._engines.forest.sieve import Sieve, beats, improves
 from tanglewood._engines.forest.streaming import GrowingForest
 from tanglewood._engines.forest.tallied import tallied_forest
 from tanglewood._runtime.arrays import (
-    Counts,
-    Floats,
-    Items,
+    Float64s,
+    Int32s,
+    Int64s,
     Links,
+    arange,
     empty_links,
     join_links,
     renumbered,
@@ -34,7 +35,6 @@ from tanglewood._runtime.arrays import (
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import square_root
 from tanglewood._runtime.limits import require_memory
-from tanglewood._runtime.sets import singletons
 
 _STEPS_PER_ROUND = 30 * STEPS_PER_CALL
 _LEAST_LINKS_PER_ROUND = 1 << 14
@@ -45,13 +45,13 @@ _BYTES_PER_PAIR = 96  # at the peak of building a symmetric sparse array
 
 
 # What a pair must beat, and first a cheap bound: each vertex's weakest link to one central vertex.
-_Sieves = tuple[Sieve, Items]
+_Sieves = tuple[Sieve, Int32s]
 
 
 class _Worker:
     """One thread's rows, with its working space."""
 
-    def __init__(self, job: RowJob, rows: Items, effort: Effort) -> None:
+    def __init__(self, job: RowJob, rows: Int32s, effort: Effort) -> None:
         n_items = job.graph.order.size
         self.rows, self._job, self._effort = rows, job, effort
         self._fillers = [counter.filler(job.graph, effort) for counter in job.counters]
@@ -61,7 +61,7 @@ class _Worker:
         self._sums, self._touched = np.zeros(n_items), np.empty(n_items + 1, np.int32)
         self._kept = empty_links(self.blocks.column.size)
 
-    def counted(self) -> Iterator[Items]:
+    def counted(self) -> Iterator[Int32s]:
         """Yield rows whose counts now stand in `blocks`, for about one round's work."""
         steps = 0.0
         while self.rows.size and steps < _STEPS_PER_ROUND and not self._effort.halt[0]:
@@ -103,7 +103,7 @@ def _rounds(
 
 
 def _sieves(forest: GrowingForest) -> _Sieves:
-    everyone = singletons(forest.n_items)
+    everyone = arange(forest.n_items)
     to_hub = merge_levels(forest.sieve.numbers, everyone, np.full_like(everyone, everyone.size - 1))
     return forest.sieve, to_hub.clip(0, forest.links.level.size).astype(np.int32)
 
@@ -154,7 +154,7 @@ def _sampled_pairs(job: RowJob, effort: Effort) -> float:
     """Estimate the pairs of the motif that has the most."""
 
     def pairs_of(fill: Filler) -> float:
-        def count(rows: Items, block: CountedRows) -> tuple[int, float]:
+        def count(rows: Int32s, block: CountedRows) -> tuple[int, float]:
             done = fill(rows, block)[0]
             return done, float(block.start[done])
 
@@ -163,9 +163,9 @@ def _sampled_pairs(job: RowJob, effort: Effort) -> float:
     return max(pairs_of(counter.filler(job.graph, effort)) for counter in job.counters)
 
 
-def row_sums_of_share(job: RowJob, share: int, n_shares: int, effort: Effort) -> Counts:
+def row_sums_of_share(job: RowJob, share: int, n_shares: int, effort: Effort) -> Int64s:
     """Give what one share adds to each motif's row sums; `normalized` takes all the shares'."""
-    totals: dict[_Worker, Counts] = {}
+    totals: dict[_Worker, Int64s] = {}
     shape = (len(job.counters), job.graph.order.size)
     if job.squares:
         job = _counted_by(job, job.squares._replace(for_sums=True))
@@ -182,13 +182,13 @@ def row_sums_of_share(job: RowJob, share: int, n_shares: int, effort: Effort) ->
     return _checked_total([np.zeros(shape, np.int64), *totals.values()])
 
 
-def _checked_total(parts: list[Counts]) -> Counts:
+def _checked_total(parts: list[Int64s]) -> Int64s:
     if sum(int(part.max(initial=0)) for part in parts) >= _SUM_CEILING:
         raise too_many_copies()
     return np.sum(parts, axis=0)
 
 
-def normalized(job: Job, effort: Effort, row_sums: list[Counts] | None = None) -> Job:
+def normalized(job: Job, effort: Effort, row_sums: list[Int64s] | None = None) -> Job:
     """Turn a job of all pairs into that of W / sqrt(s(u) s(v)), where s is the row sum."""
     if isinstance(job, EdgeJob):
         a, b, level = job.links
@@ -205,7 +205,7 @@ def normalized(job: Job, effort: Effort, row_sums: list[Counts] | None = None) -
     return job._replace(strengths=_weighted(sums, job.weights))
 
 
-def _weighted(sums: Counts, weights: Floats) -> Floats:
+def _weighted(sums: Int64s, weights: Float64s) -> Float64s:
     total = np.zeros(sums.shape[1])
     for counts, weight in zip(sums, weights, strict=True):
         total += counts * weight
@@ -213,19 +213,19 @@ def _weighted(sums: Counts, weights: Floats) -> Floats:
 
 
 @inline
-def _add_capped(totals: Counts, item: int, copies: int) -> None:
+def _add_capped(totals: Int64s, item: int, copies: int) -> None:
     totals[item] = min(totals[item] + min(copies, _SUM_CEILING - 1), _SUM_CEILING)
 
 
 @kernel
-def _add_edges(a: Items, b: Items, copies: Counts, totals: Counts) -> None:
+def _add_edges(a: Int32s, b: Int32s, copies: Int64s, totals: Int64s) -> None:
     for edge in range(a.size):
         _add_capped(totals, a[edge], copies[edge])
         _add_capped(totals, b[edge], copies[edge])
 
 
 @kernel
-def _add_rows(rows: Items, blocks: CountedRows, totals: Counts) -> None:
+def _add_rows(rows: Int32s, blocks: CountedRows, totals: Int64s) -> None:
     for motif in range(len(totals)):
         for row in range(rows.size):
             for entry in range(blocks.start[motif, row], blocks.start[motif, row + 1]):
@@ -235,7 +235,13 @@ def _add_rows(rows: Items, blocks: CountedRows, totals: Counts) -> None:
 
 @inline
 def _offer(
-    root: int, other: int, weight: float, strengths: Floats, sieves: _Sieves, kept: Links, size: int
+    root: int,
+    other: int,
+    weight: float,
+    strengths: Float64s,
+    sieves: _Sieves,
+    kept: Links,
+    size: int,
 ) -> int:
     level = -weight
     if strengths.size:
@@ -249,12 +255,12 @@ def _offer(
 
 @kernel
 def _sift(
-    rows: Items,
+    rows: Int32s,
     blocks: CountedRows,
-    weights: Floats,
-    strengths: Floats,
+    weights: Float64s,
+    strengths: Float64s,
     sieves: _Sieves,
-    space: tuple[Floats, Items],
+    space: tuple[Float64s, Int32s],
     kept: Links,
 ) -> int:
     """Weigh the counts and keep the pairs that matter. Returns how many, or -1 on overflow."""

@@ -16,7 +16,7 @@ from tanglewood._engines.counting.graph import Graph, kept_entries, owners
 from tanglewood._engines.counting.patterns import Pattern, least_degree
 from tanglewood._engines.counting.rows import BLOCK_ENTRIES, CountedRows, Filler
 from tanglewood._engines.tree.cuts import first_members
-from tanglewood._runtime.arrays import Counts, Flags, Floats, Items
+from tanglewood._runtime.arrays import Bools, Float64s, Int32s, Int64s
 from tanglewood._runtime.kernels import inline, kernel
 
 _LEAST_HUB_DEGREE = 64
@@ -26,8 +26,8 @@ _FEW_PATHS = 4e6  # of two steps; so few are walked in a moment
 class Squares(NamedTuple):
     """The counter of the 4-cycle that leaves out the plain pairs without a head."""
 
-    is_hub: Flags
-    head: Items  # of each vertex's class
+    is_hub: Bools
+    head: Int32s  # of each vertex's class
     saving: float = 1  # how many times fewer paths it walks than a count of all pairs
     for_sums: bool = False  # give edges alone, with counts that add up to twice the row sums
 
@@ -42,7 +42,7 @@ class Squares(NamedTuple):
         is_head = self.head[graph.ends] == graph.ends
         return kept_entries(graph, is_head | ~self.is_hub[owners(graph)])
 
-    def headed(self, graph: Graph, strengths: Floats) -> "Squares":
+    def headed(self, graph: Graph, strengths: Float64s) -> "Squares":
         """Choose the heads by their row sums, if those are given, and then by position."""
         order = graph.number()
         if strengths.size:
@@ -69,7 +69,7 @@ def hub_squares(graph: Graph, patterns: list[Pattern]) -> Squares | None:
 
 
 @kernel
-def _split_classes(graph: Graph, is_hub: Flags, classes: Counts, offshoot: Counts) -> None:
+def _split_classes(graph: Graph, is_hub: Bools, classes: Int64s, offshoot: Int64s) -> None:
     """Move each hub's neighbours to new classes, each named by an entry of that hub's list."""
     for hub in range(is_hub.size):
         if is_hub[hub]:
@@ -81,7 +81,7 @@ def _split_classes(graph: Graph, is_hub: Flags, classes: Counts, offshoot: Count
 
 
 @inline
-def _common(squares: Squares, paths: Items, vertex: int) -> int:
+def _common(squares: Squares, paths: Int32s, vertex: int) -> int:
     """Count the neighbours that a vertex has in common with the row's own."""
     return paths[0, vertex] + np.int64(paths[1, squares.head[vertex]])
 
@@ -91,8 +91,8 @@ def _count_rows(
     graph: Graph,
     onward: Graph,
     squares: Squares,
-    space: tuple[Items, Items],
-    rows: Items,
+    space: tuple[Int32s, Int32s],
+    rows: Int32s,
     block: CountedRows,
 ) -> tuple[int, float]:
     # Row 0 of `paths` counts those of two steps by no hub, row 1 those by a hub to a

@@ -16,11 +16,11 @@ from tanglewood._engines.counting.search import (
     graph_to_search,
     new_search,
 )
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items, Links, select_links
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s, Links, arange, select_links
 from tanglewood._runtime.kernels import kernel, wide
-from tanglewood._runtime.lanes import greater, lower_atomically, prefetch
+from tanglewood._runtime.lanes import lower_atomically, maximum, prefetch
 from tanglewood._runtime.messages import warn
-from tanglewood._runtime.sets import find, singletons, unite
+from tanglewood._runtime.sets import find, unite
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers, spans
 
@@ -52,9 +52,9 @@ def strongest_first(pairs: Links, workers: Workers) -> Links:
 class _Upward(NamedTuple):
     """Each pair once, listed under its end of lower degree. Lists are in no order."""
 
-    start: Items
-    high: Items
-    level: Floats
+    start: Int32s
+    high: Int32s
+    level: Float64s
 
 
 def _in_triangles(n_items: int, pairs: Links, workers: Workers) -> Links:
@@ -80,7 +80,7 @@ def _in_triangles(n_items: int, pairs: Links, workers: Workers) -> Links:
     workers.map(lambda ends: _fill_upward(pairs, low, *ends, cursor, upward), fillers)
     supported = Links(low, upward.high, np.full(size, np.inf))
 
-    idle: list[Items] = []
+    idle: list[Int32s] = []
 
     def scan(ends: tuple[int, int]) -> None:
         try:
@@ -97,7 +97,7 @@ def _in_triangles(n_items: int, pairs: Links, workers: Workers) -> Links:
 
 
 @kernel
-def _lower_ends(rough: Array, a: Items, b: Items, low: Items) -> None:
+def _lower_ends(rough: Array, a: Int32s, b: Int32s, low: Int32s) -> None:
     for row in range(low.size):
         first = np.int64(rough[a[row]]) << 32 | a[row]
         second = np.int64(rough[b[row]]) << 32 | b[row]
@@ -105,7 +105,7 @@ def _lower_ends(rough: Array, a: Items, b: Items, low: Items) -> None:
 
 
 @kernel
-def _find_starts(low: Items, start: Items) -> None:
+def _find_starts(low: Int32s, start: Int32s) -> None:
     for vertex in low:
         start[vertex + 1] += 1
     for vertex in range(start.size - 1):
@@ -114,7 +114,7 @@ def _find_starts(low: Items, start: Items) -> None:
 
 @kernel
 def _fill_upward(
-    pairs: Links, low: Items, first: int, last: int, cursor: Items, upward: _Upward
+    pairs: Links, low: Int32s, first: int, last: int, cursor: Int32s, upward: _Upward
 ) -> None:
     for row in range(low.size):
         prefetch(cursor, low[min(row + 4 * _LOOKAHEAD, low.size - 1)])
@@ -131,7 +131,7 @@ def _fill_upward(
 
 
 @kernel
-def _best_triangles(upward: _Upward, first: int, last: int, slot_to: Items, out: Links) -> None:
+def _best_triangles(upward: _Upward, first: int, last: int, slot_to: Int32s, out: Links) -> None:
     start, high, level = upward
     for root in range(first, last):
         for slot in range(start[root], start[root + 1]):
@@ -148,7 +148,7 @@ def _best_triangles(upward: _Upward, first: int, last: int, slot_to: Items, out:
             for far in range(start[middle], start[middle + 1]):
                 other = slot_to[high[far]] - 1
                 if other >= 0 and other != slot:
-                    weakest = greater(greater(level[slot], level[far]), level[other])
+                    weakest = maximum(maximum(level[slot], level[far]), level[other])
                     for side in (wide(slot), wide(far), other):
                         if weakest < out.level[side]:
                             lower_atomically(out.level, side, weakest)
@@ -159,14 +159,14 @@ def _best_triangles(upward: _Upward, first: int, last: int, slot_to: Items, out:
 class _Sweep(NamedTuple):
     """Pairs, strongest first, and when each is supported. Unset entries are `NO_COPY`."""
 
-    a: Items
-    b: Items
-    parent: Items
-    last_tied: Items  # the last row at each row's level
-    supported_at: Items  # the last row at the level of each pair's best copy
-    first_due: Items  # for each row, a list of the earlier pairs that it supports
-    next_due: Items
-    position: Counts  # the next row
+    a: Int32s
+    b: Int32s
+    parent: Int32s
+    last_tied: Int32s  # the last row at each row's level
+    supported_at: Int32s  # the last row at the level of each pair's best copy
+    first_due: Int32s  # for each row, a list of the earlier pairs that it supports
+    next_due: Int32s
+    position: Int64s  # the next row
 
 
 def _by_search(n_items: int, pairs: Links, patterns: tuple[Pattern, ...], effort: Effort) -> Links:
@@ -178,7 +178,7 @@ def _by_search(n_items: int, pairs: Links, patterns: tuple[Pattern, ...], effort
     ends, unset = (number[pairs.a], number[pairs.b]), np.full((3, size), NO_COPY, np.int32)
     position = np.zeros(1, np.int64)
     last_tied = (np.searchsorted(pairs.level, pairs.level, "right") - 1).astype(np.int32)
-    sweep = _Sweep(*ends, singletons(n_items), last_tied, unset[0], unset[1], unset[2], position)
+    sweep = _Sweep(*ends, arange(n_items), last_tied, unset[0], unset[1], unset[2], position)
     effort.workers.stage("Finding motifs", size)
     spent, has_warned = 0, False
     while (before := int(position[0])) < size:

@@ -8,7 +8,7 @@ its middle vertex.
 import numpy as np
 
 from tanglewood._engines.counting.graph import Oriented
-from tanglewood._runtime.arrays import Counts, Items
+from tanglewood._runtime.arrays import Int32s, Int64s
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.lanes import popcount
 
@@ -18,7 +18,7 @@ _WORDS_PER_WEDGE = 9  # what one step of the scan costs where triangles crowd
 _WORDS_PER_EDGE = 12  # what an edge of the core costs beside its words
 
 
-def dense_core(edges: Oriented) -> Counts:
+def dense_core(edges: Oriented) -> Int64s:
     """Give the bit matrix of the last vertices, as many as saves the most time; perhaps none."""
     size = _best_core_size(edges.start)
     core = np.zeros((size, -(-size // _WORD)), np.int64)
@@ -27,7 +27,7 @@ def dense_core(edges: Oriented) -> Counts:
 
 
 @kernel
-def _best_core_size(start: Items) -> int:
+def _best_core_size(start: Int32s) -> int:
     n_items, saved, most_saved, best = start.size - 1, 0, 0, 0
     for size in range(1, min(n_items, _WORD * _MOST_WORDS) + 1):
         above = start[n_items - size + 1] - start[n_items - size]
@@ -40,7 +40,7 @@ def _best_core_size(start: Items) -> int:
 
 
 @kernel
-def _fill_core(edges: Oriented, core: Counts) -> None:
+def _fill_core(edges: Oriented, core: Int64s) -> None:
     lowest = edges.order.size - len(core)
     for edge in range(edges.start[lowest], edges.low.size):
         a, b = edges.low[edge] - lowest, edges.high[edge] - lowest
@@ -48,7 +48,7 @@ def _fill_core(edges: Oriented, core: Counts) -> None:
         core[b, a >> 6] |= 1 << (a & 63)
 
 
-def triangle_space(edges: Oriented) -> tuple[Items, Items, Items]:
+def triangle_space(edges: Oriented) -> tuple[Int32s, Int32s, Int32s]:
     """Allocate one thread's counts and scratch."""
     n_items = edges.order.size
     return (
@@ -60,7 +60,13 @@ def triangle_space(edges: Oriented) -> tuple[Items, Items, Items]:
 
 @kernel
 def count_triangles(
-    edges: Oriented, core: Counts, first: int, step: int, copies: Items, edge_to: Items, hits: Items
+    edges: Oriented,
+    core: Int64s,
+    first: int,
+    step: int,
+    copies: Int32s,
+    edge_to: Int32s,
+    hits: Int32s,
 ) -> None:
     """Add the share of every `step`-th vertex from `first` to `copies`."""
     _, _, start, low, high, start_below, below = edges

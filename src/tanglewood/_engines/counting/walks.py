@@ -6,9 +6,9 @@ import numpy as np
 
 from tanglewood._engines.counting.effort import STEPS_PER_CALL
 from tanglewood._engines.counting.graph import Graph, slot_of
-from tanglewood._runtime.arrays import Counts, Flags, Items
+from tanglewood._runtime.arrays import Bools, Int32s, Int64s, arange
 from tanglewood._runtime.kernels import inline, kernel
-from tanglewood._runtime.sets import find, singletons, unite
+from tanglewood._runtime.sets import find, unite
 
 _NOBODY = -1
 
@@ -23,12 +23,12 @@ class Walker:
         queue, path = np.empty((2, n_items), np.int32)
         self._space = _Frontier(before, queue, path, np.zeros(n_items, bool))
 
-    def cycle(self, first: int, second: int, max_length: int) -> Items:
+    def cycle(self, first: int, second: int, max_length: int) -> Int32s:
         """Give a shortest cycle through an edge, in order; empty if none is short enough."""
         size = _shortest_path(self._graph, self._space, first, second, max_length - 2)[0]
         return np.append(self._space.path[:size], np.full(min(size, 1), second, np.int32))
 
-    def tail(self, head: Items, end: int) -> Items:
+    def tail(self, head: Int32s, end: int) -> Int32s:
         """Give a shortest path from just outside `head` to a vertex of its component."""
         if end in head:
             return head[:0]
@@ -37,13 +37,13 @@ class Walker:
         self._space.is_goal[head] = False
         return self._space.path[1:size].copy()
 
-    def nearest(self, vertex: int) -> Items:
+    def nearest(self, vertex: int) -> Int32s:
         """List a vertex's component, nearest vertices first."""
         reached = _shortest_path(self._graph, self._space, vertex, _NOBODY, self._graph.order.size)
         return self._space.queue[: reached[1]].copy()
 
     def join_short_cycles(
-        self, edges: tuple[Items, Items], max_length: int, joined: "Joined"
+        self, edges: tuple[Int32s, Int32s], max_length: int, joined: "Joined"
     ) -> tuple[int, int]:
         """Join the short cycles through the first few edges. Returns how many, and the steps."""
         return _join_short_cycles(self._graph, self._space, edges, max_length, joined)
@@ -52,17 +52,17 @@ class Walker:
 class Joined(NamedTuple):
     """Which edges short cycles were found through, and which vertices those cycles join."""
 
-    parent: Items
-    on_cycle: Flags  # for each index in `Graph.edge`
-    group: Items  # if not empty, one cycle in each group is enough
-    is_done: Flags
+    parent: Int32s
+    on_cycle: Bools  # for each index in `Graph.edge`
+    group: Int32s  # if not empty, one cycle in each group is enough
+    is_done: Bools
 
 
 class _Frontier(NamedTuple):
-    before: Items
-    queue: Items
-    path: Items
-    is_goal: Flags
+    before: Int32s
+    queue: Int32s
+    path: Int32s
+    is_goal: Bools
 
 
 @inline
@@ -109,7 +109,7 @@ _shortest_path = kernel(_walk)
 
 @kernel
 def _join_short_cycles(
-    graph: Graph, space: _Frontier, edges: tuple[Items, Items], max_length: int, joined: Joined
+    graph: Graph, space: _Frontier, edges: tuple[Int32s, Int32s], max_length: int, joined: Joined
 ) -> tuple[int, int]:
     done = steps = 0
     while done < edges[0].size and steps < STEPS_PER_CALL:
@@ -130,18 +130,18 @@ def _join_short_cycles(
     return done, steps
 
 
-def entries_on_cycles(graph: Graph) -> Flags:
+def entries_on_cycles(graph: Graph) -> Bools:
     """Flag the entries of the edges that are not bridges, in linear time."""
     n_items = graph.order.size
     on_cycle = np.ones(graph.ends.size, bool)
     entered, lowest = np.zeros((2, n_items), np.int32)
-    _unflag_bridges(graph, graph.start.copy(), entered, lowest, singletons(n_items), on_cycle)
+    _unflag_bridges(graph, graph.start.copy(), entered, lowest, arange(n_items), on_cycle)
     return on_cycle
 
 
 @kernel
 def _unflag_bridges(
-    graph: Graph, cursor: Counts, entered: Items, lowest: Items, parent: Items, on_cycle: Flags
+    graph: Graph, cursor: Int64s, entered: Int32s, lowest: Int32s, parent: Int32s, on_cycle: Bools
 ) -> None:
     """Search depth first. A tree edge is a bridge if nothing below it reaches back above it."""
     clock = 0

@@ -17,7 +17,7 @@ from tanglewood._engines.counting.search import (
 )
 from tanglewood._engines.counting.support import strongest_first
 from tanglewood._engines.counting.walks import Walker
-from tanglewood._runtime.arrays import Array, Items, Links
+from tanglewood._runtime.arrays import Array, Int32s, Links
 from tanglewood._runtime.limits import require_memory
 from tanglewood._runtime.workers import Workers
 
@@ -27,7 +27,7 @@ _BYTES_PER_SHOWN_ID = 48
 
 def copies_behind(
     n_items: int, scheme: Scheme, extras: dict[str, Array], links: Links
-) -> list[Items]:
+) -> list[Int32s]:
     """Give the positions in a copy that holds both ends, for each link.
 
     They follow the order of the motif's own vertices; a family's head comes before its tail.
@@ -43,7 +43,7 @@ def copies_behind(
             limits = np.searchsorted(level, links.level, "right") - 1
         in_motif = _MotifFinder(n_items, a, b, patterns, effort)
         in_family = _FamilyFinder(n_items, a, b, families, effort) if families else None
-        copies: list[Items] = []
+        copies: list[Int32s] = []
         total = 0
         for first, second, limit in zip(links.a, links.b, limits, strict=True):
             copy = None if in_family is None else in_family.copy(first, second)
@@ -59,14 +59,14 @@ def copies_behind(
 
 class _MotifFinder:
     def __init__(
-        self, n_items: int, a: Items, b: Items, patterns: tuple[Pattern, ...], effort: Effort
+        self, n_items: int, a: Int32s, b: Int32s, patterns: tuple[Pattern, ...], effort: Effort
     ) -> None:
         graph = graph_to_search(n_items, a, b, patterns, effort, is_local=True, by_row=True)
         starts = tuple((one, start) for one in patterns for start in starts_on_pairs(one))
         self._search = new_search(graph, search_plans(starts), effort)
         self._number, self._effort = graph.number(), effort
 
-    def copy(self, first: int, second: int, limit: int) -> Items | None:
+    def copy(self, first: int, second: int, limit: int) -> Int32s | None:
         """Give each way of placing the pair more and more fuel, so that none holds up the rest."""
         search, fuel, gave_up = self._search, _FIRST_FUEL, True
         search.image[:2] = self._number[[first, second]]
@@ -84,15 +84,15 @@ class _MotifFinder:
 
 class _FamilyFinder:
     def __init__(
-        self, n_items: int, a: Items, b: Items, families: tuple[Family, ...], effort: Effort
+        self, n_items: int, a: Int32s, b: Int32s, families: tuple[Family, ...], effort: Effort
     ) -> None:
         self._survey = survey = Survey(n_items, a, b, effort)
         self._graph = neighbour_lists(survey.edges)
         self._walker, self._cycle_walker = Walker(self._graph), Walker(survey.without_bridges)
         self._families, self._input, self._effort = families, (n_items, a, b), effort
-        self._heads: dict[tuple[Family, int], Items | None] = {}
+        self._heads: dict[tuple[Family, int], Int32s | None] = {}
 
-    def copy(self, first: int, second: int) -> Items | None:
+    def copy(self, first: int, second: int) -> Int32s | None:
         edges, start = self._survey.edges, self._graph.start
         first, second = edges.number[first], edges.number[second]
         if second not in self._graph.ends[start[first] : start[first + 1]]:
@@ -109,10 +109,10 @@ class _FamilyFinder:
                 return edges.order[copy if second in copy else np.append(copy, second)]
         return None
 
-    def _cycle(self, family: Family, first: int, second: int) -> Items:
+    def _cycle(self, family: Family, first: int, second: int) -> Int32s:
         return self._cycle_walker.cycle(first, second, family.max_length or self._input[0])
 
-    def _head(self, family: Family, component: int) -> Items | None:
+    def _head(self, family: Family, component: int) -> Int32s | None:
         """Give a member with no tail in a component, if it holds one."""
         edges = self._survey.edges
         low, high = self._survey.heads(family)
@@ -126,7 +126,7 @@ class _FamilyFinder:
         finder = _MotifFinder(*self._input, (family.head,), self._effort)
         return edges.number[finder.copy(edges.order[first], edges.order[second], ANY_ROW)]
 
-    def _non_planar_ball(self, centre: int) -> Items:
+    def _non_planar_ball(self, centre: int) -> Int32s:
         """Take the nearest vertices, twice as many each time, until they are not planar."""
         edges, nearest, size = self._survey.edges, self._walker.nearest(centre), 5
         while size < nearest.size:

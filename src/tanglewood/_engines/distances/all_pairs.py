@@ -22,7 +22,7 @@ from tanglewood._engines.forest.kruskal import WEAKEST_LINK
 from tanglewood._engines.forest.merge_levels import level_between
 from tanglewood._engines.forest.sieve import Sieve, link_at
 from tanglewood._engines.forest.streaming import GrowingForest
-from tanglewood._runtime.arrays import Counts, Floats, Items, Links, join_links
+from tanglewood._runtime.arrays import Float64s, Int32s, Int64s, Links, join_links
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.messages import warn
 from tanglewood._runtime.workers import Workers, spans
@@ -36,8 +36,8 @@ _HOUR = 3600
 class Pairing(NamedTuple):
     """All pairs of `items` or, with `others`, only those of one item and one of the others."""
 
-    items: Items
-    others: Items | None = None
+    items: Int32s
+    others: Int32s | None = None
 
     @property
     def size(self) -> float:
@@ -52,7 +52,7 @@ class Goal(NamedTuple):
     is_ward: bool | None = None
 
 
-def shuffled(n_items: int) -> Items:
+def shuffled(n_items: int) -> Int32s:
     """Give a fixed permutation that has nothing to do with the input's order."""
     return np.random.default_rng(0).permutation(n_items).astype(np.int32)
 
@@ -79,7 +79,7 @@ def add_pairs(
     forest: GrowingForest,
     metric: Metric,
     pairing: Pairing,
-    core: Floats | None,
+    core: Float64s | None,
     workers: Workers,
     both_ways: bool = True,
 ) -> None:
@@ -100,7 +100,7 @@ def nearest_pairs(
     metric: Metric,
     pairing: Pairing,
     k: int,
-    rank: Items,
+    rank: Int32s,
     workers: Workers,
     limit: float = WEAKEST_LINK,
     both_ways: bool = True,
@@ -137,7 +137,7 @@ def pairs_within(metric: Metric, pairing: Pairing, limit: float, workers: Worker
 
 def _rounds(
     pairing: Pairing, workers: Workers, label: str, both_ways: bool = True, growth: int = 3
-) -> Iterator[tuple[Items, Items]]:
+) -> Iterator[tuple[Int32s, Int32s]]:
     """Yield each block of rows, and the columns outside it that it has yet to meet."""
     workers.stage(label, pairing.size)
     items = pairing.items[shuffled(pairing.items.size)]
@@ -159,8 +159,8 @@ def _rounds(
 
 def sweep(
     metric: Metric,
-    block: Items,
-    later: Items,
+    block: Int32s,
+    later: Int32s,
     within_block: bool,
     goal: Goal,
     set_bars: Callable[[Tile], None],
@@ -169,7 +169,7 @@ def sweep(
     """Collect the pairs that beat their bars, tile by tile."""
     height, width = metric.tile_shape
 
-    def run(task: tuple[slice, Items, slice]) -> list[Links]:
+    def run(task: tuple[slice, Int32s, slice]) -> list[Links]:
         row_span, source, strip = task
         found = []
         for first in range(strip.start, strip.stop, width):
@@ -196,7 +196,7 @@ def sweep(
 
 
 @kernel
-def _forest_bars(core: Floats, tile: Tile) -> None:
+def _forest_bars(core: Float64s, tile: Tile) -> None:
     """Bar each item by its weakest link to a pivot; exact, if the pivot parts rows and columns."""
     sieve: Sieve = tile.sieve  # type: ignore[assignment]
     place, columns = sieve.numbers.place, tile.columns
@@ -211,7 +211,7 @@ def _forest_bars(core: Floats, tile: Tile) -> None:
 
 @kernel
 def _neighbour_bars(
-    near: Nearest, heap_of: Items, rank: Items, bulk: Bulk | None, tile: Tile
+    near: Nearest, heap_of: Int32s, rank: Int32s, bulk: Bulk | None, tile: Tile
 ) -> None:
     for items, fields in ((tile.rows, tile.of_row), (tile.columns, tile.of_column)):
         for at, item in enumerate(items):
@@ -224,7 +224,11 @@ def _neighbour_bars(
 
 @kernel
 def _push_all(
-    near: Nearest, heap_of: Items, rank: Items, links: Links, share: tuple[tuple[int, int], Counts]
+    near: Nearest,
+    heap_of: Int32s,
+    rank: Int32s,
+    links: Links,
+    share: tuple[tuple[int, int], Int64s],
 ) -> None:
     heaps, picked = share
     for ends, others in ((links.a, links.b), (links.b, links.a)):

@@ -15,25 +15,24 @@ from tanglewood._engines.distances.metric import (
     padded,
     room_for,
 )
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items, Links, copy_first
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s, Links, arange, copy_first
 from tanglewood._runtime.hashing import mixed
 from tanglewood._runtime.kernels import inline, kernel, wide
 from tanglewood._runtime.lanes import (
     WIDTH,
     Lanes,
     bit_length,
-    greater,
+    broadcast,
     in_type_of,
-    lesser,
     load,
+    maximum,
+    minimum,
     popcount,
-    repeat,
     store,
     to_bits,
     to_floats,
     where,
 )
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers, spans
 
 _WORD = 64
@@ -49,7 +48,7 @@ class Counting(enum.IntEnum):
     JACCARD = 2  # the share of positions present in either row that are not among them
 
 
-_Layout = tuple[Counts, Counts, int]  # the planes, the first of each word, and the positions
+_Layout = tuple[Int64s, Int64s, int]  # the planes, the first of each word, and the positions
 _SCALED, _JACCARD = int(Counting.SCALED), int(Counting.JACCARD)
 
 
@@ -89,7 +88,7 @@ class BitPlanes(Metric):
         self._n_held, self._marks = order.size, np.empty((0, _N_PIVOTS + 1), np.int32)
         self.contents, self.is_zero_apart = self.planes, counting != Counting.SCALED
 
-    def with_planes(self, planes: Counts) -> Self:
+    def with_planes(self, planes: Int64s) -> Self:
         """Give the same metric on some of the rows of `planes`."""
         other = copy.copy(self)
         other.planes, other.contents, other.n_items = planes, planes, len(planes)
@@ -101,7 +100,7 @@ class BitPlanes(Metric):
             return
         pivots = np.random.default_rng(0).integers(0, self.n_items, _N_PIVOTS, np.int32)
         counter, marks = copy.copy(self), np.empty((self.n_items, _N_PIVOTS + 1), np.int32)
-        counter._counting, items = Counting.DIFFERING, singletons(self.n_items)
+        counter._counting, items = Counting.DIFFERING, arange(self.n_items)
 
         def mark(rows: slice) -> None:
             marks[rows, :-1] = counter.block(items[rows], pivots)[:, :_N_PIVOTS]
@@ -111,7 +110,7 @@ class BitPlanes(Metric):
         workers.map(mark, spans(self.n_items, 4096))
         self._marks = marks
 
-    def n_shared(self, a: Items, b: Items) -> Counts:
+    def n_shared(self, a: Int32s, b: Int32s) -> Int64s:
         """Count the positions that both rows have, if the metric `keeps_all`."""
         present = self.planes[:, self._first_plane[:-1]].view(np.uint64)
         counts = np.empty(a.size, np.int64)
@@ -119,15 +118,15 @@ class BitPlanes(Metric):
             counts[at] = np.bitwise_count(present[a[at]] & present[b[at]]).sum(axis=1)
         return counts
 
-    def to_levels(self, costs: Floats) -> Floats:
+    def to_levels(self, costs: Float64s) -> Float64s:
         return costs / self._divisor
 
-    def block(self, rows: Items, columns: Items) -> Floats:
+    def block(self, rows: Int32s, columns: Int32s) -> Float64s:
         costs = np.empty((rows.size, padded(columns.size)))
         self._measure(rows, columns, None, costs)
         return costs
 
-    def pairs(self, a: Items, b: Items) -> Floats:
+    def pairs(self, a: Int32s, b: Int32s) -> Float64s:
         costs = np.empty(padded(a.size))
         panel = np.empty((2, self.planes.shape[1], WIDTH), np.int64)
         _fill_pairs(self._counting, self._layout, a, b, panel, costs)
@@ -146,7 +145,7 @@ class BitPlanes(Metric):
         return self.planes, self._first_plane, self._n_positions
 
     def _measure(
-        self, rows: Items, columns: Items, sought: Sought | None, block: Floats | None
+        self, rows: Int32s, columns: Int32s, sought: Sought | None, block: Float64s | None
     ) -> int:
         panel = np.empty((self.planes.shape[1], WIDTH), np.int64)
         marks = self._marks, np.empty((_N_PIVOTS + 2, WIDTH), np.int32)
@@ -155,7 +154,7 @@ class BitPlanes(Metric):
 
 @kernel
 def _pack(
-    codes: Array, order: Counts, first_plane: Counts, word_codes: Items, planes: Counts
+    codes: Array, order: Int64s, first_plane: Int64s, word_codes: Int32s, planes: Int64s
 ) -> None:
     for row in range(len(codes)):
         for word in range(first_plane.size - 1):
@@ -173,7 +172,7 @@ def _pack(
 
 
 @inline
-def _copy_word(layout: _Layout, word: int, items: Items, first: int, panel: Counts) -> None:
+def _copy_word(layout: _Layout, word: int, items: Int32s, first: int, panel: Int64s) -> None:
     for lane in range(WIDTH):
         own = layout[0][items[min(first + lane, items.size - 1)]]
         for plane in range(layout[1][word], layout[1][word + 1]):
@@ -193,7 +192,7 @@ def _add_word(
 
 @inline
 def _finish(counting: int, counts: tuple[Lanes, Lanes], n_positions: int) -> Lanes:
-    cost, whole = to_floats(counts[0]), greater(to_floats(counts[1]), 1.0)
+    cost, whole = to_floats(counts[0]), maximum(to_floats(counts[1]), 1.0)
     if counting == _SCALED:
         return where(counts[1] != 0, cost * n_positions / whole, np.inf)
     return cost / whole if counting == _JACCARD else cost
@@ -201,35 +200,35 @@ def _finish(counting: int, counts: tuple[Lanes, Lanes], n_positions: int) -> Lan
 
 @inline
 def _whole(bar: float) -> int:
-    return int(greater(lesser(bar, 2.0**30), -1.0))
+    return int(maximum(minimum(bar, 2.0**30), -1.0))
 
 
 @inline
-def _fewest(own: Items, theirs: Items) -> Lanes:
+def _fewest(own: Int32s, theirs: Int32s) -> Lanes:
     """Where one row differs from a pivot, the other is missing or differs from one of the two."""
     low = high = load(theirs, 0) - own[0]
     for pivot in range(1, _N_PIVOTS):
         gap = load(theirs, pivot * WIDTH) - own[pivot]
-        low, high = lesser(low, gap), greater(high, gap)
-    return greater(high - own[_N_PIVOTS], 0 - low - load(theirs, _N_PIVOTS * WIDTH))
+        low, high = minimum(low, gap), maximum(high, gap)
+    return maximum(high - own[_N_PIVOTS], 0 - low - load(theirs, _N_PIVOTS * WIDTH))
 
 
 @kernel
 def _fill_block(
     counting: int,
     layout: _Layout,
-    rows: Items,
-    columns: Items,
+    rows: Int32s,
+    columns: Int32s,
     sought: Sought | None,
-    marks: tuple[Items, Items],  # with room for those of 16 columns, and their bars
-    panel: Counts,
-    block: Floats | None,
+    marks: tuple[Int32s, Int32s],  # with room for those of 16 columns, and their bars
+    panel: Int64s,
+    block: Float64s | None,
 ) -> int:
     (planes, first_plane, n_positions), count = layout, 0
     has_many_planes = planes.shape[1] > (_QUICK_PLANES + 1) * (first_plane.size - 1)
     for first in range(0, columns.size, WIDTH):
         copied = first_plane.size - 1  # a word is copied once some row needs it
-        bar = repeat(np.int32(0))
+        bar = broadcast(np.int32(0))
         if sought is not None:
             for lane in range(WIDTH):
                 marks[1][_N_PIVOTS + 1, lane] = _whole(sought[0].of_column[BAR, first + lane])
@@ -238,23 +237,23 @@ def _fill_block(
         for row in range(rows.size):
             own, n_planes = planes[rows[row]], _WORD
             if sought is not None:
-                bar = greater(load(marks[1][_N_PIVOTS + 1], 0), _whole(sought[0].of_row[BAR, row]))
+                bar = maximum(load(marks[1][_N_PIVOTS + 1], 0), _whole(sought[0].of_row[BAR, row]))
                 if marks[0].size and not to_bits(_fewest(marks[0][rows[row]], marks[1]) <= bar):
                     continue
                 n_planes = _QUICK_PLANES if has_many_planes else _WORD
             while True:
-                counts, word = (repeat(0), repeat(0)), first_plane.size - 1
+                counts, word = (broadcast(0), broadcast(0)), first_plane.size - 1
                 while word > 0:  # the most varied positions first
                     word -= 1
                     if word < copied:
                         _copy_word(layout, word, columns, first, panel)
                         copied = word
-                    present, differing = first_plane[word], repeat(0)
+                    present, differing = first_plane[word], broadcast(0)
                     stop = min(first_plane[word + 1], present + n_planes) * (counting != _JACCARD)
                     for plane in range(present + 1, stop):
                         differing = differing | (load(panel, plane * WIDTH) ^ own[plane])
                     theirs = load(panel, present * WIDTH)
-                    counts = _add_word(counting, counts, theirs, repeat(own[present]), differing)
+                    counts = _add_word(counting, counts, theirs, broadcast(own[present]), differing)
                     if (
                         sought is not None
                         and counting != _JACCARD
@@ -276,22 +275,22 @@ def _fill_block(
 
 @kernel
 def _fill_pairs(
-    counting: int, layout: _Layout, a: Items, b: Items, panels: Counts, costs: Floats
+    counting: int, layout: _Layout, a: Int32s, b: Int32s, panels: Int64s, costs: Float64s
 ) -> None:
     first_plane, x, y = layout[1], panels[0], panels[1]
     for first in range(0, a.size, WIDTH):
-        counts = repeat(0), repeat(0)
+        counts = broadcast(0), broadcast(0)
         for word in range(first_plane.size - 1):
             _copy_word(layout, word, a, first, x)
             _copy_word(layout, word, b, first, y)
-            present, differing = first_plane[word] * WIDTH, repeat(0)
+            present, differing = first_plane[word] * WIDTH, broadcast(0)
             for at in range(present + WIDTH, first_plane[word + 1] * WIDTH, WIDTH):
                 differing = differing | (load(x, at) ^ load(y, at))
             counts = _add_word(counting, counts, load(x, present), load(y, present), differing)
         store(costs, first, _finish(counting, counts, layout[2]))
 
 
-def n_present(codes: Array) -> Counts:
+def n_present(codes: Array) -> Int64s:
     """Count the positions of each row that are not missing."""
     counts = np.zeros(len(codes), np.int64)
     _count_present(codes, counts)
@@ -299,7 +298,7 @@ def n_present(codes: Array) -> Counts:
 
 
 @kernel
-def _count_present(codes: Array, counts: Counts) -> None:
+def _count_present(codes: Array, counts: Int64s) -> None:
     for row in range(len(codes)):
         count = 0
         for position in range(codes.shape[1]):
@@ -335,7 +334,7 @@ def _home_slot(label: int, bits: int) -> int:
 
 @kernel
 def _number(
-    labels: Array, start: int, stop: int, lowest: int, table: Counts, n_codes: Counts, codes: Array
+    labels: Array, start: int, stop: int, lowest: int, table: Int64s, n_codes: Int64s, codes: Array
 ) -> None:
     last_slot = len(table) - 1
     bits = bit_length(last_slot)

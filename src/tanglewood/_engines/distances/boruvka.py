@@ -19,16 +19,17 @@ from tanglewood._engines.distances.kdtree import ABOVE, START, STOP, KdTree, lan
 from tanglewood._engines.distances.neighbours import Neighbours, find_neighbours
 from tanglewood._engines.distances.outgoing import MIXED, Components, lighter_links, ranked_ends
 from tanglewood._runtime.arrays import (
-    Floats,
-    Items,
+    Float64s,
+    Int32s,
     Links,
+    arange,
     copy_first,
     empty_links,
     join_links,
     select_links,
 )
 from tanglewood._runtime.kernels import kernel
-from tanglewood._runtime.lanes import WIDTH, greater, lesser, load, to_bits
+from tanglewood._runtime.lanes import WIDTH, load, maximum, minimum, to_bits
 from tanglewood._runtime.sets import find, singletons
 from tanglewood._runtime.workers import Workers, spans
 
@@ -40,7 +41,7 @@ _RESTING = -1.0  # the largest component need not search: the others will come t
 class _Region:
     """Some consecutive leaves, with the offers of their points and the components named there."""
 
-    def __init__(self, tree: KdTree, leaves: Items, offers: Links, names: Items) -> None:
+    def __init__(self, tree: KdTree, leaves: Int32s, offers: Links, names: Int32s) -> None:
         self.leaves = leaves
         self.span = int(tree.nodes[leaves[0], START]), int(tree.nodes[leaves[-1], STOP])
         self.offers, self.names = select_links(offers, slice(*self.span)), names[slice(*self.span)]
@@ -48,13 +49,13 @@ class _Region:
 
 def _regions(tree: KdTree, size: int) -> list[_Region]:
     """At first each point makes an offer, and names a component."""
-    names = singletons(tree.rank.size)
+    names = arange(tree.rank.size)
     offers = empty_links(names.size)._replace(a=names.copy())
     return [_Region(tree, tree.leaves[run], offers, names) for run in spans(tree.leaves.size, size)]
 
 
 def tree_links(
-    metric: Coordinates, tree: KdTree, n_others: int, core: Floats | None, workers: Workers
+    metric: Coordinates, tree: KdTree, n_others: int, core: Float64s | None, workers: Workers
 ) -> Links:
     """Give the forest's links by rank, unsorted. `n_others` or `core` gives the core costs."""
     n_points = tree.rank.size
@@ -63,7 +64,7 @@ def tree_links(
     region_size = max(64, min(region_size, 40_000 // metric.n_axes**2, 1 << 12))
     near = find_neighbours(metric, tree, n_others, core, workers, region_size // 4)
     parts = Components(
-        singletons(n_points + WIDTH),
+        arange(n_points + WIDTH),
         np.empty(len(tree.nodes), np.int32),
         np.empty(n_points),
         np.zeros(n_points, np.int64),
@@ -82,7 +83,7 @@ def tree_links(
         region.offers = select_links(region.offers, slice(_renew(*setting, region.offers)))
         return _note_links(parts, region.offers, region.span[0])
 
-    def join(names: Items, span: tuple[int, int]) -> Items:
+    def join(names: Int32s, span: tuple[int, int]) -> Int32s:
         left = np.empty_like(names)
         return left[: _join(parts, names, span, parent, forest, left)].copy()
 
@@ -111,7 +112,7 @@ def _note_links(parts: Components, links: Links, start: int) -> Links:
 
 
 @kernel
-def _keep_roots(parent: Items, names: Items, lightest: Floats) -> int:
+def _keep_roots(parent: Int32s, names: Int32s, lightest: Float64s) -> int:
     """Point each name at its root. Whichever parent another thread sees, it leads there too."""
     kept = 0
     for name in names:
@@ -124,7 +125,7 @@ def _keep_roots(parent: Items, names: Items, lightest: Floats) -> int:
 
 
 @kernel
-def _relabel(tree: KdTree, parts: Components, leaves: Items, root: Items) -> None:
+def _relabel(tree: KdTree, parts: Components, leaves: Int32s, root: Int32s) -> None:
     component = parts.of_point
     for point in range(tree.nodes[leaves[0], START], tree.nodes[leaves[leaves.size - 1], STOP]):
         component[point] = root[component[point]]
@@ -135,7 +136,7 @@ def _relabel(tree: KdTree, parts: Components, leaves: Items, root: Items) -> Non
 
 
 @kernel
-def _label_branches(tree: KdTree, component: Items) -> None:
+def _label_branches(tree: KdTree, component: Int32s) -> None:
     for right in range(component.size - 1, 0, -2):
         is_uniform = component[right - 1] == component[right]
         component[tree.nodes[right, ABOVE]] = component[right] if is_uniform else MIXED
@@ -145,7 +146,7 @@ def _label_branches(tree: KdTree, component: Items) -> None:
 def _renew(
     formula: int,
     tree: KdTree,
-    periods: Floats | None,
+    periods: Float64s | None,
     near: Neighbours,
     parts: Components,
     offers: Links,
@@ -163,7 +164,7 @@ def _renew(
         a, b = offers.a[offer], offers.b[offer]
         weight = pair_cost(formula, tree, periods, a, b)
         if near.core.size:
-            weight = greater(weight, greater(near.core[a], near.core[b]))
+            weight = maximum(weight, maximum(near.core[a], near.core[b]))
         offers.level[offer] = snapped(tree.is_rooted, weight)
     return kept
 
@@ -182,18 +183,18 @@ def _keep_lightest(parts: Components, links: Links, start: int, left: Links) -> 
         if level == parts.lightest[own]:
             is_lighter = ranked_ends(parts, ends) < ranked_ends(parts, parts.ends[own])
         parts.ends[own] ^= (parts.ends[own] ^ ends) & -np.int64(is_lighter)
-        parts.lightest[own] = lesser(level, parts.lightest[own])
+        parts.lightest[own] = minimum(level, parts.lightest[own])
     return n_left
 
 
 @kernel
 def _join(
     parts: Components,
-    names: Items,
+    names: Int32s,
     span: tuple[int, int],
-    parent: Items,
+    parent: Int32s,
     forest: Links,
-    left: Items,
+    left: Int32s,
 ) -> int:
     """Join each component to its nearest if that is named in `span`, and list the others."""
     n_left = 0

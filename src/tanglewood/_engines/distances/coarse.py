@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tanglewood._engines.distances.formulas import MANHATTAN, add_gap
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.kernels import inline
-from tanglewood._runtime.lanes import WIDTH, Lanes, greater, load, repeat, to_floats
+from tanglewood._runtime.lanes import WIDTH, Lanes, broadcast, load, maximum, to_floats
 from tanglewood._runtime.workers import spans
 
 Shorts = NDArray[np.int16]
@@ -46,13 +46,13 @@ def make_coarse(rows: Array, scale: float) -> Coarse | None:
 @inline
 def lowest_costs(formula: int, coarse: Coarse, item: int, panel: Shorts) -> Lanes:
     """Bound the costs from one item to the 16 whose steps are in `panel`, axis by axis."""
-    own, total = coarse.steps[item], repeat(0.0)
+    own, total = coarse.steps[item], broadcast(0.0)
     for first in range(0, own.size, _AXES_AT_ONCE):
-        part = repeat(np.int16(0))
+        part = broadcast(np.int16(0))
         for axis in range(first, min(first + _AXES_AT_ONCE, own.size)):
             difference = load(panel, axis * WIDTH) - own[axis]
-            gap = greater(difference, 0 - difference)
-            part = part + gap if formula == MANHATTAN else greater(part, gap)
+            gap = maximum(difference, 0 - difference)
+            part = part + gap if formula == MANHATTAN else maximum(part, gap)
         total = add_gap(formula, total, to_floats(part))
     slack = 1.001 * (own.size if formula == MANHATTAN else 1)  # the excess covers float rounding
-    return greater((total - slack) * coarse.step, 0.0)
+    return maximum((total - slack) * coarse.step, 0.0)

@@ -24,9 +24,9 @@ from tanglewood._engines.distances.metric import (
     padded,
     room_for,
 )
-from tanglewood._runtime.arrays import Array, Floats, Items, Links, copy_first
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Links, copy_first
 from tanglewood._runtime.kernels import inline, kernel
-from tanglewood._runtime.lanes import WIDTH, load, repeat, store, to_bits
+from tanglewood._runtime.lanes import WIDTH, broadcast, load, store, to_bits
 from tanglewood._runtime.workers import Workers, spans
 
 _FEWEST_COARSE_AXES = 12
@@ -45,8 +45,8 @@ class Coordinates(Metric):
         *,
         is_rooted: bool = False,
         scale: float = 1.0,
-        periods: Floats | None = None,
-        finish: Callable[[Floats], Floats] | None = None,
+        periods: Float64s | None = None,
+        finish: Callable[[Float64s], Float64s] | None = None,
     ) -> None:
         self.n_items, self.n_axes = values.shape
         self.formula, self.periods, self._finish = formula, periods, finish
@@ -78,12 +78,12 @@ class Coordinates(Metric):
         is_linear = self.formula in (Formula.MANHATTAN, Formula.CHEBYSHEV)
         return is_linear and self.periods is None and self.n_axes >= _FEWEST_COARSE_AXES
 
-    def of_rows(self, items: Items, workers: Workers) -> "Coordinates":
+    def of_rows(self, items: Int32s, workers: Workers) -> "Coordinates":
         """Give the same costs on a copy of some rows."""
         values, scale = self.rows.values[items], self.rows.scale
         return Coordinates(values, self.formula, workers, scale=scale, periods=self.periods)
 
-    def row_scales(self) -> Floats:
+    def row_scales(self) -> Float64s:
         """Give the factors that scale the rows or, for cosine, make them unit vectors."""
         if self.formula == COSINE:
             return 1 / np.sqrt(self.rows.squares)
@@ -101,16 +101,16 @@ class Coordinates(Metric):
             self.seconds_per_pair = self.seconds_per_screened_pair
             self.tile_shape = (screen.ROWS_AT_ONCE * max(32, min(256, 70_000 // self.n_axes)), 4096)
 
-    def to_levels(self, costs: Floats) -> Floats:
+    def to_levels(self, costs: Float64s) -> Float64s:
         return costs if self._finish is None else self._finish(costs)
 
-    def block(self, rows: Items, columns: Items) -> Floats:
+    def block(self, rows: Int32s, columns: Int32s) -> Float64s:
         costs = np.empty((rows.size, padded(columns.size)))
         self._measure(rows, columns, None, costs)
         return costs
 
     def _measure(
-        self, rows: Items, columns: Items, sought: Sought | None, block: Floats | None
+        self, rows: Int32s, columns: Int32s, sought: Sought | None, block: Float64s | None
     ) -> int:
         panel, coarse = np.empty((self.n_axes + 1, WIDTH)), None
         if sought is not None and self._coarse is not None:
@@ -118,7 +118,7 @@ class Coordinates(Metric):
         setting = (self.formula, self.rows, self.periods)
         return _fill_block(*setting, rows, columns, sought, coarse, panel, block)
 
-    def pairs(self, a: Items, b: Items) -> Floats:
+    def pairs(self, a: Int32s, b: Int32s) -> Float64s:
         costs = np.empty(a.size)
         _fill_pairs(self.formula, self.rows, self.periods, a, b, costs)
         return costs
@@ -137,7 +137,7 @@ class Coordinates(Metric):
 
 
 @kernel
-def _fill_squares(values: Array, squares: Floats) -> None:
+def _fill_squares(values: Array, squares: Float64s) -> None:
     last = squares.size - 1
     for first in range(0, squares.size, 4):  # as in `_fill_pairs`
         p, q, r, s = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
@@ -157,13 +157,13 @@ def _square(value: float) -> float:
 def _fill_block(
     formula: int,
     data: ScaledRows,
-    periods: Floats | None,
-    rows: Items,
-    columns: Items,
+    periods: Float64s | None,
+    rows: Int32s,
+    columns: Int32s,
     sought: Sought | None,
     coarse: tuple[Coarse, Tile, Shorts] | None,  # with room for 16 columns' steps
-    panel: Floats,
-    block: Floats | None,
+    panel: Float64s,
+    block: Float64s | None,
 ) -> int:
     n_axes, count = data.values.shape[1], 0
     for first in range(0, columns.size, WIDTH):
@@ -180,7 +180,7 @@ def _fill_block(
                 lowest = lowest_costs(formula, coarse[0], rows[row], coarse[2])
                 if not to_bits(lowest <= bars_at(coarse[1], row, first)):
                     continue
-            costs = repeat(0.0)
+            costs = broadcast(0.0)
             for axis in range(n_axes):
                 x = value_at(data, rows[row], axis)
                 costs = add_axis(formula, costs, load(panel, axis * WIDTH), x, periods, axis)
@@ -195,7 +195,7 @@ def _fill_block(
 
 @kernel
 def _fill_pairs(
-    formula: int, data: ScaledRows, periods: Floats | None, a: Items, b: Items, costs: Floats
+    formula: int, data: ScaledRows, periods: Float64s | None, a: Int32s, b: Int32s, costs: Float64s
 ) -> None:
     last = costs.size - 1
     for first in range(0, costs.size, 4):  # each sum waits on itself, so run four side by side
@@ -214,6 +214,12 @@ def _fill_pairs(
 
 @inline
 def _add_pair(
-    formula: int, total: float, data: ScaledRows, periods: Floats | None, a: int, b: int, axis: int
+    formula: int,
+    total: float,
+    data: ScaledRows,
+    periods: Float64s | None,
+    a: int,
+    b: int,
+    axis: int,
 ) -> float:
     return add_axis(formula, total, value_at(data, a, axis), value_at(data, b, axis), periods, axis)

@@ -23,10 +23,10 @@ from tanglewood._engines.distances.kdtree import (
     sibling,
 )
 from tanglewood._engines.distances.metric import Metric
-from tanglewood._runtime.arrays import Floats, Items
+from tanglewood._runtime.arrays import Float64s, Int32s
 from tanglewood._runtime.hashing import mixed
 from tanglewood._runtime.kernels import inline, kernel
-from tanglewood._runtime.lanes import WIDTH, lesser, load, popcount, store, to_bits
+from tanglewood._runtime.lanes import WIDTH, load, minimum, popcount, store, to_bits
 from tanglewood._runtime.weights import summable
 from tanglewood._runtime.workers import Workers, spans
 
@@ -36,13 +36,13 @@ _COSTS_PER_TASK = 1 << 21  # a few milliseconds of work
 class _Gathered(NamedTuple):
     """Room for one item's costs to others. Those others' weights go with them, if they have any."""
 
-    costs: Floats
-    weights: Floats
+    costs: Float64s
+    weights: Float64s
 
 
 def core_costs_in_tree(
-    metric: Coordinates, tree: KdTree, min_samples: int, weights: Floats | None, workers: Workers
-) -> Floats:
+    metric: Coordinates, tree: KdTree, min_samples: int, weights: Float64s | None, workers: Workers
+) -> Float64s:
     """Give the core cost of each point, padded. `weights` are `summable`, and in leaf order."""
     core, n_points = np.zeros(tree.rank.size + WIDTH), tree.rank.size
     # How many points a core holds, as a rule.
@@ -64,12 +64,12 @@ def core_costs_in_tree(
 
 def core_costs_by_rows(
     metric: Metric,
-    queries: Items,
-    items: Items,
+    queries: Int32s,
+    items: Int32s,
     min_samples: int,
-    weights: Floats | None,
+    weights: Float64s | None,
     workers: Workers,
-) -> Floats:
+) -> Float64s:
     """Give the core costs of some of the `items`, which rise, by measuring each against all.
 
     `weights` has one for each of the metric's rows.
@@ -97,7 +97,7 @@ def core_costs_by_rows(
 
 
 class _Search(NamedTuple):
-    leaves: Items
+    leaves: Int32s
     needed: float
     margin: float
     capacity: int  # the costs that are gathered before the bound is tightened
@@ -107,12 +107,12 @@ class _Search(NamedTuple):
 def _fill(
     formula: int,
     tree: KdTree,
-    periods: Floats | None,
-    weights: Floats | None,
+    periods: Float64s | None,
+    weights: Float64s | None,
     search: _Search,
-    stack: Items,
+    stack: Int32s,
     room: _Gathered,
-    core: Floats,
+    core: Float64s,
 ) -> None:
     """Find the core cost of each point of some leaves, walking outward from its own leaf.
 
@@ -149,7 +149,7 @@ def _fill(
                 count = _keep_lanes(room.costs, count, below)
                 if count > capacity:
                     found, count = _select(room, weights, count, search.needed)
-                    bound, capacity = lesser(bound, found), max(capacity, 2 * count)
+                    bound, capacity = minimum(bound, found), max(capacity, 2 * count)
             found = _select(room, weights, count, search.needed)[0]
             if found == np.inf and guess < np.inf:
                 guess = np.inf
@@ -160,7 +160,7 @@ def _fill(
 
 @kernel
 def _select_in_rows(
-    costs: Floats, weights: Floats, scratch: Floats, needed: float, core: Floats
+    costs: Float64s, weights: Float64s, scratch: Float64s, needed: float, core: Float64s
 ) -> None:
     for row in range(core.size):
         for column in range(weights.size):
@@ -169,7 +169,7 @@ def _select_in_rows(
 
 
 @inline
-def _keep_lanes(values: Floats, count: int, lanes: int) -> int:
+def _keep_lanes(values: Float64s, count: int, lanes: int) -> int:
     """Close the gaps between the chosen lanes from `count` on, and give the new count."""
     if lanes & (lanes + 1) == 0:  # they are the first few already
         return count + popcount(lanes)
@@ -181,7 +181,9 @@ def _keep_lanes(values: Floats, count: int, lanes: int) -> int:
 
 
 @inline
-def _select(room: _Gathered, weights: Floats | None, size: int, needed: float) -> tuple[float, int]:
+def _select(
+    room: _Gathered, weights: Float64s | None, size: int, needed: float
+) -> tuple[float, int]:
     """Give the lowest cost up to which the first `size` weigh `needed`, or inf if they never do.
 
     Also gives how many at the front, none above that cost, then weigh enough. All costs before
@@ -205,7 +207,7 @@ def _select(room: _Gathered, weights: Floats | None, size: int, needed: float) -
 
 @inline
 def _move_to_front(
-    room: _Gathered, weights: Floats | None, low: int, high: int, pivot: float, or_equal: bool
+    room: _Gathered, weights: Float64s | None, low: int, high: int, pivot: float, or_equal: bool
 ) -> tuple[int, float]:
     """Partition a range about the pivot. Give where the front ends, and what it weighs."""
     split, weight = low, 0.0

@@ -15,10 +15,11 @@ from tanglewood._engines.distances.metric import Metric
 from tanglewood._engines.distances.search import metric_forest
 from tanglewood._engines.tree.cuts import NOISE, best_of_each, components
 from tanglewood._runtime.arrays import (
-    Flags,
-    Floats,
-    Items,
+    Bools,
+    Float64s,
+    Int32s,
     Links,
+    arange,
     empty_links,
     inverse_permutation,
     join_links,
@@ -33,12 +34,12 @@ def dbscan_by_search(
     metric: Metric,
     limit: float,
     min_samples: int,
-    weights: Floats | None,
-    rank: Items,
+    weights: Float64s | None,
+    rank: Int32s,
     workers: Workers,
-) -> tuple[Items, Flags]:
+) -> tuple[Int32s, Bools]:
     """Give a partition and its core items, without listing the pairs up to the cost `limit`."""
-    items = singletons(metric.n_items)
+    items = arange(metric.n_items)
     is_core = Finder(metric, items, None, limit, workers).are_core(min_samples, weights)
     forest = metric_forest(metric, 1, workers, limit=limit, items=items[is_core])
     group = components(items.size, forest)
@@ -51,8 +52,8 @@ def dbscan_by_search(
 
 
 def dbscan_by_arcs(
-    batches: Callable[[], Iterable[Links]], weights: Floats, min_samples: int, rank: Items
-) -> tuple[Items, Flags]:
+    batches: Callable[[], Iterable[Links]], weights: Float64s, min_samples: int, rank: Int32s
+) -> tuple[Int32s, Bools]:
     """Do the same by two readings of the arcs, each of which says that `b` is a neighbour of `a`.
 
     Weights may be negative, and an arc need not have its reverse.

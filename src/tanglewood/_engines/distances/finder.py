@@ -18,14 +18,14 @@ from tanglewood._engines.distances.nearest import NOBODY, Nearest, sort_heaps
 from tanglewood._engines.distances.search import ALWAYS_TREE_AXES, HEAP_PENALTY, tree_if_quicker
 from tanglewood._engines.distances.tree_search import has_enough, nearest_in_tree, within_in_tree
 from tanglewood._runtime.arrays import (
-    Flags,
-    Floats,
-    Items,
+    Bools,
+    Float64s,
+    Int32s,
     Links,
+    arange,
     renumbered,
     select_links,
 )
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.weights import most_needed, summable
 from tanglewood._runtime.workers import Workers, spans
@@ -42,7 +42,7 @@ class Finder:
     """
 
     def __init__(
-        self, metric: Metric, items: Items, queries: Items | None, limit: float, workers: Workers
+        self, metric: Metric, items: Int32s, queries: Int32s | None, limit: float, workers: Workers
     ) -> None:
         self._metric, self._items, self._limit, self._workers = metric, items, limit, workers
         self._is_self, self.queries = queries is None, items if queries is None else queries
@@ -55,7 +55,7 @@ class Finder:
             metric.prepare_screen(self._pairing.size, limit, workers)
             warn_if_slow(metric, self._pairing.size, workers.threads)
 
-    def nearest(self, k: int, rank: Items) -> Nearest:
+    def nearest(self, k: int, rank: Int32s) -> Nearest:
         """Give the ranks of each query's `k` nearest, in order. `rank` has one for every row."""
         metric, tree, workers = self._metric, self._tree, self._workers
         k = max(min(k, self._items.size - self._is_self), 1)
@@ -75,7 +75,7 @@ class Finder:
         near.cost[near.rank == NOBODY] = np.inf
         return near
 
-    def core_costs(self, min_samples: int, weights: Floats | None = None) -> Floats:
+    def core_costs(self, min_samples: int, weights: Float64s | None = None) -> Float64s:
         """Give the cost within which each item has `min_samples`, by weight and with its own.
 
         `weights` has one, not negative, for each of the metric's rows. A cost past the limit may
@@ -96,7 +96,7 @@ class Finder:
         # Heaps of twice the usual number settle nearly all items. The rest are measured in full.
         usual = min_samples / own[items].mean()
         k = min(most_needed(own[items], min_samples) - 1, int(2 * usual) + 8)
-        costs, rows = self.nearest(k, singletons(metric.n_items))
+        costs, rows = self.nearest(k, arange(metric.n_items))
         reached = own[items, None] + np.cumsum(own[np.minimum(rows, metric.n_items)], axis=1)
         costs = np.column_stack((costs, np.full(items.size, np.inf)))
         core = costs[np.arange(items.size), (reached < min_samples).sum(axis=1)]
@@ -107,7 +107,7 @@ class Finder:
         )
         return core
 
-    def are_core(self, min_samples: int, weights: Floats | None = None) -> Flags:
+    def are_core(self, min_samples: int, weights: Float64s | None = None) -> Bools:
         """Tell which items have `min_samples` within the limit, as `core_costs` counts."""
         metric, tree = self._metric, self._tree
         if tree is None or not isinstance(metric, Coordinates):
@@ -128,13 +128,13 @@ class Finder:
         count -= sample.size * self._is_self
         return count * self.queries.size / max(sample.size, 1) / (1 + self._is_self)
 
-    def within(self, order: Items, n_links: float) -> Iterator[Links]:
+    def within(self, order: Int32s, n_links: float) -> Iterator[Links]:
         """Yield the links up to the limit, for one run after another of the queries in `order`.
 
         `a` is the query. Two items are linked once, from the one that comes first.
         """
         place = np.empty(self._metric.n_items, np.int32)
-        place[order] = singletons(order.size)
+        place[order] = arange(order.size)
         for run in spans(
             order.size, 1 + int(order.size * _LINKS_AT_ONCE / max(n_links, _LINKS_AT_ONCE))
         ):
@@ -152,7 +152,7 @@ class Finder:
                 is_turned = place[a] > place[b]
                 yield Links(np.where(is_turned, b, a), np.where(is_turned, a, b), level)
 
-    def _across(self, queries: Items, items: Items | None) -> Links:
+    def _across(self, queries: Int32s, items: Int32s | None) -> Links:
         metric, tree, workers = self._metric, self._tree, self._workers
         if tree is None or not isinstance(metric, Coordinates):
             return pairs_within(metric, Pairing(queries, items), self._limit, workers)

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from tanglewood._engines.distances.metric import Metric
-from tanglewood._runtime.arrays import Array, Floats, Items
+from tanglewood._runtime.arrays import Array, Float64s, Int32s
 from tanglewood._runtime.limits import ROUNDING_NOISE
 
 _LOPSIDED = ("jensenshannon", "js")  # the last digit depends on which row comes first
@@ -41,7 +41,7 @@ class ForeignMetric(Metric):
                 f"({', '.join(self.options)}): {str(error).partition(':')[0]}"
             ) from None
 
-    def block(self, rows: Items, columns: Items) -> Floats:
+    def block(self, rows: Int32s, columns: Int32s) -> Float64s:
         rank, other_rank = self._rank[rows], self._rank[columns]
         if callable(self._metric):
             costs = self._call(rows, columns)
@@ -61,14 +61,14 @@ class ForeignMetric(Metric):
             )
         return np.maximum(costs, 0.0)
 
-    def pairs(self, a: Items, b: Items) -> Floats:
+    def pairs(self, a: Int32s, b: Int32s) -> Float64s:
         if not callable(self._metric):
             return super().pairs(a, b)
         return np.array(
             [self.block(*ends)[0, 0] for ends in zip(a[:, None], b[:, None], strict=True)]
         )
 
-    def _call(self, rows: Items, columns: Items) -> Floats:
+    def _call(self, rows: Int32s, columns: Int32s) -> Float64s:
         """Give the function each pair in lexical order, whatever the order of the input."""
         a, b = (ends.ravel() for ends in np.meshgrid(rows, columns, indexing="ij"))
         swap = self._rank[a] > self._rank[b]

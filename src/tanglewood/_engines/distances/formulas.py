@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Array, Floats
+from tanglewood._runtime.arrays import Array, Float64s
 from tanglewood._runtime.kernels import inline
 from tanglewood._runtime.lanes import (
     WIDTH,
     Lanes,
     absolute,
-    greater,
+    broadcast,
     in_type_of,
-    lesser,
     load,
-    repeat,
+    maximum,
+    minimum,
+    reduce_sum,
     square_root,
-    total,
 )
 
 
@@ -46,7 +46,7 @@ class ScaledRows(NamedTuple):
 
     values: Array  # float32 or float64
     scale: float  # a power of two, applied on reading, that keeps costs within float64's range
-    squares: Floats  # each row's product with itself, for cosine; otherwise empty
+    squares: Float64s  # each row's product with itself, for cosine; otherwise empty
 
 
 @inline
@@ -61,27 +61,27 @@ def add_gap(formula: int, so_far: Lanes, gap: Lanes) -> Lanes:
     if formula == MANHATTAN:
         return so_far + absolute(gap)
     if formula == CHEBYSHEV:
-        return greater(so_far, absolute(gap))
+        return maximum(so_far, absolute(gap))
     return so_far + gap * gap
 
 
 @inline
 def add_axis(
-    formula: int, so_far: Lanes, x: Lanes, y: Lanes, periods: Floats | None, axis: int
+    formula: int, so_far: Lanes, x: Lanes, y: Lanes, periods: Float64s | None, axis: int
 ) -> Lanes:
     """Add the term of two coordinates. With `periods`, they lie in ``[0, period)``."""
     if formula == COSINE:
         return so_far + x * y
     gap = x - y
     if periods is not None:
-        gap = lesser(absolute(gap), periods[axis] - absolute(gap))
+        gap = minimum(absolute(gap), periods[axis] - absolute(gap))
     return add_gap(formula, so_far, gap)
 
 
 @inline
 def cosine_cost(product: Lanes, x_square: Lanes, y_square: Lanes) -> Lanes:
     """Finish the cosine distance. Equal rows give exactly 0, since sqrt(s * s) is s."""
-    return greater(1.0 - product / square_root(x_square * y_square), 0.0)
+    return maximum(1.0 - product / square_root(x_square * y_square), 0.0)
 
 
 @inline
@@ -91,7 +91,7 @@ def value_at(rows: ScaledRows, item: int, axis: int) -> float:
 
 
 @inline
-def exact_cost(formula: int, rows: ScaledRows, periods: Floats | None, a: int, b: int) -> float:
+def exact_cost(formula: int, rows: ScaledRows, periods: Float64s | None, a: int, b: int) -> float:
     """Measure one pair."""
     cost = 0.0
     for axis in range(rows.values.shape[1]):
@@ -105,12 +105,12 @@ def exact_cost(formula: int, rows: ScaledRows, periods: Floats | None, a: int, b
 def rough_cost(formula: int, rows: ScaledRows, a: int, b: int) -> float:
     """Give a cost that is at most a pair's own and near it, by quicker sums in the rows' type."""
     x, y, n_axes = rows.values[a], rows.values[b], rows.values.shape[1]
-    sums, rest = in_type_of(x, repeat(0.0)), 0.0
+    sums, rest = in_type_of(x, broadcast(0.0)), 0.0
     for first in range(0, n_axes - WIDTH + 1, WIDTH):
         sums = add_axis(formula, sums, load(x, first), load(y, first), None, 0)
     for axis in range(n_axes - n_axes % WIDTH, n_axes):
         rest = add_axis(formula, rest, np.float64(x[axis]), np.float64(y[axis]), None, 0)
-    rest, slack = rest + total(sums), (n_axes // WIDTH + 16) * 2.0**-23
+    rest, slack = rest + reduce_sum(sums), (n_axes // WIDTH + 16) * 2.0**-23
     if not 1e-25 < abs(rest) < np.inf:  # float32 may have run out of range
         return 0.0
     if formula == COSINE:

@@ -12,20 +12,20 @@ from tanglewood._engines.distances.formulas import (
     add_gap,
     cosine_cost,
 )
-from tanglewood._runtime.arrays import Array, Floats, Items, Ranks
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Ranks
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import (
     WIDTH,
     Lanes,
-    greater,
-    greatest,
+    broadcast,
     in_type_of,
-    least,
-    lesser,
     load,
     lowest_bit,
+    maximum,
+    minimum,
     popcount,
-    repeat,
+    reduce_max,
+    reduce_min,
     to_bits,
     to_mask,
     where,
@@ -47,15 +47,15 @@ class KdTree(NamedTuple):
     # One row per axis, padded by `WIDTH`. For cosine these axes hold unit vectors, and further
     # rows hold what the formula reads: the coordinates, then their squares.
     columns: Array  # float64, except in a rounded copy
-    rank: Items  # of each point
-    nodes: Items
+    rank: Int32s  # of each point
+    nodes: Int32s
     boxes: Array  # (node, axis, low or high)
-    leaves: Items
+    leaves: Int32s
     is_rooted: bool
     depth: int = 0
 
 
-def build_tree(metric: Coordinates, items: Items, rank: Ranks, workers: Workers) -> KdTree:
+def build_tree(metric: Coordinates, items: Int32s, rank: Ranks, workers: Workers) -> KdTree:
     """Build the tree of some items, which are in rising order."""
     taken = slice(None) if items.size == metric.n_items else items
     values, n_axes = metric.rows.values[taken], metric.n_axes
@@ -101,7 +101,7 @@ def build_tree(metric: Coordinates, items: Items, rank: Ranks, workers: Workers)
     return tree._replace(depth=depth)
 
 
-def with_ranks(tree: KdTree, rank: Items) -> KdTree:
+def with_ranks(tree: KdTree, rank: Int32s) -> KdTree:
     """Give the points other ranks."""
     tree = tree._replace(rank=rank, nodes=tree.nodes.copy())
     _fit_leaves(tree, tree.leaves)
@@ -110,7 +110,7 @@ def with_ranks(tree: KdTree, rank: Items) -> KdTree:
 
 
 @kernel
-def _transpose(values: Array, scale: float, start: int, stop: int, columns: Floats) -> None:
+def _transpose(values: Array, scale: float, start: int, stop: int, columns: Float64s) -> None:
     for point in range(start, stop):
         for axis in range(values.shape[1]):
             columns[axis, point] = values[point, axis] * scale
@@ -124,7 +124,7 @@ def lanes_before(start: int, stop: int) -> int:
 
 @kernel
 def _split_pieces(
-    columns: Floats, n_axes: int, item: Items, middles: Items, pending: Array, once: bool
+    columns: Float64s, n_axes: int, item: Int32s, middles: Int32s, pending: Array, once: bool
 ) -> None:
     """Halve the piece ``pending[0]``, once or down to leaves, and note where.
 
@@ -150,7 +150,7 @@ def _split_pieces(
 
 
 @inline
-def _choose_cut(columns: Floats, n_axes: int, start: int, stop: int) -> tuple[int, float]:
+def _choose_cut(columns: Float64s, n_axes: int, start: int, stop: int) -> tuple[int, float]:
     """Cut a sample's widest axis at its mean. The axis is -1 if all the points are equal."""
     stride = (stop - start) // _SAMPLE_SIZE
     while True:
@@ -160,7 +160,7 @@ def _choose_cut(columns: Floats, n_axes: int, start: int, stop: int) -> tuple[in
             total, count, point = 0.0, 0, start
             while point < stop:
                 x = columns[axis, point]
-                low, high, total, count = lesser(low, x), greater(high, x), total + x, count + 1
+                low, high, total, count = minimum(low, x), maximum(high, x), total + x, count + 1
                 point += stride
             if high - low > widest:
                 widest, chosen, mean = high - low, axis, total / count
@@ -171,7 +171,9 @@ def _choose_cut(columns: Floats, n_axes: int, start: int, stop: int) -> tuple[in
 
 
 @inline
-def _partition(columns: Floats, item: Items, start: int, stop: int, axis: int, cut: float) -> int:
+def _partition(
+    columns: Float64s, item: Int32s, start: int, stop: int, axis: int, cut: float
+) -> int:
     """Move the points below the cut to the front, and return where the others begin."""
     values, middle = columns[axis], start
     for first in range(start, stop, WIDTH):
@@ -192,14 +194,16 @@ def _partition(columns: Floats, item: Items, start: int, stop: int, axis: int, c
 
 
 @inline
-def _swap(columns: Floats, item: Items, a: int, b: int) -> None:
+def _swap(columns: Float64s, item: Int32s, a: int, b: int) -> None:
     item[a], item[b] = item[b], item[a]
     for row in range(len(columns)):
         columns[row, a], columns[row, b] = columns[row, b], columns[row, a]
 
 
 @inline
-def _fill_lanes(columns: Floats, item: Items, start: int, middle: int, stop: int, axis: int) -> int:
+def _fill_lanes(
+    columns: Float64s, item: Int32s, start: int, middle: int, stop: int, axis: int
+) -> int:
     """In a small piece, move the cut past a few points if that saves a leaf."""
     spare_left, spare_right = (start - middle) % WIDTH, (middle - stop) % WIDTH
     if stop - start > _SMALL_PIECE or spare_left + spare_right < WIDTH:
@@ -212,14 +216,14 @@ def _fill_lanes(columns: Floats, item: Items, start: int, middle: int, stop: int
         nearest, nearest_value = first, np.inf
         for point in range(first, last):
             nearest = point if sign * values[point] < nearest_value else nearest
-            nearest_value = lesser(sign * values[point], nearest_value)
+            nearest_value = minimum(sign * values[point], nearest_value)
         _swap(columns, item, nearest, middle - is_leftward)
         middle += -1 if is_leftward else 1
     return middle
 
 
 @kernel
-def _link_nodes(tree: KdTree, middles: Items) -> int:
+def _link_nodes(tree: KdTree, middles: Int32s) -> int:
     """Number the nodes depth first, list the leaves, and return the tree's depth."""
     nodes = tree.nodes
     nodes[0, START], nodes[0, STOP], nodes[0, ABOVE] = 0, tree.rank.size, 0
@@ -245,7 +249,7 @@ def _link_nodes(tree: KdTree, middles: Items) -> int:
 
 
 @kernel
-def _fit_leaves(tree: KdTree, leaves: Items) -> None:
+def _fit_leaves(tree: KdTree, leaves: Int32s) -> None:
     for leaf in leaves:
         start = tree.nodes[leaf, START]
         inside, lowest = to_mask(lanes_before(start, tree.nodes[leaf, STOP])), tree.rank[start]
@@ -254,7 +258,7 @@ def _fit_leaves(tree: KdTree, leaves: Items) -> None:
         tree.nodes[leaf, LEAST] = lowest
         for axis in range(tree.boxes.shape[1]):
             x = where(inside, load(tree.columns[axis], start), tree.columns[axis, start])
-            tree.boxes[leaf, axis, 0], tree.boxes[leaf, axis, 1] = least(x), greatest(x)
+            tree.boxes[leaf, axis, 0], tree.boxes[leaf, axis, 1] = reduce_min(x), reduce_max(x)
 
 
 @kernel
@@ -267,8 +271,8 @@ def _fit_branches(tree: KdTree) -> None:
         tree.nodes[node, AXIS] = 0
         tree.nodes[node, LEAST] = min(tree.nodes[left, LEAST], tree.nodes[left + 1, LEAST])
         for axis in range(boxes.shape[1]):
-            boxes[node, axis, 0] = lesser(boxes[left, axis, 0], boxes[left + 1, axis, 0])
-            boxes[node, axis, 1] = greater(boxes[left, axis, 1], boxes[left + 1, axis, 1])
+            boxes[node, axis, 0] = minimum(boxes[left, axis, 0], boxes[left + 1, axis, 0])
+            boxes[node, axis, 1] = maximum(boxes[left, axis, 1], boxes[left + 1, axis, 1])
             gap = boxes[left + 1, axis, 0] - boxes[left, axis, 1]
             if gap > widest_gap and boxes[node, axis, 0] < boxes[node, axis, 1]:
                 widest_gap, tree.nodes[node, AXIS] = gap, axis
@@ -299,36 +303,36 @@ def _add_interval_gap(
     total: Lanes,
     own: tuple[Lanes, Lanes],
     other: tuple[float, float],
-    periods: Floats | None,
+    periods: Float64s | None,
     axis: int,
 ) -> Lanes:
-    gap = greater(greater(other[0] - own[1], own[0] - other[1]), 0.0)
+    gap = maximum(maximum(other[0] - own[1], own[0] - other[1]), 0.0)
     if periods is not None:
-        gap = lesser(gap, periods[axis] - greater(other[1] - own[0], own[1] - other[0]))
+        gap = minimum(gap, periods[axis] - maximum(other[1] - own[0], own[1] - other[0]))
     return add_gap(formula, total, gap)
 
 
 @inline
 def _finish_bound(formula: int, total: Lanes, n_axes: int) -> Lanes:
-    return greater(total * 0.5 - COSINE_SLACK * n_axes, 0.0) if formula == COSINE else total
+    return maximum(total * 0.5 - COSINE_SLACK * n_axes, 0.0) if formula == COSINE else total
 
 
 @inline
-def box_costs(formula: int, tree: KdTree, periods: Floats | None, first: int, node: int) -> Lanes:
+def box_costs(formula: int, tree: KdTree, periods: Float64s | None, first: int, node: int) -> Lanes:
     """Bound the costs from the 16 points from `first` on to any point of a node."""
-    total, n_axes = in_type_of(tree.columns, repeat(0.0)), tree.boxes.shape[1]
+    total, n_axes = in_type_of(tree.columns, broadcast(0.0)), tree.boxes.shape[1]
     for axis in range(n_axes):
         x = load(tree.columns[axis], first)
         side = tree.boxes[node, axis, 0], tree.boxes[node, axis, 1]
         if periods is None:
-            total = add_gap(formula, total, x - lesser(greater(x, side[0]), side[1]))
+            total = add_gap(formula, total, x - minimum(maximum(x, side[0]), side[1]))
         else:
             total = _add_interval_gap(formula, total, (x, x), side, periods, axis)
     return _finish_bound(formula, total, n_axes)
 
 
 @inline
-def box_gap(formula: int, tree: KdTree, periods: Floats | None, leaf: int, node: int) -> float:
+def box_gap(formula: int, tree: KdTree, periods: Float64s | None, leaf: int, node: int) -> float:
     """Bound the cost between any points of two nodes."""
     total, n_axes = 0.0, tree.boxes.shape[1]
     for axis in range(n_axes):
@@ -340,7 +344,7 @@ def box_gap(formula: int, tree: KdTree, periods: Floats | None, leaf: int, node:
 
 @inline
 def point_gap(
-    formula: int, tree: KdTree, periods: Floats | None, point: int, node: int, source: Array
+    formula: int, tree: KdTree, periods: Float64s | None, point: int, node: int, source: Array
 ) -> float:
     """Bound the cost from one point of the columns `source` to any point of a node."""
     total, n_axes = 0.0, tree.boxes.shape[1]
@@ -352,10 +356,10 @@ def point_gap(
 
 @inline
 def point_costs(
-    formula: int, tree: KdTree, periods: Floats | None, first: int, point: int, source: Array
+    formula: int, tree: KdTree, periods: Float64s | None, first: int, point: int, source: Array
 ) -> Lanes:
     """Give the costs from the 16 points from `first` on to one point of `source`."""
-    total, n_axes = in_type_of(tree.columns, repeat(0.0)), tree.boxes.shape[1]
+    total, n_axes = in_type_of(tree.columns, broadcast(0.0)), tree.boxes.shape[1]
     for axis in range(n_axes):
         row = axis + n_axes if formula == COSINE else axis
         x = load(tree.columns[row], first)
@@ -366,7 +370,7 @@ def point_costs(
 
 
 @inline
-def pair_cost(formula: int, tree: KdTree, periods: Floats | None, a: int, b: int) -> float:
+def pair_cost(formula: int, tree: KdTree, periods: Float64s | None, a: int, b: int) -> float:
     """Give the cost between two points."""
     total, n_axes = 0.0, tree.boxes.shape[1]
     for axis in range(n_axes):

@@ -9,15 +9,15 @@ import numpy as np
 from tanglewood._engines.distances.formulas import JUST_ABOVE, snapped
 from tanglewood._engines.distances.nearest import with_bulk
 from tanglewood._engines.forest.sieve import Sieve, improves, may_beat
-from tanglewood._runtime.arrays import Array, Floats, Items, Links, copy_first, empty_links
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Links, copy_first, empty_links
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import (
     WIDTH,
     Lanes,
-    greater,
-    lesser,
     load,
     lowest_bit,
+    maximum,
+    minimum,
     store,
     to_bits,
 )
@@ -35,10 +35,10 @@ class Tile(NamedTuple):
     of its ends' `RANK` must be at most that bar's `BAR_RANK`. Its cost is raised to their `CORE`.
     """
 
-    rows: Items
-    columns: Items
-    of_row: Floats  # (field, row)
-    of_column: Floats  # padded to whole lanes, with bars of -inf
+    rows: Int32s
+    columns: Int32s
+    of_row: Float64s  # (field, row)
+    of_column: Float64s  # padded to whole lanes, with bars of -inf
     diagonal: int  # a pair counts only if ``column > row + diagonal``, so that it comes once
     is_rooted: bool
     sieve: Sieve | None  # the last word, where a forest is sought
@@ -64,16 +64,16 @@ class Metric:
     is_zero_apart = True  # whether every row is at 0 from itself; if not, some are at infinity
     contents: Array | None = None  # a row for each item, such that equal rows have equal costs
 
-    def block(self, rows: Items, columns: Items) -> Floats:
+    def block(self, rows: Int32s, columns: Int32s) -> Float64s:
         """Give the cost of each row with each column. Further columns, if any, are padding."""
         raise NotImplementedError
 
-    def pairs(self, a: Items, b: Items) -> Floats:
+    def pairs(self, a: Int32s, b: Int32s) -> Float64s:
         """Give the cost of each pair."""
         parts = [self.block(a[part], b[part]).diagonal() for part in spans(a.size, WIDTH)]
         return np.concatenate([np.empty(0), *parts])
 
-    def to_levels(self, costs: Floats) -> Floats:
+    def to_levels(self, costs: Float64s) -> Float64s:
         """Turn costs into the metric's own values, by a function that never falls."""
         return costs
 
@@ -107,7 +107,7 @@ def confirmed(tile: Tile, pairs: Links) -> Links:
 @inline
 def _with_cores(is_ward: bool | None, cost: Lanes, one: Lanes, other: float) -> Lanes:
     if is_ward is None:
-        return greater(cost, greater(one, other))
+        return maximum(cost, maximum(one, other))
     return with_bulk(is_ward, cost, one + other)
 
 
@@ -122,7 +122,7 @@ def without_bulk(is_ward: bool | None, bar: Lanes, one: Lanes, other: float) -> 
 @inline
 def bars_at(tile: Tile, row: int, first: int) -> Lanes:
     """Give the highest costs that could matter, for one row and the 16 columns from `first` on."""
-    bars = greater(load(tile.of_column, first), tile.of_row[BAR, row])
+    bars = maximum(load(tile.of_column, first), tile.of_row[BAR, row])
     bars = without_bulk(
         tile.is_ward, bars, load(tile.of_column[CORE], first), tile.of_row[CORE, row]
     )
@@ -133,7 +133,10 @@ def bars_at(tile: Tile, row: int, first: int) -> Lanes:
 def _beat_a_bar(tile: Tile, row: int, first: int, costs: Lanes) -> int:
     own, theirs = tile.of_row, tile.of_column
     costs = _with_cores(tile.is_ward, costs, load(theirs[CORE], first), own[CORE, row])
-    costs, lower = snapped(tile.is_rooted, costs), lesser(load(theirs[RANK], first), own[RANK, row])
+    costs, lower = (
+        snapped(tile.is_rooted, costs),
+        minimum(load(theirs[RANK], first), own[RANK, row]),
+    )
     hits = may_beat(costs, lower, load(theirs[BAR], first), load(theirs[BAR_RANK], first))
     return hits | may_beat(costs, lower, own[BAR, row], own[BAR_RANK, row])
 
@@ -153,7 +156,7 @@ def matters(tile: Tile, sieve: Sieve | None, row: int, column: int, cost: float)
         return False
     if sieve is not None:
         return improves(sieve, tile.rows[row], tile.columns[column], cost)
-    if cost < greater(own[BAR, row], theirs[BAR, column]):
+    if cost < maximum(own[BAR, row], theirs[BAR, column]):
         return True
     return (cost == own[BAR, row] and theirs[RANK, column] <= own[BAR_RANK, row]) or (
         cost == theirs[BAR, column] and own[RANK, row] <= theirs[BAR_RANK, column]
@@ -187,7 +190,7 @@ def room_for(tile: Tile) -> Links:
 
 
 @kernel
-def _scan(tile: Tile, costs: Floats, found: Links) -> int:
+def _scan(tile: Tile, costs: Float64s, found: Links) -> int:
     count = 0
     for row in range(tile.rows.size):
         for first in range(0, tile.columns.size, WIDTH):

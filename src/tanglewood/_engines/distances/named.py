@@ -13,7 +13,7 @@ from tanglewood._engines.distances.foreign import ForeignMetric
 from tanglewood._engines.distances.formulas import Formula
 from tanglewood._engines.distances.metric import Metric
 from tanglewood._engines.distances.sparse_rows import Compressed, SparseRows
-from tanglewood._runtime.arrays import Array, Floats, Links, Ranks
+from tanglewood._runtime.arrays import Array, Float64s, Links, Ranks
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sorting import sort_links
 from tanglewood._runtime.workers import Workers
@@ -82,7 +82,7 @@ def make_metric(
     metric: str | Callable[..., float],
     workers: Workers,
     *,
-    box: Floats | None = None,
+    box: Float64s | None = None,
     options: dict[str, Any] | None = None,
     largest: float = 1.0,
     row_name: Callable[[int], str] = "row {}".format,
@@ -113,7 +113,7 @@ def make_metric(
     return _sphere(rows.astype(np.float64, copy=False), metric, row_name, workers)
 
 
-def _norm(rows: Array, name: str, box: Floats | None, largest: float, workers: Workers) -> Metric:
+def _norm(rows: Array, name: str, box: Float64s | None, largest: float, workers: Workers) -> Metric:
     if box is not None:
         rows, largest = np.mod(rows, box), box.max()
         rows[rows == box] = 0  # where a tiny negative value has rounded up
@@ -135,13 +135,13 @@ def _exponent(largest: float) -> int:
     return min(_TOP_EXPONENT - math.frexp(largest)[1], 1000)
 
 
-def _unscale(name: str, exponent: int, costs: Floats) -> Floats:
+def _unscale(name: str, exponent: int, costs: Float64s) -> Float64s:
     with np.errstate(over="ignore", under="ignore"):  # `checked_forest` reports either
         levels = (np.sqrt(costs) if name == "euclidean" else costs) * 2.0**-exponent
         return levels * 2.0**-exponent if name == "sqeuclidean" else levels
 
 
-def _scale_down(values: Floats, largest: Floats) -> Floats:
+def _scale_down(values: Float64s, largest: Float64s) -> Float64s:
     """Bring each row's largest value near 1 by a power of two, which changes no angle."""
     return np.ldexp(values, -np.frexp(largest)[1])
 
@@ -185,7 +185,7 @@ def _sparse(rows: Compressed, name: Any, largest: float, row_name: Callable[[int
     return SparseRows(rows._replace(values=_scale_down(rows.values, of_row)), Formula.COSINE)
 
 
-def _sphere(rows: Floats, name: str, row_name: Callable[[int], str], workers: Workers) -> Metric:
+def _sphere(rows: Float64s, name: str, row_name: Callable[[int], str], workers: Workers) -> Metric:
     """Measure the chord between unit vectors, and turn it into the arc."""
     if rows.shape[1] != 2:
         raise ValueError(f"{name} needs two columns, latitude then longitude; got {rows.shape[1]}")
@@ -209,7 +209,7 @@ def _sphere(rows: Floats, name: str, row_name: Callable[[int], str], workers: Wo
     return chords
 
 
-def _arc(radius: float, squared_chord: Floats) -> Floats:
+def _arc(radius: float, squared_chord: Float64s) -> Float64s:
     return 2 * radius * np.arcsin(np.minimum(np.sqrt(squared_chord) / 2, 1.0))
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Floats, Items
+from tanglewood._runtime.arrays import Float64s, Int32s
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import Lanes
 from tanglewood._runtime.limits import require_memory
@@ -15,15 +15,15 @@ NOBODY = np.iinfo(np.int32).max
 class Nearest(NamedTuple):
     """Each item's nearest so far, as a heap with the farthest first. Ties go to the lower rank."""
 
-    cost: Floats
-    rank: Items  # `NOBODY` in a place that is not filled
+    cost: Float64s
+    rank: Int32s  # `NOBODY` in a place that is not filled
 
 
 class Bulk(NamedTuple):
     """What makes the cost between two centroids into a mean, or Ward's, between their clusters."""
 
     is_ward: bool
-    of_item: Floats  # for Ward's method -1 / (2 size); else the mean square about the centroid
+    of_item: Float64s  # for Ward's method -1 / (2 size); else the mean square about the centroid
 
 
 def no_neighbours(n_items: int, k: int, limit: float) -> Nearest:
@@ -44,7 +44,7 @@ def _is_farther(cost: float, rank: int, other_cost: float, other_rank: int) -> b
 
 
 @inline
-def push(costs: Floats, ranks: Items, cost: float, rank: int) -> None:
+def push(costs: Float64s, ranks: Int32s, cost: float, rank: int) -> None:
     """Let a neighbour replace the farthest in one heap of `Nearest`, if it is nearer."""
     if not _is_farther(costs[0], ranks[0], cost, rank):
         return

@@ -28,20 +28,20 @@ from tanglewood._engines.distances.kdtree import (
     sibling,
 )
 from tanglewood._engines.distances.rounded_tree import Rounding, cost_range, rounded_tree
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import (
     WIDTH,
     Lanes,
     bit_length,
-    greater,
-    greatest,
+    broadcast,
     in_type_of,
-    lesser,
     load,
     lowest_bit,
+    maximum,
+    minimum,
     popcount,
-    repeat,
+    reduce_max,
     store,
     to_bits,
     to_floats,
@@ -60,16 +60,16 @@ _EACH_BY_ITSELF = 1.5  # what it costs one lane to scan a leaf, in points put to
 class Neighbours(NamedTuple):
     """A link's weight is its cost, raised to the core costs of its ends if there are any."""
 
-    lists: Items  # (point, place), lightest link first
-    floor: Floats  # no unlisted link of the point is lighter; padded
-    core: Floats  # padded, or empty
+    lists: Int32s  # (point, place), lightest link first
+    floor: Float64s  # no unlisted link of the point is lighter; padded
+    core: Float64s  # padded, or empty
 
 
 class _ListingRoom(NamedTuple):
-    keys: Floats  # (place, lane)
-    key_bits: Counts  # the same memory
-    stack: Items
-    sorting: Floats
+    keys: Float64s  # (place, lane)
+    key_bits: Int64s  # the same memory
+    stack: Int32s
+    sorting: Float64s
     costs: Array
 
 
@@ -77,7 +77,7 @@ def find_neighbours(
     metric: Coordinates,
     tree: KdTree,
     n_others: int,
-    core: Floats | None,
+    core: Float64s | None,
     workers: Workers,
     leaves_per_task: int,
 ) -> Neighbours:
@@ -128,7 +128,7 @@ def _list_size(metric: Coordinates) -> int:
     return 7 if metric.n_axes <= 2 else 5
 
 
-def _sorting_room(size: int) -> Floats:
+def _sorting_room(size: int) -> Float64s:
     """Allocate one list's weights, ranks and points. The padding beats nothing."""
     return np.full((3, size + WIDTH), np.inf)
 
@@ -148,10 +148,10 @@ def _scratch(tree: KdTree, size: int) -> _ListingRoom:
 def _list_leaves(
     formula: int,
     tree: KdTree,
-    periods: Floats | None,
+    periods: Float64s | None,
     walked: KdTree,
     rounding: Rounding | None,
-    leaves: Items,
+    leaves: Int32s,
     n_others: int,
     found: Neighbours,
     scratch: _ListingRoom,
@@ -186,12 +186,17 @@ def _list_leaves(
 
 @inline
 def _walk(
-    formula: int, tree: KdTree, periods: Floats | None, leaf: int, tags: int, scratch: _ListingRoom
+    formula: int,
+    tree: KdTree,
+    periods: Float64s | None,
+    leaf: int,
+    tags: int,
+    scratch: _ListingRoom,
 ) -> int:
     """Fill the keys of one leaf's points. With no `tags` bits, the keys are exact costs."""
     keys, stack, nodes = scratch.keys, scratch.stack, tree.nodes
     start = nodes[leaf, START]
-    blank = where(to_mask(lanes_before(start, nodes[leaf, STOP])), repeat(np.inf), 0.0)
+    blank = where(to_mask(lanes_before(start, nodes[leaf, STOP])), broadcast(np.inf), 0.0)
     for place in range(len(keys)):
         store(keys, place * WIDTH, blank)
     worst = _worst(tree, keys, tags)
@@ -233,7 +238,7 @@ def _walk(
                     cost, closer = np.float64(scratch.costs[other]), closer & (closer - 1)
                     _insert(keys, lane, with_low_bits(cost, ~tags, (first + other) & tags))
             worst = _worst(tree, keys, tags)
-        reach = greatest(worst)
+        reach = reduce_max(worst)
         while climbed and not depth:
             stack[0] = sibling(climbed)
             depth = int(box_gap(formula, tree, periods, leaf, stack[0]) < reach)
@@ -242,27 +247,27 @@ def _walk(
 
 
 @inline
-def _worst(tree: KdTree, keys: Floats, tags: int) -> Lanes:
+def _worst(tree: KdTree, keys: Float64s, tags: int) -> Lanes:
     """Give the costs that end the lists."""
     return in_type_of(tree.columns, with_low_bits(load(keys, keys.size - WIDTH), ~tags, 0))
 
 
 @inline
-def _insert_in_all(keys: Floats, costs: Lanes, other: int, tags: int) -> None:
+def _insert_in_all(keys: Float64s, costs: Lanes, other: int, tags: int) -> None:
     """Put one point into every lane's list."""
-    key = moved = lesser(with_low_bits(costs, ~tags, other & tags), np.inf)  # not NaN
+    key = moved = minimum(with_low_bits(costs, ~tags, other & tags), np.inf)  # not NaN
     for place in range(len(keys)):
         held = load(keys, place * WIDTH)
-        store(keys, place * WIDTH, lesser(moved, held))
-        moved = greater(key, held)
+        store(keys, place * WIDTH, minimum(moved, held))
+        moved = maximum(key, held)
 
 
 @inline
-def _insert(keys: Floats, lane: int, key: float) -> None:
+def _insert(keys: Float64s, lane: int, key: float) -> None:
     moved = key
     for place in range(len(keys)):
         held = keys[place, lane]
-        keys[place, lane], moved = lesser(moved, held), greater(key, held)
+        keys[place, lane], moved = minimum(moved, held), maximum(key, held)
 
 
 @inline
@@ -277,7 +282,7 @@ def _store_lists(
 ) -> int:
     """Unpack the keys, and return the lanes in which two of them may be out of order."""
     size, close_calls = found.lists.shape[1], 0
-    low = before = repeat(-1.0)
+    low = before = broadcast(-1.0)
     for place in range(size):
         cost = with_low_bits(load(scratch.keys, place * WIDTH), ~tags, 0)
         low, high = cost_range(formula, rounding, cost)
@@ -296,18 +301,18 @@ def _store_lists(
 def _sort_list(
     formula: int,
     tree: KdTree,
-    periods: Floats | None,
+    periods: Float64s | None,
     point: int,
     found: Neighbours,
     by_core: bool,
-    room: Floats,
+    room: Float64s,
 ) -> None:
     """Put each neighbour after all those that beat it: counting has no branch to miss."""
     own, (weights, ranks, others) = found.lists[point], (room[0], room[1], room[2])
     for place, other in enumerate(own):
         weight = pair_cost(formula, tree, periods, point, other)
         if by_core:
-            weight = greater(weight, greater(found.core[point], found.core[other]))
+            weight = maximum(weight, maximum(found.core[point], found.core[other]))
         weights[place] = snapped(tree.is_rooted, weight)
         ranks[place], others[place] = tree.rank[other], other
     for place in range(own.size):
@@ -325,12 +330,12 @@ def _sort_list(
 def _sort_lists(
     formula: int,
     tree: KdTree,
-    periods: Floats | None,
+    periods: Float64s | None,
     start: int,
     stop: int,
     found: Neighbours,
-    room: Floats,
+    room: Float64s,
 ) -> None:
     for point in range(start, stop):
         _sort_list(formula, tree, periods, point, found, True, room)
-        found.floor[point] = greater(found.floor[point], found.core[point])
+        found.floor[point] = maximum(found.floor[point], found.core[point])

@@ -26,18 +26,18 @@ from tanglewood._engines.distances.kdtree import (
     sibling,
 )
 from tanglewood._engines.distances.neighbours import Neighbours
-from tanglewood._runtime.arrays import Counts, Floats, Items, Links, copy_first, empty_links
+from tanglewood._runtime.arrays import Float64s, Int32s, Int64s, Links, copy_first, empty_links
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import (
     WIDTH,
     Lanes,
-    greater,
-    greatest,
-    least,
-    lesser,
+    broadcast,
     load,
     lowest_bit,
-    repeat,
+    maximum,
+    minimum,
+    reduce_max,
+    reduce_min,
     store,
     to_bits,
     to_mask,
@@ -55,31 +55,31 @@ _GROUP_SIZE = 8 * WIDTH
 class Components(NamedTuple):
     """The components of one round, named by their first points."""
 
-    of_point: Items  # padded
-    of_node: Items
-    lightest: Floats  # the weight of each component's best link so far
-    ends: Counts  # that link, as two points of 32 bits each
-    rank: Items  # of each point; padded
-    floor_rank: Items  # the rank that goes with each point's floor; padded
+    of_point: Int32s  # padded
+    of_node: Int32s
+    lightest: Float64s  # the weight of each component's best link so far
+    ends: Int64s  # that link, as two points of 32 bits each
+    rank: Int32s  # of each point; padded
+    floor_rank: Int32s  # the rank that goes with each point's floor; padded
 
 
 class _SearchRoom(NamedTuple):
-    stack: Items
-    lanes: Floats
-    ranks: Items  # two rows of lanes
-    slot_component: Items  # a small cache of the best that this task has found for a component
-    slot_bound: Floats
-    slot_ends: Counts
+    stack: Int32s
+    lanes: Float64s
+    ranks: Int32s  # two rows of lanes
+    slot_component: Int32s  # a small cache of the best that this task has found for a component
+    slot_bound: Float64s
+    slot_ends: Int64s
     found: Links
 
 
 def lighter_links(
     formula: int,
     tree: KdTree,
-    periods: Floats | None,
+    periods: Float64s | None,
     near: Neighbours,
     parts: Components,
-    leaves: Items,
+    leaves: Int32s,
 ) -> Links:
     """Search from some consecutive leaves. Each link starts in the component that it improves."""
     scratch = _SearchRoom(
@@ -110,7 +110,7 @@ def ranked_ends(parts: Components, ends: int) -> int:
 @inline
 def _cutoffs(rank: Lanes, low: Lanes, high: Lanes) -> Lanes:
     """Give the rank that each point's other end must be below, to come before a link."""
-    above_low = where(rank < high, repeat(np.int32(1)), 0) + low
+    above_low = where(rank < high, broadcast(np.int32(1)), 0) + low
     return where(rank < low, _ANY_RANK, where(rank != low, above_low, high))
 
 
@@ -139,10 +139,10 @@ def _lighter(tree: KdTree, weights: Lanes, rank: Lanes, bound: Lanes, cutoff: La
 def _search(
     formula: int,
     tree: KdTree,
-    periods: Floats | None,
+    periods: Float64s | None,
     near: Neighbours,
     parts: Components,
-    leaves: Items,
+    leaves: Int32s,
     scratch: _SearchRoom,
 ) -> int:
     nodes, count, tried_up_to = tree.nodes, 0, 0
@@ -155,7 +155,7 @@ def _search(
                 scratch.lanes[lane] = _bound(parts, scratch, component)
             bound = load(scratch.lanes, 0)
         else:
-            bound = repeat(_bound(parts, scratch, own))
+            bound = broadcast(_bound(parts, scratch, own))
         floor = load(near.floor, start)
         active = to_bits(floor <= bound * JUST_ABOVE) & lanes_before(start, stop)
         if not active:
@@ -169,12 +169,12 @@ def _search(
                 group = nodes[group, ABOVE]
             tried_up_to = nodes[group, STOP]
             if _size(tree, group) >= _GROUP_SIZE:
-                reach = least(bound) * JUST_ABOVE
+                reach = reduce_min(bound) * JUST_ABOVE
                 gap = _clearance(formula, tree, periods, parts, group, reach, scratch.stack)
                 if gap:
                     for point in range(start, min(tried_up_to, last)):
                         parts.floor_rank[point] *= gap <= near.floor[point]
-                        near.floor[point] = greater(near.floor[point], gap)
+                        near.floor[point] = maximum(near.floor[point], gap)
                     continue
         if active:
             setting = (near, parts, scratch)
@@ -193,11 +193,11 @@ def _size(tree: KdTree, node: int) -> int:
 def _clearance(
     formula: int,
     tree: KdTree,
-    periods: Floats | None,
+    periods: Float64s | None,
     parts: Components,
     group: int,
     bound: float,
-    stack: Items,
+    stack: Int32s,
 ) -> float:
     """Give a cost above `bound` that keeps other components from a node, or else 0."""
     clear, climbed = np.inf, group
@@ -210,7 +210,7 @@ def _clearance(
                 continue
             gap = box_gap(formula, tree, periods, group, node)
             if gap > bound:
-                clear = lesser(clear, gap)
+                clear = minimum(clear, gap)
             elif tree.nodes[node, LEFT] == NO_CHILD:
                 return 0.0
             else:
@@ -226,7 +226,7 @@ def _clearance(
 def _search_leaf(
     formula: int,
     tree: KdTree,
-    periods: Floats | None,
+    periods: Float64s | None,
     setting: tuple[Neighbours, Components, _SearchRoom],
     leaf: int,
     active: int,
@@ -239,7 +239,7 @@ def _search_leaf(
     start, own, first_found = nodes[leaf, START], parts.of_node[leaf], count
     bound, cutoff = where(to_mask(active), to_beat[0], -1.0), to_beat[1]
     floor, rank = load(near.floor, start), load(parts.rank, start)
-    mine, lowest, beyond = load(component, start), repeat(np.inf), np.inf
+    mine, lowest, beyond = load(component, start), broadcast(np.inf), np.inf
     stack[0], depth, climbed = leaf, 1, leaf
     while depth:
         while depth:
@@ -248,7 +248,7 @@ def _search_leaf(
             foreign = to_bits(mine != parts.of_node[node]) & active
             if not foreign:
                 continue
-            costs = greater(box_costs(formula, tree, periods, start, node), floor)
+            costs = maximum(box_costs(formula, tree, periods, start, node), floor)
             within = _lighter(tree, costs, nodes[node, LEAST], bound, cutoff) & foreign
             if within and nodes[node, LEFT] != NO_CHILD:
                 stack[depth + 1], stack[depth] = children_by_nearness(
@@ -256,38 +256,41 @@ def _search_leaf(
                 )
                 depth += 2
                 continue
-            lowest = where(to_mask(foreign & ~within), lesser(lowest, costs), lowest)
+            lowest = where(to_mask(foreign & ~within), minimum(lowest, costs), lowest)
             first, present = nodes[node, START], lanes_before(nodes[node, START], nodes[node, STOP])
             while within:  # one of our points against all of that leaf's
                 lane = lowest_bit(within)
                 point, within = start + lane, within & (within - 1)
                 weights = point_costs(formula, tree, periods, first, point, tree.columns)
                 if near.core.size:
-                    weights = greater(weights, greater(load(near.core, first), near.core[point]))
+                    weights = maximum(weights, maximum(load(near.core, first), near.core[point]))
                 others = to_bits(load(component, first) != component[point]) & present
                 weights = where(to_mask(others), weights, np.inf)
-                weight = least(weights)
-                lowest = where(to_mask(1 << lane), lesser(lowest, weight), lowest)
+                weight = reduce_min(weights)
+                lowest = where(to_mask(1 << lane), minimum(lowest, weight), lowest)
                 if not to_bits(weight <= bound * JUST_ABOVE) >> lane & 1:
                     continue
                 weight, ranks = snapped(tree.is_rooted, weight), load(parts.rank, first)
                 ranks = where(snapped(tree.is_rooted, weights) <= weight, ranks, _ANY_RANK)
-                other = first + lowest_bit(to_bits(ranks <= least(ranks)))
-                if _lighter(tree, repeat(weight), parts.rank[other], bound, cutoff) >> lane & 1:
+                other = first + lowest_bit(to_bits(ranks <= reduce_min(ranks)))
+                if _lighter(tree, broadcast(weight), parts.rank[other], bound, cutoff) >> lane & 1:
                     ends = packed_ends(parts.rank[point], parts.rank[other])
                     alike = to_mask(~to_bits(mine != component[point]) & active)
-                    low, high = repeat(np.int32(ends >> 32)), repeat(np.int32(ends & 0xFFFFFFFF))
+                    low, high = (
+                        broadcast(np.int32(ends >> 32)),
+                        broadcast(np.int32(ends & 0xFFFFFFFF)),
+                    )
                     bound = where(alike, weight, bound)
                     cutoff = where(alike, _cutoffs(rank, low, high), cutoff)
                     count = _note(component, scratch, first_found, count, (point, other, weight))
-        reach = greatest(bound) * JUST_ABOVE
+        reach = reduce_max(bound) * JUST_ABOVE
         while climbed and not depth:
             stack[0], climbed = sibling(climbed), nodes[climbed, ABOVE]
             if own == MIXED or parts.of_node[stack[0]] != own:
                 gap = box_gap(formula, tree, periods, leaf, stack[0])
                 depth = int(gap <= reach)
-                beyond = beyond if depth else lesser(beyond, gap)
-    floor = greater(lesser(lowest, beyond), floor)
+                beyond = beyond if depth else minimum(beyond, gap)
+    floor = maximum(minimum(lowest, beyond), floor)
     store(scratch.lanes, 0, floor)
     store(scratch.ranks, 0, where(snapped(tree.is_rooted, floor) <= bound, cutoff, 0))
     while active:  # lane by lane, since the padding belongs to another task
@@ -299,7 +302,7 @@ def _search_leaf(
 
 @inline
 def _note(
-    component: Items, scratch: _SearchRoom, first: int, count: int, link: tuple[int, int, float]
+    component: Int32s, scratch: _SearchRoom, first: int, count: int, link: tuple[int, int, float]
 ) -> int:
     """Record a link, in place of any that this leaf has found for the same component."""
     found, own, entry = scratch.found, component[link[0]], first

@@ -13,7 +13,7 @@ from tanglewood._engines.distances.formulas import (
 from tanglewood._engines.distances.kdtree import lanes_before
 from tanglewood._engines.distances.metric import padded
 from tanglewood._runtime.arrays import (
-    Floats,
+    Float64s,
     Links,
     Ranks,
     empty_links,
@@ -23,12 +23,12 @@ from tanglewood._runtime.lanes import (
     WIDTH,
     Lanes,
     absolute,
-    greater,
-    least,
-    lesser,
+    broadcast,
     load,
     lowest_bit,
-    repeat,
+    maximum,
+    minimum,
+    reduce_min,
     store,
     to_bits,
     to_mask,
@@ -38,7 +38,7 @@ from tanglewood._runtime.lanes import (
 _SQUARE, _CORE, _NEAREST, _VIA, _RANK = range(5)  # the rows after the axes
 
 
-def prim_links(metric: Coordinates, core: Floats | None, rank: Ranks) -> Links:
+def prim_links(metric: Coordinates, core: Float64s | None, rank: Ranks) -> Links:
     """Give the forest's links by rank, unsorted. A cost is raised to its ends' `core` costs."""
     n_points, n_axes = metric.n_items, metric.n_axes
     table = np.zeros((n_axes + 5, padded(n_points)))
@@ -55,9 +55,9 @@ def prim_links(metric: Coordinates, core: Floats | None, rank: Ranks) -> Links:
 def _grow(
     formula: int,
     is_rooted: bool,
-    table: Floats,
-    periods: Floats | None,
-    newest: Floats,
+    table: Float64s,
+    periods: Float64s | None,
+    newest: Float64s,
     forest: Links,
 ) -> None:
     """Each column of `table` is a point outside the tree; the last fills the chosen one's gap."""
@@ -72,9 +72,9 @@ def _grow(
         for row in range(len(table)):
             newest[row], table[row, chosen] = table[row, chosen], table[row, outside]
         core[outside] = nearest[outside] = np.inf
-        lightest = repeat(np.inf)
+        lightest = broadcast(np.inf)
         for first in range(0, outside, WIDTH):
-            costs = repeat(0.0)
+            costs = broadcast(0.0)
             for axis in range(n_axes):
                 costs = add_axis(
                     formula, costs, load(table[axis], first), newest[axis], periods, axis
@@ -82,39 +82,39 @@ def _grow(
             if formula == COSINE:
                 squares = load(table[n_axes + _SQUARE], first)
                 costs = cosine_cost(costs, squares, newest[n_axes + _SQUARE])
-            costs = greater(costs, greater(load(core, first), newest[n_axes + _CORE]))
+            costs = maximum(costs, maximum(load(core, first), newest[n_axes + _CORE]))
             known = load(nearest, first)
             if is_rooted and to_bits(absolute(costs - known) < costs * (JUST_ABOVE - 1)):
                 costs = where(snapped(True, costs) != snapped(True, known), costs, known)
-            lightest = lesser(lightest, relax(nearest, via, first, costs, newest[n_axes + _RANK]))
+            lightest = minimum(lightest, relax(nearest, via, first, costs, newest[n_axes + _RANK]))
         chosen = lightest_slot(is_rooted, (nearest, via, table[n_axes + _RANK]), outside, lightest)
         forest.a[link], forest.b[link] = via[chosen], table[n_axes + _RANK, chosen]
         forest.level[link] = snapped(is_rooted, nearest[chosen])
 
 
 @inline
-def relax(nearest: Floats, via: Floats, first: int, costs: Lanes, newest: float) -> Lanes:
+def relax(nearest: Float64s, via: Float64s, first: int, costs: Lanes, newest: float) -> Lanes:
     """Offer 16 items outside the tree their costs to its newest item, and give their lowest."""
     known, before = load(nearest, first), load(via, first)
-    tied = where(costs <= known, lesser(before, newest), before)
+    tied = where(costs <= known, minimum(before, newest), before)
     store(via, first, where(costs < known, newest, tied))
-    store(nearest, first, lesser(costs, known))
-    return lesser(costs, known)
+    store(nearest, first, minimum(costs, known))
+    return minimum(costs, known)
 
 
 @inline
 def lightest_slot(
-    is_rooted: bool, outside: tuple[Floats, Floats, Floats], size: int, lightest: Lanes
+    is_rooted: bool, outside: tuple[Float64s, Float64s, Float64s], size: int, lightest: Lanes
 ) -> int:
     """Find the item with the least of `lightest`, and of those the link with the lowest ranks."""
-    (nearest, via, rank), weight = outside, snapped(is_rooted, least(lightest))
+    (nearest, via, rank), weight = outside, snapped(is_rooted, reduce_min(lightest))
     best, slot = np.inf, 0
     for first in range(0, size, WIDTH):
         costs = load(nearest, first)
         if to_bits(costs <= (weight * JUST_ABOVE if is_rooted else weight)):
             a, b = load(via, first), load(rank, first)
             tied = to_bits(snapped(is_rooted, costs) <= weight) & lanes_before(first, size)
-            ends = where(to_mask(tied), lesser(a, b) * 2.0**26 + greater(a, b), np.inf)
-            if least(ends) < best:
-                best, slot = least(ends), first + lowest_bit(to_bits(ends <= least(ends)))
+            ends = where(to_mask(tied), minimum(a, b) * 2.0**26 + maximum(a, b), np.inf)
+            if reduce_min(ends) < best:
+                best, slot = reduce_min(ends), first + lowest_bit(to_bits(ends <= reduce_min(ends)))
     return slot

@@ -13,7 +13,7 @@ from tanglewood._engines.distances.coordinates import Coordinates
 from tanglewood._engines.distances.formulas import COSINE, SQUARES
 from tanglewood._engines.distances.kdtree import KdTree
 from tanglewood._runtime.kernels import inline, kernel
-from tanglewood._runtime.lanes import Lanes, greater, square_root
+from tanglewood._runtime.lanes import Lanes, maximum, square_root
 from tanglewood._runtime.workers import Workers
 
 _FEWEST_AXES = 3
@@ -68,6 +68,6 @@ def cost_range(formula: int, rounding: Rounding | None, cost: Lanes) -> tuple[La
     if rounding is None:
         return cost, cost
     distance = square_root(cost) if formula == SQUARES else cost
-    low = greater(distance * (1 - rounding.share) - rounding.error, 0.0) * (1 / rounding.zoom)
+    low = maximum(distance * (1 - rounding.share) - rounding.error, 0.0) * (1 / rounding.zoom)
     high = (distance * (1 + rounding.share) + rounding.error) * (1 / rounding.zoom)
     return (low * low, high * high) if formula == SQUARES else (low, high)

@@ -28,9 +28,9 @@ from tanglewood._engines.distances.metric import (
 )
 from tanglewood._runtime.arrays import (
     Array,
-    Counts,
-    Floats,
-    Items,
+    Float64s,
+    Int32s,
+    Int64s,
     Links,
     empty_links,
     select_links,
@@ -41,21 +41,21 @@ from tanglewood._runtime.lanes import (
     Lanes,
     absolute,
     add_byte_products,
+    broadcast,
     byte_total,
-    greater,
-    greatest,
     in_type_of,
-    lesser,
     load,
     lowest_bit,
+    maximum,
+    minimum,
     multiply_add,
     prefetch,
-    repeat,
+    reduce_max,
+    reduce_sum,
     square_root,
     store,
     to_bits,
     to_mask,
-    total,
     where,
 )
 from tanglewood._runtime.workers import Workers, spans
@@ -78,13 +78,13 @@ _HALF, _STEP, _START, _BYTES = range(4)  # a chunk's words; the first two are fl
 class Screen(NamedTuple):
     """Rounded rows. A chunk holds h, the multiple, what offsets a sum of products, and bytes."""
 
-    words: Items
-    first_word: Counts  # of each chunk, and one more
-    to_bound: Floats  # a bar becomes ``(bar + [0]) * [1] * [1]``
+    words: Int32s
+    first_word: Int64s  # of each chunk, and one more
+    to_bound: Float64s  # a bar becomes ``(bar + [0]) * [1] * [1]``
 
 
 def make_screen(
-    rows: Array, scale: Floats, is_cosine: bool, n_pairs: float, limit: float, workers: Workers
+    rows: Array, scale: Float64s, is_cosine: bool, n_pairs: float, limit: float, workers: Workers
 ) -> Screen | None:
     """Prepare ``rows * scale[:, None]``, which for cosine are unit vectors, unless most are one.
 
@@ -101,7 +101,7 @@ def make_screen(
         return None
     zoom = 1 / float(typical)
 
-    def centred(which: slice | Counts, turn: Singles | None) -> tuple[Singles, Singles]:
+    def centred(which: slice | Int64s, turn: Singles | None) -> tuple[Singles, Singles]:
         own = np.zeros((scale[which].size + ROWS_AT_ONCE, n_axes), np.float32)
         _centre(rows[which], scale[which], centre, zoom, own)
         turned = own if turn is None else np.empty((len(own), len(turn) * WIDTH), np.float32)
@@ -135,7 +135,7 @@ def make_screen(
     return Screen(words, first_word, np.array([COSINE_SLACK * n_axes * is_cosine, widened]))
 
 
-def _principal_axes(sample: Singles) -> tuple[Singles | None, Floats]:
+def _principal_axes(sample: Singles) -> tuple[Singles | None, Float64s]:
     """Give the axes and their variances, or None where those are nearly even."""
     products, n_axes = (sample.T @ sample).astype(np.float64), sample.shape[1]
     if (products**2).sum() * n_axes <= (1.2 + n_axes / len(sample)) * products.trace() ** 2:
@@ -156,7 +156,7 @@ def _turn(rows: Singles, panels: Singles, out: Singles) -> None:
         panel = panels[at]
         for top in range(0, len(rows) - ROWS_AT_ONCE, ROWS_AT_ONCE):
             y = rows[top:]
-            p = q = r = s = t = u = repeat(np.float32(0))
+            p = q = r = s = t = u = broadcast(np.float32(0))
             for axis in range(len(panel)):
                 x = load(panel, axis * WIDTH)
                 p, q = multiply_add(y[0, axis], x, p), multiply_add(y[1, axis], x, q)
@@ -166,7 +166,7 @@ def _turn(rows: Singles, panels: Singles, out: Singles) -> None:
                 store(out[top + row], at * WIDTH, sums)
 
 
-def _chunk_starts(spread: Floats) -> Counts:
+def _chunk_starts(spread: Float64s) -> Int64s:
     """Start a chunk also where the variance falls steeply, so that narrow axes get fine steps."""
     starts = [0]
     while (first := starts[-1]) < spread.size and spread[first] > 1e-9 * spread[0]:
@@ -175,7 +175,7 @@ def _chunk_starts(spread: Floats) -> Counts:
     return np.array(starts)
 
 
-def _needed(starts: Counts, sample: Singles, axes: Singles, reach: float) -> Counts:
+def _needed(starts: Int64s, sample: Singles, axes: Singles, reach: float) -> Int64s:
     """Drop the last chunks if, in a sample, they rule out hardly any pair that the rest leave."""
     if reach > float((sample**2).sum(axis=1).mean()):
         return starts
@@ -188,21 +188,21 @@ def _needed(starts: Counts, sample: Singles, axes: Singles, reach: float) -> Cou
 
 
 @kernel
-def _centre(rows: Array, scale: Floats, centre: Floats, zoom: float, out: Singles) -> None:
+def _centre(rows: Array, scale: Float64s, centre: Float64s, zoom: float, out: Singles) -> None:
     for row in range(len(rows)):
         for axis in range(centre.size):
             value = (rows[row, axis] * scale[row] - centre[axis]) * zoom
-            out[row, axis] = greater(lesser(value, _FARTHEST), -_FARTHEST)
+            out[row, axis] = maximum(minimum(value, _FARTHEST), -_FARTHEST)
 
 
 @inline
 def _sizes(values: Singles, size: int) -> tuple[float, float]:
     """Give the length of the first values, and the largest of them."""
-    squares = largest = repeat(np.float32(0))
+    squares = largest = broadcast(np.float32(0))
     for first in range(0, size, WIDTH):
         own = where(to_mask((1 << min(size - first, WIDTH)) - 1), load(values, first), 0.0)
-        squares, largest = squares + own * own, greater(largest, absolute(own))
-    return square_root(np.float64(total(squares))) * 1.001, np.float64(greatest(largest))
+        squares, largest = squares + own * own, maximum(largest, absolute(own))
+    return square_root(np.float64(reduce_sum(squares))) * 1.001, np.float64(reduce_max(largest))
 
 
 @kernel
@@ -210,9 +210,9 @@ def _round(
     centred: Singles,
     turned: Singles,
     drift: float,
-    starts: tuple[Counts, Counts],
+    starts: tuple[Int64s, Int64s],
     scratch: Singles,
-    views: tuple[Items, Singles, Array],
+    views: tuple[Int32s, Singles, Array],
 ) -> None:
     (first_axis, first_word), (words, singles, all_bytes) = starts, views
     for row in range(len(words)):
@@ -225,15 +225,15 @@ def _round(
             for axis in range(size):
                 scratch[axis] = turned[row, first + axis]
             (length, largest), root = _sizes(scratch, size), square_root(np.float64(size))
-            step = greater(length / (_TOP_LENGTH - root / 2), largest / _TOP_BYTE)
-            step, square, plain = np.float32(greater(step, 1e-15)), np.int32(0), np.int32(0)
+            step = maximum(length / (_TOP_LENGTH - root / 2), largest / _TOP_BYTE)
+            step, square, plain = np.float32(maximum(step, 1e-15)), np.int32(0), np.int32(0)
             for axis in range(size):
                 steps = scratch[axis] / step
                 byte = np.int32(steps + np.float32(128.5)) - 128
                 own[axis], scratch[axis] = byte, steps - np.float32(byte)
                 square, plain = square + byte * byte, plain + byte
             error = _sizes(scratch, size)[0] + root * error_per_axis / step + 0.01  # in steps
-            half = greater(square / 2 - error * error / _SHARE - _BYTE_SLACK, -1e30 / step / step)
+            half = maximum(square / 2 - error * error / _SHARE - _BYTE_SLACK, -1e30 / step / step)
             singles[row, at + _HALF], singles[row, at + _STEP] = half * step * step, step
             words[row, at + _START] = -_TOP_BYTE * plain
 
@@ -263,19 +263,19 @@ def suspects(
 class _ScreenRoom(NamedTuple):
     """A *group* is a few rows, and is *open* while one of them may yet beat its bar."""
 
-    groups: Items  # (chunk, group, word, row)
-    n_copied: Items  # chunks, for each group: a later one is copied only once it is needed
-    panel: Items  # (word, column), for one chunk of 16 columns
+    groups: Int32s  # (chunk, group, word, row)
+    n_copied: Int32s  # chunks, for each group: a later one is copied only once it is needed
+    panel: Int32s  # (word, column), for one chunk of 16 columns
     singles: tuple[Singles, Singles]  # the same memory as `groups` and `panel`
     row_bar: Singles
     bulk: Singles
-    open: Items
+    open: Int32s
     left: Singles  # (open group, row, column): what the chunks so far leave of each bar
 
 
 @inline
 def _copy_chunk(
-    screen: Screen, chunk: int, items: Items, first: int, size: int, out: Items, offset: int
+    screen: Screen, chunk: int, items: Int32s, first: int, size: int, out: Int32s, offset: int
 ) -> None:
     start = screen.first_word[chunk]
     for lane in range(size):
@@ -303,26 +303,26 @@ def _keep_open(
         start = (screen.first_word[chunk] * scratch.open.size + group * n_words) * ROWS_AT_ONCE
         own, singles = scratch.groups[start:], scratch.singles[0][start:]
         y = own[_START * ROWS_AT_ONCE :]  # six of everything, so that it stays in registers
-        p, q, r = repeat(y[0]), repeat(y[1]), repeat(y[2])
-        s, t, u = repeat(y[3]), repeat(y[4]), repeat(y[5])
+        p, q, r = broadcast(y[0]), broadcast(y[1]), broadcast(y[2])
+        s, t, u = broadcast(y[3]), broadcast(y[4]), broadcast(y[5])
         for word in range(_BYTES, n_words):
             x, at = load(panel, word * WIDTH), word * ROWS_AT_ONCE
             p, q = add_byte_products(p, x, own[at]), add_byte_products(q, x, own[at + 1])
             r, s = add_byte_products(r, x, own[at + 2]), add_byte_products(s, x, own[at + 3])
             t, u = add_byte_products(t, x, own[at + 4]), add_byte_products(u, x, own[at + 5])
-        most = repeat(np.float32(-1))
+        most = broadcast(np.float32(-1))
         for row, sums in enumerate((p, q, r, s, t, u)):
             product = in_type_of(singles, byte_total(sums)) * steps
             gap = multiply_add(product, -singles[_STEP * ROWS_AT_ONCE + row], halves)
-            gap = greater(gap + singles[_HALF * ROWS_AT_ONCE + row], 0.0)
+            gap = maximum(gap + singles[_HALF * ROWS_AT_ONCE + row], 0.0)
             if chunk == 0:
                 bar = scratch.row_bar[group * ROWS_AT_ONCE + row]
                 bulk = scratch.bulk[group * ROWS_AT_ONCE + row]
-                left = without_bulk(is_ward, greater(bars[0], bar), bars[1], bulk) - gap
+                left = without_bulk(is_ward, maximum(bars[0], bar), bars[1], bulk) - gap
             else:
                 left = load(scratch.left, slot * _AT_ONCE + row * WIDTH) - gap
             store(scratch.left, kept * _AT_ONCE + row * WIDTH, left)
-            most = greater(most, left)
+            most = maximum(most, left)
         kept += to_bits(most >= 0.0) != 0  # kept by counting: no branch to miss
     return kept
 

@@ -18,10 +18,11 @@ from tanglewood._engines.distances.tree_search import nearest_in_tree
 from tanglewood._engines.forest.kruskal import WEAKEST_LINK
 from tanglewood._engines.forest.streaming import GrowingForest
 from tanglewood._runtime.arrays import (
-    Floats,
-    Items,
+    Float64s,
+    Int32s,
     Links,
     Ranks,
+    arange,
     empty_links,
     inverse_permutation,
     join_links,
@@ -29,7 +30,6 @@ from tanglewood._runtime.arrays import (
     select_links,
 )
 from tanglewood._runtime.lanes import WIDTH
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import sort_links
 from tanglewood._runtime.workers import Workers
 
@@ -57,14 +57,14 @@ def metric_forest(
     algorithm: Algorithm = "auto",
     limit: float = WEAKEST_LINK,
     *,
-    items: Items | None = None,
-    core: Floats | None = None,
+    items: Int32s | None = None,
+    core: Float64s | None = None,
 ) -> Links:
     """Return the forest of the costs or, with `min_samples` above 1, of mutual reachability.
 
     It ends at the cost `limit`, and links only `items`, if given. `core` costs may be given too.
     """
-    items, first = singletons(metric.n_items) if items is None else items, None
+    items, first = arange(metric.n_items) if items is None else items, None
     if items.size < max(2, min_samples):
         return empty_links()
     is_whole = items.size == metric.n_items
@@ -90,8 +90,8 @@ def metric_forest(
 
 def _searched_links(
     metric: Metric,
-    items: Items,
-    density: tuple[int, Floats | None],
+    items: Int32s,
+    density: tuple[int, Float64s | None],
     workers: Workers,
     rank: Ranks,
     algorithm: Algorithm,
@@ -127,7 +127,7 @@ def _searched_links(
 
 
 def grown_forest(
-    metric: Metric, known: Links, new: Items, workers: Workers, rank: Ranks, limit: float
+    metric: Metric, known: Links, new: Int32s, workers: Workers, rank: Ranks, limit: float
 ) -> Links:
     """Add some `new` items to the forest of all the others, comparing only pairs with a new one."""
     n_old = metric.n_items - new.size
@@ -137,7 +137,7 @@ def grown_forest(
     forest.add(select_links(known, known.level <= limit))
     if new.size > 16:
         metric.prepare_screen(new.size * (n_old + new.size / 2), limit, workers)
-    old = np.delete(singletons(metric.n_items), new)
+    old = np.delete(arange(metric.n_items), new)
     add_pairs(forest, metric, Pairing(new, old), None, workers, both_ways=False)
     add_pairs(forest, metric, Pairing(new), None, workers)
     return forest.links
@@ -145,9 +145,9 @@ def grown_forest(
 
 def near_rows(
     metric: Coordinates, k: int, bulk: Bulk | None, workers: Workers
-) -> tuple[Items, Nearest]:
+) -> tuple[Int32s, Nearest]:
     """Give an order of the rows and, by place in it, neighbours. Costs may be slightly low."""
-    items, k = singletons(metric.n_items), min(k, metric.n_items - 1)
+    items, k = arange(metric.n_items), min(k, metric.n_items - 1)
     if tree := tree_if_quicker(metric, items, None, workers, HEAP_PENALTY):
         order, tree = tree.rank, with_ranks(tree, items)
         bulk = bulk and bulk._replace(of_item=bulk.of_item[order])
@@ -158,7 +158,7 @@ def near_rows(
 
 
 def tree_if_quicker(
-    metric: Coordinates, items: Items, rank: Ranks, workers: Workers, penalty: float = 1
+    metric: Coordinates, items: Int32s, rank: Ranks, workers: Workers, penalty: float = 1
 ) -> KdTree | None:
     """Build the kd-tree if it beats all pairs, as it does for points of few degrees of freedom."""
     n_points, n_axes = items.size, metric.n_axes

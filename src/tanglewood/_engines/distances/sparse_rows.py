@@ -19,9 +19,9 @@ from tanglewood._engines.distances.formulas import (
     cosine_cost,
 )
 from tanglewood._engines.distances.metric import BAR, Metric, Tile, confirmed, padded
-from tanglewood._runtime.arrays import Counts, Floats, Items, Links
+from tanglewood._runtime.arrays import Float64s, Int32s, Int64s, Links
 from tanglewood._runtime.kernels import inline, kernel
-from tanglewood._runtime.lanes import WIDTH, Lanes, greater, lesser, load, store
+from tanglewood._runtime.lanes import WIDTH, Lanes, load, maximum, minimum, store
 from tanglewood._runtime.workers import Workers
 
 _COMMON_SHARE = 1 / 8
@@ -30,9 +30,9 @@ _COMMON_SHARE = 1 / 8
 class Compressed(NamedTuple):
     """Row i has the values ``values[start[i]:start[i + 1]]``, at rising features."""
 
-    start: Counts
-    feature: Items
-    values: Floats
+    start: Int64s
+    feature: Int32s
+    values: Float64s
 
 
 class SparseRows(Metric):
@@ -47,7 +47,7 @@ class SparseRows(Metric):
         self,
         rows: Compressed,
         formula: Formula | None,
-        finish: Callable[[Floats], Floats] | None = None,
+        finish: Callable[[Float64s], Float64s] | None = None,
         is_rooted: bool = False,
     ) -> None:
         self.n_items, self._formula = rows.start.size - 1, formula
@@ -69,15 +69,15 @@ class SparseRows(Metric):
         self._strip_of = np.where(is_common, np.cumsum(is_common) - 1, -1).astype(np.int32)
         self.seconds_per_pair = (2 + np.sum((uses / max(self.n_items, 1)) ** 2)) * 1e-9
 
-    def to_levels(self, costs: Floats) -> Floats:
+    def to_levels(self, costs: Float64s) -> Float64s:
         return costs if self._finish is None else self._finish(costs)
 
-    def pairs(self, a: Items, b: Items) -> Floats:
+    def pairs(self, a: Int32s, b: Int32s) -> Float64s:
         costs = np.empty(a.size)
         _fill_pairs(self._formula, self._rows, self._sizes, a, b, costs)
         return costs
 
-    def block(self, rows: Items, columns: Items) -> Floats:
+    def block(self, rows: Int32s, columns: Int32s) -> Float64s:
         if self._formula not in (SQUARES, MANHATTAN):
             return self._lowest(rows, columns)
         costs = self.pairs(np.repeat(rows, columns.size), np.tile(columns, rows.size))
@@ -92,7 +92,7 @@ class SparseRows(Metric):
         row, column = np.divmod(np.flatnonzero(is_near).astype(np.int32), tile.columns.size)
         return confirmed(tile, Links(row, column, self.pairs(tile.rows[row], tile.columns[column])))
 
-    def _lowest(self, rows: Items, columns: Items) -> Floats:
+    def _lowest(self, rows: Int32s, columns: Int32s) -> Float64s:
         n_entries = int((self._rows.start[columns + 1] - self._rows.start[columns]).sum())
         by_feature = Compressed(
             np.empty(n_entries + 2, np.int64), np.empty(n_entries, np.int32), np.empty(n_entries)
@@ -111,10 +111,10 @@ class SparseRows(Metric):
 @kernel
 def _transpose(
     data: Compressed,
-    columns: Items,
-    slot_of_feature: Items,
+    columns: Int32s,
+    slot_of_feature: Int32s,
     out: Compressed,
-    strips: tuple[Items, Floats],
+    strips: tuple[Int32s, Float64s],
 ) -> None:
     """List the columns that have each feature. Slot 0, of the features in none, stays empty."""
     (strip_of, common), n_slots, out.start[0] = strips, 1, 0
@@ -144,7 +144,7 @@ def _from_shared(
 ) -> Lanes:
     if formula is None:
         either = theirs + own - shared
-        return (either - shared) / greater(either, 1.0)
+        return (either - shared) / maximum(either, 1.0)
     if formula == COSINE:
         return cosine_cost(shared, theirs, own)
     return (theirs + own) * (1 - slack) - 2 * shared
@@ -154,7 +154,7 @@ def _from_shared(
 def _shared(formula: int | None, x: Lanes, y: float) -> Lanes:
     if formula is not None:  # noqa: SIM102 (numba prunes only a bare test)
         if formula == MANHATTAN:
-            return greater(lesser(x * (1.0 if y > 0 else -1.0), abs(y)), 0.0)
+            return maximum(minimum(x * (1.0 if y > 0 else -1.0), abs(y)), 0.0)
     return x * y
 
 
@@ -162,12 +162,12 @@ def _shared(formula: int | None, x: Lanes, y: float) -> Lanes:
 def _fill_block(
     formula: int | None,
     data: Compressed,
-    rows: Items,
-    slot_of_feature: Items,
+    rows: Int32s,
+    slot_of_feature: Int32s,
     by_feature: Compressed,
-    strips: tuple[Items, Floats],
-    sizes: tuple[Floats, Floats, float],
-    costs: Floats,
+    strips: tuple[Int32s, Float64s],
+    sizes: tuple[Float64s, Float64s, float],
+    costs: Float64s,
 ) -> None:
     for row in range(rows.size):
         shared = costs[row]
@@ -190,7 +190,7 @@ def _fill_block(
 
 @kernel
 def _fill_pairs(
-    formula: int | None, data: Compressed, sizes: Floats, a: Items, b: Items, costs: Floats
+    formula: int | None, data: Compressed, sizes: Float64s, a: Int32s, b: Int32s, costs: Float64s
 ) -> None:
     start, feature, values = data
     kind = COSINE

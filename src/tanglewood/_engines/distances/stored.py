@@ -20,11 +20,12 @@ from tanglewood._engines.forest.sieve import Sieve, improves, link_at, may_beat
 from tanglewood._engines.forest.streaming import GrowingForest
 from tanglewood._runtime.arrays import (
     Array,
-    Counts,
-    Floats,
-    Items,
+    Float64s,
+    Int32s,
+    Int64s,
     Links,
     Ranks,
+    arange,
     copy_first,
     empty_links,
     inverse_permutation,
@@ -37,18 +38,17 @@ from tanglewood._runtime.lanes import (
     ALL_LANES,
     WIDTH,
     Lanes,
-    greater,
-    lesser,
+    broadcast,
     load,
     lowest_bit,
+    maximum,
+    minimum,
     prefetch,
-    repeat,
     store,
     to_bits,
     to_floats,
 )
 from tanglewood._runtime.limits import ROUNDING_NOISE, require_memory
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import sort_links
 from tanglewood._runtime.workers import Workers, spans
 
@@ -62,9 +62,9 @@ class Cells(NamedTuple):
     """Cell (r, c) is ``sign * flat[offset[r] + c]``, for c from ``first[r]`` up to ``stop[r]``."""
 
     flat: Array
-    offset: Counts
-    first: Counts
-    stop: Counts
+    offset: Int64s
+    first: Int64s
+    stop: Int64s
     sign: float  # -1 for similarities
     lowest: float  # the lowest valid level
     mirrors: int  # unless ALIKE, the matrix is square and all of it can be read
@@ -78,7 +78,7 @@ class StoredMatrix(Metric):
     def __init__(self, cells: Cells, check: Callable[[Links], None]) -> None:
         self.n_items, self.cells, self.check = cells.offset.size, cells, check
 
-    def block(self, rows: Items, columns: Items) -> Floats:
+    def block(self, rows: Int32s, columns: Int32s) -> Float64s:
         costs = np.empty((rows.size, columns.size))
         _fill_block(self.cells, rows, columns, costs)
         if not (costs >= self.cells.lowest).all():
@@ -87,7 +87,7 @@ class StoredMatrix(Metric):
             )
         return costs
 
-    def pairs(self, a: Items, b: Items) -> Floats:
+    def pairs(self, a: Int32s, b: Int32s) -> Float64s:
         costs = np.empty(a.size)
         _fill_pairs(self.cells, a, b, costs)
         self.check(Links(a, b, costs))
@@ -109,7 +109,7 @@ def direction(is_similarity: bool) -> tuple[float, float]:
 
 
 def stored_forest(
-    matrix: StoredMatrix, core: Floats | None, workers: Workers, rank: Ranks
+    matrix: StoredMatrix, core: Float64s | None, workers: Workers, rank: Ranks
 ) -> Links:
     """Return the forest of the cells, each raised to the `core` levels of its ends."""
     if matrix.n_items <= _FEW_ITEMS and matrix.cells.mirrors == ALIKE and core is None:
@@ -136,7 +136,7 @@ def _small_forest(matrix: StoredMatrix, workers: Workers, rank: Ranks) -> Links:
 
 
 @kernel
-def _grow(cells: Cells, outside: Counts, first_rank: int, table: Floats, forest: Links) -> bool:
+def _grow(cells: Cells, outside: Int64s, first_rank: int, table: Float64s, forest: Links) -> bool:
     """Link the ranks, and tell whether every cell was plainly valid. `outside` stays sorted."""
     values, nearest, via, ranks = table[0], table[1], table[2], table[3]
     flat, offset = cells.flat, cells.offset
@@ -147,12 +147,12 @@ def _grow(cells: Cells, outside: Counts, first_rank: int, table: Floats, forest:
             values[slot] = flat[offset[outside[slot]] + newest]
         for slot in range(n_lower, size):
             values[slot] = flat[own_row + outside[slot]]
-        values[size], lightest = cells.sign * np.inf, repeat(np.inf)
+        values[size], lightest = cells.sign * np.inf, broadcast(np.inf)
         for first in range(0, size, WIDTH):
             costs = load(values, first) * cells.sign
             valid &= to_bits(cells.lowest <= costs)
-            costs = greater(costs, cells.lowest)
-            lightest = lesser(lightest, relax(nearest, via, first, costs, rank))
+            costs = maximum(costs, cells.lowest)
+            lightest = minimum(lightest, relax(nearest, via, first, costs, rank))
         n_lower = lightest_slot(False, (nearest, via, ranks), size, lightest)
         newest, rank = outside[n_lower], ranks[n_lower]
         forest.a[link], forest.b[link], forest.level[link] = via[n_lower], rank, nearest[n_lower]
@@ -164,7 +164,7 @@ def _grow(cells: Cells, outside: Counts, first_rank: int, table: Floats, forest:
 
 
 def useful_cells(
-    sieve: Sieve, matrix: StoredMatrix, rows: Items, core: Floats | None, workers: Workers
+    sieve: Sieve, matrix: StoredMatrix, rows: Int32s, core: Float64s | None, workers: Workers
 ) -> Links:
     """Give those cells of some rows that would enter a forest."""
     cells, index = matrix.cells, sieve.numbers
@@ -192,12 +192,12 @@ def cell_at(cells: Cells, row: int, column: int) -> float:
     value = cells.sign * cells.flat[cells.offset[row] + column]
     if cells.mirrors != ALIKE:
         mirror = cells.sign * cells.flat[cells.offset[column] + row]
-        value = lesser(value, mirror) if cells.mirrors == STRONGER else greater(value, mirror)
+        value = minimum(value, mirror) if cells.mirrors == STRONGER else maximum(value, mirror)
     return 0.0 if cells.sign > 0 and -ROUNDING_NOISE <= value < 0 else value
 
 
 @kernel
-def _fill_block(cells: Cells, rows: Items, columns: Items, costs: Floats) -> None:
+def _fill_block(cells: Cells, rows: Int32s, columns: Int32s, costs: Float64s) -> None:
     for first in range(0, columns.size, 64):  # narrow strips, as half the cells are read downward
         for row in range(rows.size):
             for column in range(first, min(first + 64, columns.size)):
@@ -208,7 +208,7 @@ def _fill_block(cells: Cells, rows: Items, columns: Items, costs: Floats) -> Non
 
 
 @kernel
-def _fill_pairs(cells: Cells, a: Items, b: Items, costs: Floats) -> None:
+def _fill_pairs(cells: Cells, a: Int32s, b: Int32s, costs: Float64s) -> None:
     for pair in range(costs.size):
         costs[pair] = 0.0 if a[pair] == b[pair] else cell_at(cells, a[pair], b[pair])
 
@@ -216,10 +216,10 @@ def _fill_pairs(cells: Cells, a: Items, b: Items, costs: Floats) -> None:
 @kernel
 def _scan(
     cells: Cells,
-    rows: Items,
-    floor: Floats,
+    rows: Int32s,
+    floor: Float64s,
     sieve: Sieve,
-    scratch: tuple[Floats, Floats],
+    scratch: tuple[Float64s, Float64s],
     found: Links,
 ) -> int:
     by_place, from_pivot, bar_rank, index = scratch[0], scratch[1][0], scratch[1][1], sieve.numbers
@@ -240,9 +240,9 @@ def _scan(
             while first + WIDTH <= stop and not hits:
                 values = to_floats(load(cells.flat, cells.offset[row] + first)) * cells.sign
                 bars = load(from_pivot, first)
-                hits = to_bits(greater(bars, to_pivot) < values) ^ ALL_LANES
+                hits = to_bits(maximum(bars, to_pivot) < values) ^ ALL_LANES
                 if hits:
-                    lower = to_floats(lesser(load(sieve.rank, first), sieve.rank[row]))
+                    lower = to_floats(minimum(load(sieve.rank, first), sieve.rank[row]))
                     wins = may_beat(values, lower, bars, load(bar_rank, first))
                     wins |= may_beat(values, lower, to_pivot, sieve.ends[link] >> 32)
                     hits &= wins | ~to_bits(cells.lowest <= values)
@@ -257,7 +257,7 @@ def _scan(
                 value = cell_at(cells, row, column)
                 is_valid = value >= cells.lowest
                 if is_valid:
-                    value = greater(value, greater(floor[row], floor[column]))
+                    value = maximum(value, maximum(floor[row], floor[column]))
                 if is_valid and not improves(sieve, row, column, value):
                     needless += first <= stop
                     continue
@@ -272,7 +272,7 @@ def upper_triangle(matrix: StoredMatrix, rank: Ranks, workers: Workers) -> Store
         return matrix
     n_items = matrix.n_items
     require_memory(4.0 * n_items**2, f"ordering a matrix of {n_items:,} items by their ids")
-    order = singletons(n_items) if rank is None else inverse_permutation(rank)
+    order = arange(n_items) if rank is None else inverse_permutation(rank)
     cells = whole_cells(np.empty(n_items * (n_items - 1) // 2), n_items, False, ALIKE)
 
     def copy(rows: slice) -> None:
@@ -305,7 +305,7 @@ def _below(cells: Cells, row: int, first: int, stop: int, bars: Lanes) -> int:
 
 
 @kernel
-def _find_nearest(cells: Cells, start: int, stop: int, near: Nearest, bars: Floats) -> None:
+def _find_nearest(cells: Cells, start: int, stop: int, near: Nearest, bars: Float64s) -> None:
     """Read outward from the diagonal, where the nearest often are: rightward, then upward."""
     n_items = cells.offset.size
     for row in range(start, stop):

@@ -30,9 +30,9 @@ from tanglewood._engines.distances.nearest import (
     with_bulk,
 )
 from tanglewood._runtime.arrays import (
-    Flags,
-    Floats,
-    Items,
+    Bools,
+    Float64s,
+    Int32s,
     Links,
     copy_first,
     empty_links,
@@ -41,14 +41,14 @@ from tanglewood._runtime.arrays import (
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.lanes import (
     WIDTH,
-    lesser,
     load,
     lowest_bit,
+    minimum,
     popcount,
+    reduce_sum,
     store,
     to_bits,
     to_mask,
-    total,
     where,
 )
 from tanglewood._runtime.workers import Workers, spans
@@ -61,8 +61,8 @@ class _Walk(NamedTuple):
     tree: KdTree
     queries: KdTree  # held as a tree, so that each starts near the one before
     skips_self: bool
-    stack: Items
-    costs: Floats
+    stack: Int32s
+    costs: Float64s
 
 
 def _walk_of(tree: KdTree, queries: KdTree) -> _Walk:
@@ -131,9 +131,9 @@ def has_enough(
     tree: KdTree,
     limit: float,
     enough: int,
-    weights: Floats | None,
+    weights: Float64s | None,
     workers: Workers,
-) -> Flags:
+) -> Bools:
     """Tell which points have `enough` up to `limit` away, with their own. All is in leaf order."""
     lacking = np.full(tree.rank.size, float(enough))
     weights = None if weights is None else np.append(weights, np.zeros(WIDTH))
@@ -147,23 +147,23 @@ def has_enough(
 
 
 @kernel
-def _find_least(tree: KdTree, of_point: Floats, least: Floats) -> None:
+def _find_least(tree: KdTree, of_point: Float64s, least: Float64s) -> None:
     for leaf in tree.leaves:
         for point in range(tree.nodes[leaf, START], tree.nodes[leaf, STOP]):
-            least[leaf] = lesser(least[leaf], of_point[point])
+            least[leaf] = minimum(least[leaf], of_point[point])
     for node in range(least.size - 1, 0, -1):
-        least[tree.nodes[node, ABOVE]] = lesser(least[tree.nodes[node, ABOVE]], least[node])
+        least[tree.nodes[node, ABOVE]] = minimum(least[tree.nodes[node, ABOVE]], least[node])
 
 
 @kernel
 def _search(
     formula: int,
-    periods: Floats | None,
+    periods: Float64s | None,
     walk: _Walk,
     points: tuple[int, int],
     limit: float,
     near: Nearest,
-    bulks: tuple[Bulk, Floats] | None,  # with the least bulk in each node
+    bulks: tuple[Bulk, Float64s] | None,  # with the least bulk in each node
 ) -> None:
     tree, stack, source = walk.tree, walk.stack, walk.queries.columns
     nodes = tree.nodes
@@ -202,14 +202,14 @@ def _search(
 @kernel
 def _within(
     formula: int,
-    periods: Floats | None,
+    periods: Float64s | None,
     walk: _Walk,
     both: KdTree,  # the queries' columns with the tree's boxes
-    leaves: Items,
+    leaves: Int32s,
     limit: float,
     found: Links | None,
-    lacking: Floats | None,
-    weights: Floats | None,
+    lacking: Float64s | None,
+    weights: Float64s | None,
 ) -> tuple[int, int]:
     """Walk with a leaf of queries at a time, to list their links or to count down `lacking`.
 
@@ -245,7 +245,7 @@ def _within(
                     if weights is None:
                         lacking[own + lane] -= popcount(hits)
                     else:
-                        lacking[own + lane] -= total(
+                        lacking[own + lane] -= reduce_sum(
                             where(to_mask(hits), load(weights, first), 0.0)
                         )
                     seeking &= ~(int(lacking[own + lane] <= 0) << lane)

@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Array, Floats, Items, Links, Ranks, empty_links, select_links
+from tanglewood._runtime.arrays import (
+    Array,
+    Float64s,
+    Int32s,
+    Links,
+    Ranks,
+    empty_links,
+    select_links,
+)
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.lanes import prefetch
 from tanglewood._runtime.sets import flatten, prefetch_roots, singletons, unite
@@ -34,7 +42,7 @@ def spanning_forest(
     n_items: int,
     a: Array,
     b: Array,
-    level: Floats,
+    level: Float64s,
     workers: Workers,
     rank: Ranks = None,
     *,
@@ -70,7 +78,7 @@ def _sample(n_links: int) -> Array:
 
 
 def _crossing(
-    pairs: tuple[Array, Array, Floats], sign: float, limit: float, root: Items, workers: Workers
+    pairs: tuple[Array, Array, Float64s], sign: float, limit: float, root: Int32s, workers: Workers
 ) -> Links:
     """Collect the links of at most `limit` between components. An empty `root` keeps all."""
     parts = spans(pairs[2].size, _TASK_SIZE)
@@ -78,7 +86,7 @@ def _crossing(
     sample = np.sort(root[:: root.size // 64 + 1])
     in_common = np.packbits(root == sample[sample.size // 2 :][:1], bitorder="little")
 
-    def pick(part: slice) -> Items:
+    def pick(part: slice) -> Int32s:
         picked = np.empty(part.stop - part.start, np.int32)
         return picked[: _pick(pairs, part.start, sign, limit, root, in_common, picked)].copy()
 
@@ -94,13 +102,13 @@ def _crossing(
 
 @kernel
 def _pick(
-    pairs: tuple[Array, Array, Floats],
+    pairs: tuple[Array, Array, Float64s],
     start: int,
     sign: float,
     limit: float,
-    root: Items,
+    root: Int32s,
     in_common: Array,
-    picked: Items,
+    picked: Int32s,
 ) -> int:
     a, b, level = pairs
     count = 0
@@ -129,7 +137,12 @@ def _pick(
 
 @kernel
 def _gather(
-    pairs: tuple[Array, Array, Floats], start: int, sign: float, picked: Items, out: Links, at: int
+    pairs: tuple[Array, Array, Float64s],
+    start: int,
+    sign: float,
+    picked: Int32s,
+    out: Links,
+    at: int,
 ) -> None:
     a, b, level = pairs
     for offset in picked:
@@ -139,7 +152,7 @@ def _gather(
 
 
 @kernel
-def _join_in_order(links: Links, parent: Items, forest: Links, size: int) -> int:
+def _join_in_order(links: Links, parent: Int32s, forest: Links, size: int) -> int:
     for link in range(links.level.size):
         prefetch_roots(parent, links, link, parent)
         a, b = links.a[link], links.b[link]

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Floats, Items, Links
+from tanglewood._runtime.arrays import Float64s, Int32s, Links
 from tanglewood._runtime.kernels import inline, kernel
-from tanglewood._runtime.lanes import WIDTH, bit_length, greater, load, store
+from tanglewood._runtime.lanes import WIDTH, bit_length, load, maximum, store
 from tanglewood._runtime.sets import find, prefetch_roots, singletons
 
 _BLOCK_BITS = 6
@@ -20,12 +20,12 @@ _BLOCK = 1 << _BLOCK_BITS
 class MergeLevels(NamedTuple):
     """An index over one forest. Items in different trees merge at infinity."""
 
-    order: Items  # the item at each place
-    place: Items  # the place of each item
-    gap: Floats  # gap[p] is the level between places p - 1 and p
-    rising: Floats  # the highest gap from the start of p's block up to p
-    falling: Floats  # the highest gap after p in its block
-    blocks: Floats  # blocks[k, i] is the highest gap in 2**k blocks from block i
+    order: Int32s  # the item at each place
+    place: Int32s  # the place of each item
+    gap: Float64s  # gap[p] is the level between places p - 1 and p
+    rising: Float64s  # the highest gap from the start of p's block up to p
+    falling: Float64s  # the highest gap after p in its block
+    blocks: Float64s  # blocks[k, i] is the highest gap in 2**k blocks from block i
 
 
 def index_merge_levels(n_items: int, forest: Links) -> MergeLevels:
@@ -44,7 +44,7 @@ def index_merge_levels(n_items: int, forest: Links) -> MergeLevels:
 
 
 @kernel
-def _lay_out(forest: Links, parent: Items, size: Items, index: MergeLevels) -> None:
+def _lay_out(forest: Links, parent: Int32s, size: Int32s, index: MergeLevels) -> None:
     # A merge puts the higher root's items right after the lower root's. So a root's place is an
     # offset from the root that absorbs it, which comes earlier and is placed first.
     absorber, offset, level = index.order, index.place, index.rising
@@ -73,14 +73,14 @@ def _lay_out(forest: Links, parent: Items, size: Items, index: MergeLevels) -> N
         up = down = -np.inf
         for step in range(_BLOCK):
             ahead, behind = block * _BLOCK + step, (block + 1) * _BLOCK - 1 - step
-            up = greater(up, index.gap[ahead])
+            up = maximum(up, index.gap[ahead])
             index.rising[ahead], index.falling[behind] = up, down
-            down = greater(down, index.gap[behind])
+            down = maximum(down, index.gap[behind])
         index.blocks[0, block] = up
     for row in range(1, height):
         for block in range(n_blocks - (1 << row) + 1):
             second_half = index.blocks[row - 1, block + (1 << (row - 1))]
-            index.blocks[row, block] = greater(index.blocks[row - 1, block], second_half)
+            index.blocks[row, block] = maximum(index.blocks[row - 1, block], second_half)
 
 
 @inline
@@ -91,13 +91,13 @@ def level_between(index: MergeLevels, first: int, second: int) -> float:
     if left_block == right_block:
         level = -np.inf
         for place in range(left + 1, right + 1):
-            level = greater(level, index.gap[place])
+            level = maximum(level, index.gap[place])
         return level
-    level = greater(index.falling[left], index.rising[right])
+    level = maximum(index.falling[left], index.rising[right])
     if right_block - left_block > 1:
         row = bit_length(right_block - left_block - 1) - 1
-        level = greater(level, index.blocks[row, left_block + 1])
-        level = greater(level, index.blocks[row, right_block - (1 << row)])
+        level = maximum(level, index.blocks[row, left_block + 1])
+        level = maximum(level, index.blocks[row, right_block - (1 << row)])
     return level
 
 
@@ -108,28 +108,28 @@ def merge_level(index: MergeLevels, a: int, b: int) -> float:
 
 
 @inline
-def fill_levels_from(index: MergeLevels, item: int, by_place: Floats) -> None:
+def fill_levels_from(index: MergeLevels, item: int, by_place: Float64s) -> None:
     """Write the item's merge level with the item at every place; `by_place` is as long as `gap`."""
     own = index.place[item]
     own_block = own >> _BLOCK_BITS
     by_place[own] = level = -np.inf
     for place in range(own + 1, (own_block + 1) * _BLOCK):
-        by_place[place] = level = greater(level, index.gap[place])
+        by_place[place] = level = maximum(level, index.gap[place])
     for block in range(own_block + 1, index.blocks.shape[1]):
         for place in range(block * _BLOCK, (block + 1) * _BLOCK, WIDTH):
-            store(by_place, place, greater(load(index.rising, place), level))
-        level = greater(level, index.blocks[0, block])
+            store(by_place, place, maximum(load(index.rising, place), level))
+        level = maximum(level, index.blocks[0, block])
     level = index.gap[own]
     for place in range(own - 1, own_block * _BLOCK - 1, -1):
         by_place[place] = level
-        level = greater(level, index.gap[place])
+        level = maximum(level, index.gap[place])
     for block in range(own_block - 1, -1, -1):
         for place in range(block * _BLOCK, (block + 1) * _BLOCK, WIDTH):
-            store(by_place, place, greater(load(index.falling, place), level))
-        level = greater(level, index.blocks[0, block])
+            store(by_place, place, maximum(load(index.falling, place), level))
+        level = maximum(level, index.blocks[0, block])
 
 
-def merge_levels(index: MergeLevels, a: Items, b: Items) -> Floats:
+def merge_levels(index: MergeLevels, a: Int32s, b: Int32s) -> Float64s:
     """Give the merge level of each pair of items."""
     levels = np.empty(a.size)
     _look_up(index, index.place.take(a), index.place.take(b), levels)
@@ -137,12 +137,12 @@ def merge_levels(index: MergeLevels, a: Items, b: Items) -> Floats:
 
 
 @kernel
-def _look_up(index: MergeLevels, first: Items, second: Items, levels: Floats) -> None:
+def _look_up(index: MergeLevels, first: Int32s, second: Int32s, levels: Float64s) -> None:
     for pair in range(levels.size):
         levels[pair] = level_between(index, first[pair], second[pair])
 
 
-def all_merge_levels(index: MergeLevels) -> Floats:
+def all_merge_levels(index: MergeLevels) -> Float64s:
     """Give the square matrix of merge levels, with -inf on the diagonal."""
     matrix = np.empty((index.place.size,) * 2)
     _fill_matrix(index, np.empty_like(index.gap), matrix)
@@ -150,7 +150,7 @@ def all_merge_levels(index: MergeLevels) -> Floats:
 
 
 @kernel
-def _fill_matrix(index: MergeLevels, by_place: Floats, matrix: Floats) -> None:
+def _fill_matrix(index: MergeLevels, by_place: Float64s, matrix: Float64s) -> None:
     for row in range(index.place.size):
         fill_levels_from(index, row, by_place)
         for column in range(index.place.size):

@@ -9,19 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from tanglewood._engines.tree.cuts import components
-from tanglewood._runtime.arrays import Counts, Items, Links
+from tanglewood._runtime.arrays import Int32s, Int64s, Links, arange
 from tanglewood._runtime.hashing import mixed
 from tanglewood._runtime.kernels import inline, kernel
-from tanglewood._runtime.sets import find, flatten, prefetch_roots, singletons
+from tanglewood._runtime.sets import find, flatten, prefetch_roots
 from tanglewood._runtime.sorting import packed_ends
 
 
 class _Foes(NamedTuple):
-    item: Items  # the two ends of each pair that must stay apart, side by side
-    next_end: Items  # in the same set, round in a ring
-    number: Items  # of the set with each root: one of its ends, or -1
-    n_ends: Items  # in the set with each number
-    table: Counts
+    item: Int32s  # the two ends of each pair that must stay apart, side by side
+    next_end: Int32s  # in the same set, round in a ring
+    number: Int32s  # of the set with each root: one of its ends, or -1
+    n_ends: Int32s  # in the set with each number
+    table: Int64s
 
 
 class Rules:
@@ -31,7 +31,7 @@ class Rules:
     """
 
     def __init__(
-        self, n_items: int, first: Links, apart: tuple[Items, Items], source: Items
+        self, n_items: int, first: Links, apart: tuple[Int32s, Int32s], source: Int32s
     ) -> None:
         self.first, root = first, components(n_items, first)
         ends, listed = np.column_stack(apart).ravel(), np.flatnonzero(source >= 0)
@@ -41,18 +41,16 @@ class Rules:
         )
         n_slots = 1 << (ends.size * (2 + ends.size.bit_length())).bit_length()
         numbers, counts = np.full(n_items, -1, np.int32), np.zeros(ends.size, np.int32)
-        self._foes = _Foes(
-            ends, singletons(ends.size), numbers, counts, np.zeros(n_slots, np.int64)
-        )
+        self._foes = _Foes(ends, arange(ends.size), numbers, counts, np.zeros(n_slots, np.int64))
         _number_sets(self._foes, root)
 
-    def join(self, links: Links, parent: Items, forest: Links, size: int) -> int:
+    def join(self, links: Links, parent: Int32s, forest: Links, size: int) -> int:
         """Add links to a forest of some size, and give its new size."""
         return _join(self._foes, self._sources, links, parent, forest, size)
 
 
 @inline
-def _slot(table: Counts, one: int, other: int) -> tuple[int, int]:
+def _slot(table: Int64s, one: int, other: int) -> tuple[int, int]:
     key = packed_ends(one, other) + 1
     slot = mixed(mixed(0, key), 0) & table.size - 1
     while table[slot] != 0 and table[slot] != key:
@@ -67,7 +65,7 @@ def _splice(foes: _Foes, kept: int, gone: int) -> None:
 
 
 @kernel
-def _number_sets(foes: _Foes, root: Items) -> None:
+def _number_sets(foes: _Foes, root: Int32s) -> None:
     for end, item in enumerate(foes.item):
         foes.n_ends[end] = 1
         if foes.number[root[item]] < 0:
@@ -83,7 +81,7 @@ def _number_sets(foes: _Foes, root: Items) -> None:
 
 @kernel
 def _join(
-    foes: _Foes, sources: Counts, links: Links, parent: Items, forest: Links, size: int
+    foes: _Foes, sources: Int64s, links: Links, parent: Int32s, forest: Links, size: int
 ) -> int:
     for link in range(links.level.size):
         prefetch_roots(parent, links, link, foes.number)

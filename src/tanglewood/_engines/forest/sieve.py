@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tanglewood._engines.forest.merge_levels import MergeLevels, index_merge_levels, merge_level
-from tanglewood._runtime.arrays import Counts, Floats, Items, Links
+from tanglewood._runtime.arrays import Float64s, Int32s, Int64s, Links
 from tanglewood._runtime.kernels import inline
-from tanglewood._runtime.lanes import Lanes, greater, lesser, to_bits
+from tanglewood._runtime.lanes import Lanes, maximum, minimum, to_bits
 from tanglewood._runtime.sorting import packed_ends
 
 _LAST_ENDS = np.iinfo(np.int64).max
@@ -21,12 +21,12 @@ class Sieve(NamedTuple):
     """A forest's links. One more after them stands between its trees."""
 
     numbers: MergeLevels  # with each link's number in place of its level
-    level: Floats
-    ends: Counts  # `packed_ends` of the ranks
-    rank: Items
+    level: Float64s
+    ends: Int64s  # `packed_ends` of the ranks
+    rank: Int32s
 
 
-def sieve_of(forest: Links, rank: Items, limit: float) -> Sieve:
+def sieve_of(forest: Links, rank: Int32s, limit: float) -> Sieve:
     """Index a forest. Between two trees, any link up to `limit` will pass."""
     numbered = forest._replace(level=np.arange(forest.level.size, dtype=np.float64))
     ends = np.append(rank[forest.a].astype(np.int64) << 32 | rank[forest.b], _LAST_ENDS)
@@ -38,7 +38,7 @@ def sieve_of(forest: Links, rank: Items, limit: float) -> Sieve:
 @inline
 def link_at(sieve: Sieve, number: float) -> int:
     """Turn what `numbers` gives into a link. For an item with itself, any will do."""
-    return int(greater(lesser(number, sieve.level.size - 1), 0.0))
+    return int(maximum(minimum(number, sieve.level.size - 1), 0.0))
 
 
 @inline

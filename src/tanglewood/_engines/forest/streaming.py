@@ -12,6 +12,7 @@ from tanglewood._engines.forest.sieve import Sieve, sieve_of
 from tanglewood._runtime.arrays import (
     Links,
     Ranks,
+    arange,
     copy_first,
     empty_links,
     join_links,
@@ -19,7 +20,6 @@ from tanglewood._runtime.arrays import (
 )
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.lanes import prefetch
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers, spans
 
 LEAST_BACKLOG = 6_000_000  # of links whose ids are still arriving; ranking those takes time
@@ -48,7 +48,7 @@ class GrowingForest:
     def sieve(self) -> Sieve:
         """The index of the links so far."""
         if self._sieve is None:
-            rank = singletons(self.n_items) if self._rank is None else self._rank
+            rank = arange(self.n_items) if self._rank is None else self._rank
             self._sieve = sieve_of(self.links, rank, self._limit)
         return self._sieve
 

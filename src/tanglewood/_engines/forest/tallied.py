@@ -5,14 +5,14 @@ A link's count and ends fit in one integer, which ranks it. So nothing but the f
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Array, Counts, Items, Links
+from tanglewood._runtime.arrays import Array, Int32s, Int64s, Links, arange
 from tanglewood._runtime.kernels import kernel
-from tanglewood._runtime.sets import flatten, singletons, unite
+from tanglewood._runtime.sets import flatten, unite
 
 _NO_LINK = np.iinfo(np.int64).max
 
 
-def tallied_forest(item: Items, a: Items, b: Items, counts: Array) -> Links | None:
+def tallied_forest(item: Int32s, a: Int32s, b: Int32s, counts: Array) -> Links | None:
     """Link ``item[a]`` and ``item[b]`` at the counts, negated; or None if they are too large.
 
     A count of 0 is no link.
@@ -21,7 +21,7 @@ def tallied_forest(item: Items, a: Items, b: Items, counts: Array) -> Links | No
     if int(counts.max(initial=0)).bit_length() + 2 * bits > 62:
         return None
     keys, best, chosen = (np.empty(size, np.int64) for size in (a.size, item.size, item.size))
-    size = _join((item, a, b, counts), bits, keys, best, singletons(item.size), chosen)
+    size = _join((item, a, b, counts), bits, keys, best, arange(item.size), chosen)
     keys, mask = np.sort(chosen[:size]), (1 << bits) - 1
     ends = (keys >> bits & mask).astype(np.int32), (keys & mask).astype(np.int32)
     return Links(*ends, (keys >> 2 * bits).astype(np.float64))
@@ -29,12 +29,12 @@ def tallied_forest(item: Items, a: Items, b: Items, counts: Array) -> Links | No
 
 @kernel
 def _join(
-    links: tuple[Items, Items, Items, Array],
+    links: tuple[Int32s, Int32s, Int32s, Array],
     bits: int,
-    keys: Counts,
-    best: Counts,
-    parent: Items,
-    chosen: Counts,
+    keys: Int64s,
+    best: Int64s,
+    parent: Int32s,
+    chosen: Int64s,
 ) -> int:
     (item, a, b, counts), mask = links, (1 << bits) - 1
     n_live = n_chosen = 0

@@ -14,9 +14,9 @@ from tanglewood._engines.distances.search import near_rows
 from tanglewood._engines.merging.chain import Merged, merge_nearest
 from tanglewood._engines.merging.clusters import Clusters, Method, picked, survivors
 from tanglewood._engines.merging.lists import Centroids, Lists, lists_of
-from tanglewood._runtime.arrays import Array, Floats, Items
+from tanglewood._runtime.arrays import Array, Float64s, Int32s
 from tanglewood._runtime.kernels import kernel
-from tanglewood._runtime.lanes import greater, square_root
+from tanglewood._runtime.lanes import maximum, square_root
 from tanglewood._runtime.workers import Workers
 
 _HEADROOM = 2.0**-80  # sums over a cluster need more than single coordinates do
@@ -25,7 +25,7 @@ _FIRST_SPELL = 32  # merges
 
 
 def merge_centroids(
-    metric: Coordinates, method: Method, clusters: Clusters, item: Items, workers: Workers
+    metric: Coordinates, method: Method, clusters: Clusters, item: Int32s, workers: Workers
 ) -> Iterator[Merged]:
     """Yield the merges of the clusters, which at first are copies of one `item` each."""
     is_ward = method == Method.WARD
@@ -58,8 +58,8 @@ def _taken(centroids: Centroids, slots: Array) -> Centroids:
 
 
 def _new_lists(
-    is_ward: bool, centroids: Centroids, size: Floats, workers: Workers
-) -> tuple[Items | None, Lists]:
+    is_ward: bool, centroids: Centroids, size: Float64s, workers: Workers
+) -> tuple[Int32s | None, Lists]:
     """Also give the order of the slots that the lists assume, if it is a new one."""
     points: Array
     sample = centroids.rows[:: size.size // 63 + 1, 0]
@@ -84,7 +84,12 @@ def _new_lists(
 
 @kernel
 def _place(
-    centroids: Centroids, size: Floats, origin: Floats, zoom: float, points: Array, lengths: Floats
+    centroids: Centroids,
+    size: Float64s,
+    origin: Float64s,
+    zoom: float,
+    points: Array,
+    lengths: Float64s,
 ) -> None:
     """Work out the centroids, from the origin, and bound their lengths."""
     rows = centroids.rows
@@ -93,5 +98,5 @@ def _place(
         for axis in range(rows.shape[2]):
             anchor, mean = rows[slot, 0, axis] - origin[axis], rows[slot, 1, axis] / size[slot]
             points[slot, axis] = (anchor + mean) * zoom
-            longest = greater(longest, abs(anchor) + abs(mean))
+            longest = maximum(longest, abs(anchor) + abs(mean))
         lengths[slot] = longest * zoom * square_root(np.float64(rows.shape[2]))

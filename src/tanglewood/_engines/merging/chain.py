@@ -21,9 +21,9 @@ from tanglewood._engines.merging.lists import (
     nearest_in_lists,
 )
 from tanglewood._engines.merging.table import Totals, merge_in_table, nearest_in_table
-from tanglewood._runtime.arrays import Array, Flags, Items, Links, copy_first, empty_links
+from tanglewood._runtime.arrays import Array, Bools, Int32s, Links, copy_first, empty_links
 from tanglewood._runtime.kernels import kernel, wide
-from tanglewood._runtime.lanes import greater
+from tanglewood._runtime.lanes import maximum
 from tanglewood._runtime.workers import Workers
 
 _OPEN, _ON_CHAIN, _STUCK, _GONE = range(4)
@@ -38,9 +38,9 @@ class Merged(NamedTuple):
 
 
 class _Chain(NamedTuple):
-    stack: Items
+    stack: Int32s
     state: Array  # of each slot
-    is_tied: Flags
+    is_tied: Bools
     found: Links
 
 
@@ -117,7 +117,7 @@ def _follow(
                 merge_in_table(method, table, kept, gone)
             if lists is not None:
                 merge_in_lists(method, lists, parts, centroids, clusters, kept, gone)
-            value = greater(value, greater(clusters.formed[kept], clusters.formed[gone]))
+            value = maximum(value, maximum(clusters.formed[kept], clusters.formed[gone]))
             found.a[n_found], found.b[n_found] = clusters.rank[kept], clusters.rank[gone]
             found.level[n_found] = clusters.formed[kept] = value
             clusters.size[kept] = clusters.size[kept] + clusters.size[gone]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s
 from tanglewood._runtime.kernels import inline
-from tanglewood._runtime.lanes import WIDTH, Lanes, greater
+from tanglewood._runtime.lanes import WIDTH, Lanes, maximum
 
 
 class Method(enum.IntEnum):
@@ -25,12 +25,12 @@ COMPLETE, AVERAGE, WEIGHTED, WARD = map(int, Method)  # as kernels compare them
 class Clusters(NamedTuple):
     """A cluster in each *slot*. A merge keeps the slot that has the lower rank."""
 
-    rank: Items  # the lowest among its items
-    size: Floats  # NaN once it has been merged away; padded
-    formed: Floats  # the value at which it formed
+    rank: Int32s  # the lowest among its items
+    size: Float64s  # NaN once it has been merged away; padded
+    formed: Float64s  # the value at which it formed
 
 
-def clusters_of(rank: Items, size: Floats, formed: Floats) -> Clusters:
+def clusters_of(rank: Int32s, size: Float64s, formed: Float64s) -> Clusters:
     """Copy the fields into slots."""
     return Clusters(rank.copy(), np.append(size, np.full(WIDTH, np.nan)), formed.copy())
 
@@ -40,7 +40,7 @@ def picked(clusters: Clusters, slots: Array) -> Clusters:
     return clusters_of(clusters.rank[slots], clusters.size[slots], clusters.formed[slots])
 
 
-def survivors(clusters: Clusters) -> Counts:
+def survivors(clusters: Clusters) -> Int64s:
     """Give the slots that still hold a cluster."""
     return np.flatnonzero(clusters.size > 0)
 
@@ -53,7 +53,7 @@ def joined(method: int, x: Lanes, y: Lanes) -> Lanes:
     Sums are divided only when they are read, so that equal means are equal.
     """
     if method == COMPLETE:
-        return greater(x, y)
+        return maximum(x, y)
     return (x + y) * 0.5 if method == WEIGHTED else x + y
 
 

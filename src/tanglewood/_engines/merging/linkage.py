@@ -17,9 +17,10 @@ from tanglewood._engines.merging.chain import Merged
 from tanglewood._engines.merging.clusters import Clusters, Method, clusters_of
 from tanglewood._engines.merging.members import FEW_ITEMS, merge_members
 from tanglewood._runtime.arrays import (
-    Items,
+    Int32s,
     Links,
     Ranks,
+    arange,
     empty_links,
     inverse_permutation,
     join_links,
@@ -39,7 +40,7 @@ def merge_all(metric: Metric, method: Method, rank: Ranks, workers: Workers) -> 
         return empty_links(), 0
     if isinstance(metric, StoredMatrix):
         metric, rank = upper_triangle(metric, rank, workers), None
-    item = singletons(metric.n_items) if rank is None else inverse_permutation(rank)
+    item = arange(metric.n_items) if rank is None else inverse_permutation(rank)
     clusters, copies = _without_copies(metric, method, rank, item, workers)
     item = item[clusters.rank]
     if (
@@ -61,7 +62,7 @@ def merge_all(metric: Metric, method: Method, rank: Ranks, workers: Workers) -> 
 
 
 def _without_copies(
-    metric: Metric, method: Method, rank: Ranks, item: Items, workers: Workers
+    metric: Metric, method: Method, rank: Ranks, item: Int32s, workers: Workers
 ) -> tuple[Clusters, Merged]:
     """Merge equal rows first. Where other rows can be at 0 too, that would change some weights."""
     n_items, first = metric.n_items, None
@@ -70,7 +71,7 @@ def _without_copies(
     if metric.contents is not None and is_safe and n_items > FEW_ITEMS:
         first = spare_copies(metric.contents, rank, 1, workers)
     first = np.full(n_items, -1, np.int32) if first is None else first[item]
-    ranks, is_copy = singletons(n_items), first >= 0
+    ranks, is_copy = arange(n_items), first >= 0
     originals = first[is_copy] if rank is None else rank[first[is_copy]]
     size = np.bincount(originals, minlength=n_items)[~is_copy].astype(np.float64) + 1
     copies = Links(originals, ranks[is_copy], np.zeros(originals.size))
@@ -87,7 +88,7 @@ def in_order(n_items: int, merges: Links, workers: Workers) -> Links:
 
 
 @kernel
-def _rename(merges: Links, parent: Items) -> bool:
+def _rename(merges: Links, parent: Int32s) -> bool:
     has_changed = False
     for merge in range(merges.level.size):
         prefetch_roots(parent, merges, merge, parent)

@@ -20,34 +20,33 @@ from tanglewood._engines.merging.clusters import (
     as_fraction,
 )
 from tanglewood._engines.merging.table import Power, powered
-from tanglewood._runtime.arrays import Counts, Floats, Items
+from tanglewood._runtime.arrays import Float64s, Int32s, Int64s, arange
 from tanglewood._runtime.kernels import inline, kernel, wide
-from tanglewood._runtime.lanes import WIDTH, greater, load, repeat, total
-from tanglewood._runtime.sets import singletons
+from tanglewood._runtime.lanes import WIDTH, broadcast, load, maximum, reduce_sum
 
 
 class Lists(NamedTuple):
     """The parts are the clusters that the slots held when the lists were made."""
 
-    neighbour: Items  # (part, place); with no places, every cluster is measured
-    gain: Floats  # how far that neighbour's value is under the part's floor
-    floor: Floats  # by slot
-    share: Floats  # each part's weight in its cluster's mean
-    slot: Items  # of each part
-    next_part: Items  # in the same cluster, or -1
-    gain_of: Floats  # by slot; zeros between searches
-    touched: Items
+    neighbour: Int32s  # (part, place); with no places, every cluster is measured
+    gain: Float64s  # how far that neighbour's value is under the part's floor
+    floor: Float64s  # by slot
+    share: Float64s  # each part's weight in its cluster's mean
+    slot: Int32s  # of each part
+    next_part: Int32s  # in the same cluster, or -1
+    gain_of: Float64s  # by slot; zeros between searches
+    touched: Int32s
 
 
 class Pairwise(NamedTuple):
     """Parts that are items, whose pairs are measured."""
 
-    item: Items  # in the metric
-    mass: Floats
-    within: Floats  # the total of each slot's own pairs, for Ward's method
+    item: Int32s  # in the metric
+    mass: Float64s
+    within: Float64s  # the total of each slot's own pairs, for Ward's method
     power: Power
     cells: Cells | None  # of a stored matrix, or else:
-    space: tuple[Formula, ScaledRows, Floats | None] | None
+    space: tuple[Formula, ScaledRows, Float64s | None] | None
 
 
 class Centroids(NamedTuple):
@@ -56,23 +55,23 @@ class Centroids(NamedTuple):
     So small gaps keep their digits far from the origin, and integers stay exact.
     """
 
-    rows: Floats  # (slot, anchor or sum, axis)
-    spread: Floats  # the mean squared distance of its items from their centroid
+    rows: Float64s  # (slot, anchor or sum, axis)
+    spread: Float64s  # the mean squared distance of its items from their centroid
 
 
-def lists_of(neighbour: Items, values: Floats, error: Floats | float = 0.0) -> Lists:
+def lists_of(neighbour: Int32s, values: Float64s, error: Float64s | float = 0.0) -> Lists:
     """Take over heaps of slots and values, which may be too high by `error`."""
     n_parts = len(values)
     floor = np.full(n_parts, np.inf)
     if values.size:
         _subtract_from_floors(neighbour, values, floor)
     lowered = floor - (abs(floor) * 1e-11 + error) if values.size else floor
-    links = singletons(n_parts), np.full(n_parts, -1, np.int32)
+    links = arange(n_parts), np.full(n_parts, -1, np.int32)
     scratch = np.zeros(n_parts), np.empty(n_parts + 1, np.int32)
     return Lists(neighbour, values, lowered, np.ones(n_parts), *links, *scratch)
 
 
-def relist(lists: Lists, slots: Counts, near: Nearest) -> None:
+def relist(lists: Lists, slots: Int64s, near: Nearest) -> None:
     """Give some slots new lists, each in its first part. `near` names them by their places."""
     fresh = lists_of(near.rank, near.cost)
     lists.share[:], lists.share[slots], lists.floor[slots] = 0, 1, fresh.floor
@@ -80,13 +79,13 @@ def relist(lists: Lists, slots: Counts, near: Nearest) -> None:
 
 
 @kernel
-def _subtract_from_floors(neighbour: Items, values: Floats, floor: Floats) -> None:
+def _subtract_from_floors(neighbour: Int32s, values: Float64s, floor: Float64s) -> None:
     for part in range(floor.size):
         highest = -1e300
         for place in range(values.shape[1]):
             if neighbour[part, place] == NOBODY:
                 neighbour[part, place], values[part, place] = part, -1e300
-            highest = greater(highest, values[part, place])
+            highest = maximum(highest, values[part, place])
         for place in range(values.shape[1]):
             values[part, place] = highest - values[part, place]
         floor[part] = highest
@@ -98,12 +97,12 @@ def _squared_gap(centroids: Centroids, clusters: Clusters, a: int, b: int) -> fl
     x, y, n, m = centroids.rows[a], centroids.rows[b], clusters.size[a], clusters.size[b]
     n_axes, squares = x.shape[1], 0.0
     if n_axes >= WIDTH:
-        sums = repeat(0.0)
+        sums = broadcast(0.0)
         for first in range(0, n_axes - WIDTH + 1, WIDTH):
             gap = (load(x, first) - load(y, first)) * (n * m)
             gap = gap + (load(x[1], first) * m - load(y[1], first) * n)
             sums = sums + gap * gap
-        squares = total(sums)
+        squares = reduce_sum(sums)
     for axis in range(n_axes - n_axes % WIDTH, n_axes):
         squares += ((x[0, axis] - y[0, axis]) * (n * m) + (x[1, axis] * m - y[1, axis] * n)) ** 2
     return squares
@@ -121,7 +120,7 @@ def _between_centroids(
 
 @inline
 def _cost(
-    cells: Cells | None, space: tuple[int, ScaledRows, Floats | None] | None, a: int, b: int
+    cells: Cells | None, space: tuple[int, ScaledRows, Float64s | None] | None, a: int, b: int
 ) -> float:
     if cells is not None:
         return cell_at(cells, a, b)
@@ -141,7 +140,7 @@ def _total(method: int, lists: Lists, parts: Pairwise, a: int, b: int) -> float:
                 parts.power, _cost(parts.cells, parts.space, parts.item[x], parts.item[y])
             )
             total = (
-                greater(total, value) if method == COMPLETE else total + value * (mass[x] * mass[y])
+                maximum(total, value) if method == COMPLETE else total + value * (mass[x] * mass[y])
             )
             y = lists.next_part[y]
         x = lists.next_part[x]

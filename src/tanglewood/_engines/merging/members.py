@@ -18,8 +18,7 @@ from tanglewood._engines.merging.table import (
     nearest_clusters,
     require_table,
 )
-from tanglewood._runtime.arrays import Counts, Items
-from tanglewood._runtime.sets import singletons
+from tanglewood._runtime.arrays import Int32s, Int64s, arange
 from tanglewood._runtime.workers import Workers
 
 FEW_ITEMS = 1200  # so few go straight to a table
@@ -28,12 +27,12 @@ _SMALL_TABLE, _LARGE_TABLE = 4000, 16_000  # in clusters
 
 
 def merge_members(
-    metric: Metric, method: Method, clusters: Clusters, item: Items, workers: Workers
+    metric: Metric, method: Method, clusters: Clusters, item: Int32s, workers: Workers
 ) -> Iterator[Merged]:
     """Yield the merges of the clusters, which at first are copies of one `item` each."""
     power, n_items = _power(metric, method), item.size
     mass = np.ones(n_items) if method == Method.WEIGHTED else clusters.size[:n_items].copy()
-    slot, k = singletons(n_items), int(np.clip(n_items // 1000, 12, 200))
+    slot, k = arange(n_items), int(np.clip(n_items // 1000, 12, 200))
     cells = space = near = None
     if n_items > FEW_ITEMS and isinstance(metric, StoredMatrix):
         cells, near = metric.cells, nearest_cells(metric, k, workers)
@@ -48,10 +47,10 @@ def merge_members(
         clusters, item, mass = picked(clusters, order), item[order], mass[order]
         space = (metric.formula, metric.rows, metric.periods)
 
-    def left_over() -> tuple[Counts, Members]:
+    def left_over() -> tuple[Int64s, Members]:
         left, place = survivors(clusters), np.empty(n_items, np.int32)
         left = left[clusters.rank[left].argsort()]
-        place[left] = singletons(left.size)
+        place[left] = arange(left.size)
         return left, Members(item, place[slot], np.maximum(mass, 1e-300))  # 0 times inf is NaN
 
     if near is not None:

@@ -21,22 +21,21 @@ from tanglewood._engines.merging.clusters import (
     as_fraction,
     joined,
 )
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items, inverse_permutation
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s, arange, inverse_permutation
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import (
     WIDTH,
-    greater,
-    least,
     load,
     lowest_bit,
+    maximum,
     popcount,
+    reduce_min,
     square_root,
     store,
     to_bits,
     where,
 )
 from tanglewood._runtime.limits import require_memory
-from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers, spans
 
 _GROUP = 16  # clusters whose items are interleaved, so that no sum waits on the one before
@@ -58,18 +57,18 @@ _ROOT, _SQUARE = int(Power.ROOT), int(Power.SQUARE)
 class Totals(NamedTuple):
     """Slots are in the order of their ranks."""
 
-    totals: Floats  # padded
-    within: Floats  # the total of each cluster's own pairs; padded
-    log: Items  # the two slots of each merge so far
-    n_applied: Items  # merges, for each row; and last, for the log itself
+    totals: Float64s  # padded
+    within: Float64s  # the total of each cluster's own pairs; padded
+    log: Int32s  # the two slots of each merge so far
+    n_applied: Int32s  # merges, for each row; and last, for the log itself
 
 
 class Members(NamedTuple):
     """The items of the clusters."""
 
-    item: Items  # in the metric
-    slot: Items
-    mass: Floats  # what each counts for in a sum
+    item: Int32s  # in the metric
+    slot: Int32s
+    mass: Float64s  # what each counts for in a sum
 
 
 @inline
@@ -102,7 +101,7 @@ class _Bands:
             self.n_slots, _GROUP * max(1, 128 * self.n_slots // by_slot.size // _GROUP)
         )
 
-    def fill(self, slots: slice, totals: Floats, is_whole: bool) -> None:
+    def fill(self, slots: slice, totals: Float64s, is_whole: bool) -> None:
         """Unless `is_whole`, take each member only with the later ones."""
         metric, members, method = self._metric, self._members, self._setting[0]
         n_items, starts = members.item.size, self._starts[slots.start : slots.stop + 1]
@@ -145,7 +144,7 @@ def nearest_clusters(
     power: Power,
     metric: Metric,
     members: Members,
-    size: Floats,
+    size: Float64s,
     k: int,
     workers: Workers,
 ) -> Nearest:
@@ -164,7 +163,7 @@ def nearest_clusters(
 
 @kernel
 def _push_rows(
-    method: int, totals: Floats, start: int, size: Floats, near: Nearest, values: Floats
+    method: int, totals: Float64s, start: int, size: Float64s, near: Nearest, values: Float64s
 ) -> None:
     for slot in range(start, start + len(totals)):
         totals[slot - start, slot] = np.inf
@@ -179,9 +178,9 @@ def _push_rows(
                 push(near.cost[slot], near.rank[slot], values[lane], first + lane)
 
 
-def _refuse_cells(method: Method, matrix: StoredMatrix, rows: Items) -> None:
+def _refuse_cells(method: Method, matrix: StoredMatrix, rows: Int32s) -> None:
     """Name any bad cell. What passes is rounding noise."""
-    values = abs(matrix.block(rows, singletons(matrix.n_items)))
+    values = abs(matrix.block(rows, arange(matrix.n_items)))
     if method != COMPLETE and values.max(initial=0, where=values < np.inf) > _LARGEST_SUMMED:
         raise ValueError(
             f"values above {_LARGEST_SUMMED:g} are too large to add up; use inf for no link, "
@@ -194,11 +193,11 @@ def _add_rows(
     method: int,
     power: int,
     members: Members,
-    clusters: tuple[Items, Counts],
-    sums: Floats,
-    totals: Floats,
-    cells: tuple[Array, Counts, float, float],
-    firsts: Items,
+    clusters: tuple[Int32s, Int64s],
+    sums: Float64s,
+    totals: Float64s,
+    cells: tuple[Array, Int64s, float, float],
+    firsts: Int32s,
     stop: int,
 ) -> bool:
     """Add each row's cells from its first column on. Tell whether any was in doubt."""
@@ -214,9 +213,9 @@ def _add_rows(
                 is_doubtful |= (not lowest <= cost) | (
                     (abs(cost) > _LARGEST_SUMMED) & (abs(cost) < np.inf)
                 )
-                cost = greater(cost, lowest)
+                cost = maximum(cost, lowest)
                 if method == COMPLETE:
-                    sums[column] = greater(sums[column], cost)
+                    sums[column] = maximum(sums[column], cost)
                 else:
                     sums[column] += mass * powered(power, cost)
         own = totals[slot]
@@ -225,20 +224,20 @@ def _add_rows(
         for column in range(first, stop):
             other = members.slot[column]
             if method == COMPLETE:
-                own[other] = greater(own[other], sums[column])
+                own[other] = maximum(own[other], sums[column])
             else:
                 own[other] += sums[column] * members.mass[column]
     return is_doubtful
 
 
 @kernel
-def _mirror(method: int, totals: Floats, start: int, stop: int) -> None:
+def _mirror(method: int, totals: Float64s, start: int, stop: int) -> None:
     for left in range(start, len(totals), 32):  # in squares that stay in the cache
         for row in range(start, stop):
             for column in range(max(left, row + 1), min(left + 32, len(totals))):
                 x, y = totals[row, column], totals[column, row]
                 totals[row, column] = totals[column, row] = (
-                    greater(x, y) if method == COMPLETE else x + y
+                    maximum(x, y) if method == COMPLETE else x + y
                 )
 
 
@@ -264,7 +263,7 @@ def nearest_in_table(
         above, below = as_fraction(method, totals, clusters.size[slot], sizes, own, within)
         if to_bits(above <= below * bar):  # dividing is slow, and seldom needed
             values = where(below >= 0.0, above / below, np.inf)
-            value = least(values)
+            value = reduce_min(values)
             lanes = to_bits(values <= value)
             if value < best:
                 nearest, best, bar = first + lowest_bit(lanes), value, value + abs(value) * 1e-15

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Counts, Floats, Items, Links
+from tanglewood._runtime.arrays import Float64s, Int32s, Int64s, Links, arange
 from tanglewood._runtime.kernels import kernel
-from tanglewood._runtime.sets import find, prefetch_roots, singletons
+from tanglewood._runtime.sets import find, prefetch_roots
 from tanglewood._runtime.sorting import stable_order
 
 
@@ -16,29 +16,29 @@ class Tree(NamedTuple):
     So a node always comes before its parent. Equal levels merge in one node.
     """
 
-    parent: Items  # -1 for a root
-    level: Floats  # the level at which the node forms
-    size: Items  # how many items it holds
+    parent: Int32s  # -1 for a root
+    level: Float64s  # the level at which the node forms
+    size: Int32s  # how many items it holds
 
 
 class Merges(NamedTuple):
     """Link k of a forest makes node ``n_items + k`` from two earlier nodes, as in SciPy."""
 
-    left: Items
-    right: Items
-    size: Items
-    first_item: Items
+    left: Int32s
+    right: Int32s
+    size: Int32s
+    first_item: Int32s
 
 
 def binary_merges(n_items: int, forest: Links) -> Merges:
     """Apply the links one at a time."""
     merges = Merges(*np.empty((4, forest.level.size), np.int32))
-    _merge(forest, singletons(n_items), singletons(n_items), merges)
+    _merge(forest, arange(n_items), arange(n_items), merges)
     return merges
 
 
 @kernel
-def _merge(forest: Links, parent: Items, top: Items, merges: Merges) -> None:
+def _merge(forest: Links, parent: Int32s, top: Int32s, merges: Merges) -> None:
     n_items = parent.size
     for link in range(forest.level.size):
         prefetch_roots(parent, forest, link, top)
@@ -53,14 +53,14 @@ def _merge(forest: Links, parent: Items, top: Items, merges: Merges) -> None:
         merges.size[link] = size + (merges.size[right] if right >= 0 else 1)
 
 
-def multiway_tree(n_items: int, forest: Links, item_level: float) -> tuple[Tree, Items]:
+def multiway_tree(n_items: int, forest: Links, item_level: float) -> tuple[Tree, Int32s]:
     """Return the tree, and the node that each link helps to form."""
     merges = binary_merges(n_items, forest)
     level, n_links = forest.level, forest.level.size
     parent = np.full(n_items + n_links, -1, np.int32)
     node_of_link = np.arange(n_items, n_items + n_links, dtype=np.int32)
     parent[merges.left] = parent[merges.right] = node_of_link
-    tops: slice | Counts = slice(None)
+    tops: slice | Int64s = slice(None)
     if (tied := level[1:] == level[:-1]).any():
         top_link = np.empty(n_links, np.int32)
         _find_top_links(parent[n_items:], n_items, level, top_link)
@@ -80,7 +80,7 @@ def multiway_tree(n_items: int, forest: Links, item_level: float) -> tuple[Tree,
 
 
 @kernel
-def _find_top_links(parent: Items, n_items: int, level: Floats, top_link: Items) -> None:
+def _find_top_links(parent: Int32s, n_items: int, level: Float64s, top_link: Int32s) -> None:
     """Give, for each link, the last link of the multi-way merge that it is part of."""
     for link in range(level.size - 1, -1, -1):
         above = parent[link] - n_items

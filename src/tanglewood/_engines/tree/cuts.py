@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Array, Counts, Items, Links
+from tanglewood._runtime.arrays import Array, Int32s, Int64s, Links
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.sets import singletons, unite_all
 from tanglewood._runtime.sorting import stable_order
@@ -10,14 +10,14 @@ from tanglewood._runtime.sorting import stable_order
 NOISE = -1
 
 
-def components(n_items: int, links: Links) -> Items:
+def components(n_items: int, links: Links) -> Int32s:
     """Return the partition that the links make, with each part's lowest item representing it."""
     parent = singletons(n_items)
     unite_all(parent, links.a, links.b)
     return parent
 
 
-def without_small(partition: Items, min_size: int) -> Items:
+def without_small(partition: Int32s, min_size: int) -> Int32s:
     """Turn the parts of fewer than `min_size` items into noise."""
     if min_size <= 1:
         return partition
@@ -25,7 +25,7 @@ def without_small(partition: Items, min_size: int) -> Items:
     return np.where(sizes[partition + 1] >= min_size, partition, np.int32(NOISE))
 
 
-def first_members(partition: Items, order: Items) -> Items:
+def first_members(partition: Int32s, order: Int32s) -> Int32s:
     """Represent each part by its member that comes first in `order`."""
     first = np.full(partition.size + 1, NOISE, np.int32)
     _note_first_members(partition, order, first)
@@ -33,13 +33,13 @@ def first_members(partition: Items, order: Items) -> Items:
 
 
 @kernel
-def _note_first_members(partition: Items, order: Items, first: Items) -> None:
+def _note_first_members(partition: Int32s, order: Int32s, first: Int32s) -> None:
     for place in range(order.size - 1, -1, -1):
         if partition[order[place]] != NOISE:
             first[partition[order[place]]] = order[place]
 
 
-def labels_by_size(partition: Items, order: Items) -> Counts:
+def labels_by_size(partition: Int32s, order: Int32s) -> Int64s:
     """Number the parts 0, 1, ... by falling size, then by their first member in `order`."""
     n_items = partition.size
     labels = np.empty(n_items, np.int64)
@@ -48,7 +48,9 @@ def labels_by_size(partition: Items, order: Items) -> Counts:
 
 
 @kernel
-def _label(partition: Items, order: Items, entry: Items, next_label: Items, labels: Counts) -> None:
+def _label(
+    partition: Int32s, order: Int32s, entry: Int32s, next_label: Int32s, labels: Int64s
+) -> None:
     # A part's entry holds its size at first, and -1 - label once it has a label.
     for part in partition:
         if part != NOISE:
@@ -70,12 +72,12 @@ def _label(partition: Items, order: Items, entry: Items, next_label: Items, labe
         labels[item] = NOISE if part == NOISE else -1 - entry[part]
 
 
-def run_starts(keys: Array) -> Counts:
+def run_starts(keys: Array) -> Int64s:
     """Give the index at which each run of equal keys begins."""
     return np.flatnonzero(np.append(keys.size > 0, keys[1:] != keys[:-1]))
 
 
-def best_of_each(group: Array, *keys: Array) -> Counts:
+def best_of_each(group: Array, *keys: Array) -> Int64s:
     """Pick each group's row with the lowest keys, the first key first; by rising group."""
     rows = stable_order(group)
     for key in keys:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Floats, Items, Links, empty_links, select_links
+from tanglewood._runtime.arrays import Float64s, Int32s, Links, empty_links, select_links
 from tanglewood._runtime.kernels import inline, kernel
 
 
-def links_of_merges(children: Items, heights: Floats, rank: Items) -> Links:
+def links_of_merges(children: Int32s, heights: Float64s, rank: Int32s) -> Links:
     """Link the lowest ranks in the two children, for each row of a checked linkage matrix."""
     member = np.append(rank, np.empty(heights.size, np.int32))
     _pass_members_up(children, member)
@@ -15,12 +15,12 @@ def links_of_merges(children: Items, heights: Floats, rank: Items) -> Links:
 
 
 @kernel
-def _pass_members_up(children: Items, member: Items) -> None:
+def _pass_members_up(children: Int32s, member: Int32s) -> None:
     for row in range(len(children)):
         member[len(children) + 1 + row] = min(member[children[row, 0]], member[children[row, 1]])
 
 
-def links_between_leaves(parent: Items, length: Floats, leaves: Items) -> Links:
+def links_between_leaves(parent: Int32s, length: Float64s, leaves: Int32s) -> Links:
     """Return links, in no order, among which is the forest of the paths between all leaves.
 
     A parent comes before its children, and a root's is -1. Each node goes to its nearest leaf,
@@ -37,14 +37,14 @@ def links_between_leaves(parent: Items, length: Floats, leaves: Items) -> Links:
 
 
 @inline
-def _is_nearer(nearest: Items, reach: Floats, via: int, node: int, length: float) -> bool:
+def _is_nearer(nearest: Int32s, reach: Float64s, via: int, node: int, length: float) -> bool:
     path = reach[via] + length
     return path < reach[node] or (path == reach[node] and nearest[via] < nearest[node])
 
 
 @kernel
 def _link_regions(
-    parent: Items, length: Floats, leaves: Items, nearest: Items, reach: Floats, out: Links
+    parent: Int32s, length: Float64s, leaves: Int32s, nearest: Int32s, reach: Float64s, out: Links
 ) -> int:
     for node in range(parent.size - 1, -1, -1):
         above = parent[node]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tanglewood._engines.tree.building import Tree
-from tanglewood._runtime.arrays import Counts, Floats, Items
+from tanglewood._runtime.arrays import Float64s, Int32s, Int64s
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.sorting import stable_order
 
@@ -13,11 +13,11 @@ from tanglewood._runtime.sorting import stable_order
 class Leaves(NamedTuple):
     """The items in a row, so that every cluster at every level is a run of places."""
 
-    order: Items  # the item at each place
-    gap: Floats  # gap[p] is the level between places p - 1 and p; infinite where a root starts
+    order: Int32s  # the item at each place
+    gap: Float64s  # gap[p] is the level between places p - 1 and p; infinite where a root starts
 
 
-def lay_out(tree: Tree, rank: Items) -> Leaves:
+def lay_out(tree: Tree, rank: Int32s) -> Leaves:
     """Put larger branches first, then the one with the lowest rank: row order plays no part."""
     n_items, n_nodes = rank.size, tree.parent.size
     lowest = np.append(rank, np.full(n_nodes - n_items, n_items, np.int32))
@@ -29,14 +29,16 @@ def lay_out(tree: Tree, rank: Items) -> Leaves:
 
 
 @kernel
-def _pass_up_lowest(parent: Items, lowest: Items) -> None:
+def _pass_up_lowest(parent: Int32s, lowest: Int32s) -> None:
     for node in range(parent.size):
         if parent[node] >= 0:
             lowest[parent[node]] = min(lowest[parent[node]], lowest[node])
 
 
 @kernel
-def _place(tree: Tree, by_precedence: Counts, filled: Items, start: Items, leaves: Leaves) -> None:
+def _place(
+    tree: Tree, by_precedence: Int64s, filled: Int32s, start: Int32s, leaves: Leaves
+) -> None:
     # A node's start is relative to its parent's at first. The roots share slot 0 of `filled`.
     for node in by_precedence:
         start[node] = filled[tree.parent[node] + 1]

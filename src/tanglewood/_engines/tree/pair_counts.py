@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Counts, Floats
+from tanglewood._runtime.arrays import Float64s, Int64s
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.sorting import stable_order
 
 
-def pairs_within(gaps: Floats, levels: Floats) -> Counts:
+def pairs_within(gaps: Float64s, levels: Float64s) -> Int64s:
     """Count the pairs that have merged by each of some rising, finite levels.
 
     The items stand in the leaf order of the dendrogram, and `gaps` holds the merge level of each
@@ -20,7 +20,7 @@ def pairs_within(gaps: Floats, levels: Floats) -> Counts:
 
 
 @kernel
-def _count_pairs_across(gaps: Floats, open_gaps: Counts, pairs: Counts) -> None:
+def _count_pairs_across(gaps: Float64s, open_gaps: Int64s, pairs: Int64s) -> None:
     # Two items merge at the highest gap between them, the last of equals. So a gap's pairs reach
     # left to the nearest higher gap, and right to the nearest that is at least as high.
     depth = 0

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Items, Links
+from tanglewood._runtime.arrays import Int32s, Links
 from tanglewood._runtime.kernels import kernel
 
 
 class Rooted(NamedTuple):
     """A forest hung from one item of each tree."""
 
-    above: Items  # the next item toward the root; a root's is itself
-    link: Items  # the link that leads there
-    depth: Items
+    above: Int32s  # the next item toward the root; a root's is itself
+    link: Int32s  # the link that leads there
+    depth: Int32s
 
 
 def hang(n_items: int, forest: Links) -> Rooted:
@@ -24,7 +24,7 @@ def hang(n_items: int, forest: Links) -> Rooted:
 
 
 @kernel
-def _peel(forest: Links, degree: Items, peeled: Items, rooted: Rooted) -> None:
+def _peel(forest: Links, degree: Int32s, peeled: Int32s, rooted: Rooted) -> None:
     # Each item holds the XOR of its remaining links, which for a leaf is its one link.
     for link in range(forest.level.size):
         for end in (forest.a[link], forest.b[link]):
@@ -54,7 +54,7 @@ def path(rooted: Rooted, forest: Links, a: int, b: int) -> Links:
 
 
 @kernel
-def _walk(rooted: Rooted, a: int, b: int, items: Items, links: Items) -> int:
+def _walk(rooted: Rooted, a: int, b: int, items: Int32s, links: Int32s) -> int:
     from_a, from_b, size = a, b, 0
     while from_a != from_b:
         if rooted.depth[from_a] > rooted.depth[from_b]:

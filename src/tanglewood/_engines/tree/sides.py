@@ -3,13 +3,13 @@
 import numpy as np
 
 from tanglewood._engines.tree.paths import hang
-from tanglewood._runtime.arrays import Counts, Items, Links
+from tanglewood._runtime.arrays import Int32s, Int64s, Links, arange
 from tanglewood._runtime.kernels import kernel
-from tanglewood._runtime.sets import find, singletons
+from tanglewood._runtime.sets import find
 from tanglewood._runtime.sorting import stable_order
 
 
-def side_sums(forest: Links, weight: Counts) -> tuple[Counts, Counts]:
+def side_sums(forest: Links, weight: Int64s) -> tuple[Int64s, Int64s]:
     """Sum the items' weights on the `a` side and on the `b` side of each link."""
     above, _, depth = hang(weight.size, forest)
     below, whole = weight.astype(np.int64), np.empty(weight.size, np.int64)
@@ -19,7 +19,7 @@ def side_sums(forest: Links, weight: Counts) -> tuple[Counts, Counts]:
 
 
 @kernel
-def _sum_subtrees(above: Items, top_down: Counts, below: Counts, whole: Counts) -> None:
+def _sum_subtrees(above: Int32s, top_down: Int64s, below: Int64s, whole: Int64s) -> None:
     for step in range(top_down.size - 1, -1, -1):
         item = top_down[step]
         if above[item] != item:
@@ -28,18 +28,18 @@ def _sum_subtrees(above: Items, top_down: Counts, below: Counts, whole: Counts) 
         whole[item] = below[item] if above[item] == item else whole[above[item]]
 
 
-def joined_sizes(n_items: int, forest: Links) -> tuple[Counts, Counts]:
+def joined_sizes(n_items: int, forest: Links) -> tuple[Int64s, Int64s]:
     """Count the items on each side of a link, in the cluster that forms at the link's level."""
     n_links = forest.level.size
     between = Links(np.empty(n_links, np.int32), np.empty(n_links, np.int32), forest.level)
     size = np.ones(n_items + n_links, np.int64)
-    _find_joined_parts(forest, singletons(n_items), singletons(n_items), between, size)
+    _find_joined_parts(forest, arange(n_items), arange(n_items), between, size)
     return side_sums(between, size)
 
 
 @kernel
 def _find_joined_parts(
-    forest: Links, parent: Items, top: Items, between: Links, size: Counts
+    forest: Links, parent: Int32s, top: Int32s, between: Links, size: Int64s
 ) -> None:
     """Replace each link's ends by the clusters that they are in before its level is reached."""
     stop = 0

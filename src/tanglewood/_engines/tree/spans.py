@@ -3,11 +3,11 @@
 import numpy as np
 
 from tanglewood._engines.tree.building import Tree
-from tanglewood._runtime.arrays import Items
+from tanglewood._runtime.arrays import Int32s
 from tanglewood._runtime.kernels import kernel
 
 
-def first_places(tree: Tree, order: Items) -> Items:
+def first_places(tree: Tree, order: Int32s) -> Int32s:
     """Give the place of each node's first leaf. Siblings follow their first item in `order`."""
     start = np.empty_like(tree.parent)
     _place(tree, order, np.zeros(tree.parent.size + 1, np.int32), start)
@@ -15,7 +15,7 @@ def first_places(tree: Tree, order: Items) -> Items:
 
 
 @kernel
-def _place(tree: Tree, order: Items, filled: Items, start: Items) -> None:
+def _place(tree: Tree, order: Int32s, filled: Int32s, start: Int32s) -> None:
     for item in order:
         node = item
         while node >= 0:
@@ -29,7 +29,7 @@ def _place(tree: Tree, order: Items, filled: Items, start: Items) -> None:
 
 
 @kernel
-def add_sizes_up(parent: Items, size: Items) -> None:
+def add_sizes_up(parent: Int32s, size: Int32s) -> None:
     """Add each node's size to its ancestors'. A node comes before its parent."""
     for node in range(parent.size):
         if parent[node] >= 0:

@@ -16,7 +16,7 @@ import numpy as np
 
 from tanglewood._engines.tree.building import Tree
 from tanglewood._engines.tree.cuts import NOISE
-from tanglewood._runtime.arrays import Array, Flags, Floats, Items
+from tanglewood._runtime.arrays import Array, Bools, Float64s, Int32s
 from tanglewood._runtime.kernels import inline, kernel
 
 _TOP_DENSITY = 1e290  # stands for 1 / 0, and still leaves every sum finite
@@ -35,12 +35,12 @@ class StableNodes(NamedTuple):
 class Condensed(NamedTuple):
     """The clusters. A parent comes before its children, which are numbered consecutively."""
 
-    parent: Items
-    n_children: Items
-    size: Floats
-    birth: Floats  # the distance at which it splits off
-    death: Floats  # the distance at which it ends
-    mass: Floats
+    parent: Int32s
+    n_children: Int32s
+    size: Float64s
+    birth: Float64s  # the distance at which it splits off
+    death: Float64s  # the distance at which it ends
+    mass: Float64s
 
 
 class Stable(NamedTuple):
@@ -48,11 +48,11 @@ class Stable(NamedTuple):
 
     clusters: Condensed
     reach: float  # the weakest level at which an item belongs to the whole, if that is chosen
-    chosen: Items  # for each cluster, the chosen one that holds it, or `NOISE`
-    cluster_of: Items  # the cluster that each item leaves,
-    exit_level: Floats  # and the distance at which it does
-    partition: Items
-    strength: Floats
+    chosen: Int32s  # for each cluster, the chosen one that holds it, or `NOISE`
+    cluster_of: Int32s  # the cluster that each item leaves,
+    exit_level: Float64s  # and the distance at which it does
+    partition: Int32s
+    strength: Float64s
 
 
 def select_stable(tree: Tree, n_items: int, options: StableNodes) -> Stable:
@@ -75,7 +75,7 @@ def select_stable(tree: Tree, n_items: int, options: StableNodes) -> Stable:
     return Stable(clusters, reach, chosen, cluster_of[:n_items], exit_level, partition, strength)
 
 
-def strengths(clusters: Condensed, partition: Items, level: Floats) -> Floats:
+def strengths(clusters: Condensed, partition: Int32s, level: Float64s) -> Float64s:
     """Tell how firmly items that leave at some levels belong to their clusters, from 0 to 1."""
     death = clusters.death[partition]
     return np.divide(death, level, out=np.ones(level.size), where=level > death) * (
@@ -83,14 +83,14 @@ def strengths(clusters: Condensed, partition: Items, level: Floats) -> Floats:
     )
 
 
-def outlier_scores(stable: Stable) -> Floats:
+def outlier_scores(stable: Stable) -> Float64s:
     """Give GLOSH: how far each item's density falls short of the highest in its cluster."""
     _pass_least_up(stable.clusters.parent, least := stable.clusters.death.copy())
     least, level = least[stable.cluster_of], stable.exit_level
     return 1 - np.divide(least, level, out=np.ones(level.size), where=level > least)
 
 
-def chosen_clusters(stable: Stable, item: Items, level: Floats) -> Items:
+def chosen_clusters(stable: Stable, item: Int32s, level: Float64s) -> Int32s:
     """Give the chosen cluster, or `NOISE`, of a new item that joins each `item` at some level."""
     _climb(stable.clusters, cluster := stable.cluster_of[item], level)
     chosen = stable.chosen[cluster]
@@ -99,13 +99,13 @@ def chosen_clusters(stable: Stable, item: Items, level: Floats) -> Items:
 
 
 @kernel
-def _pass_least_up(parent: Items, least: Floats) -> None:
+def _pass_least_up(parent: Int32s, least: Float64s) -> None:
     for own in range(parent.size - 1, 0, -1):
         least[parent[own]] = min(least[parent[own]], least[own])
 
 
 @kernel
-def _climb(clusters: Condensed, cluster: Items, level: Floats) -> None:
+def _climb(clusters: Condensed, cluster: Int32s, level: Float64s) -> None:
     for at in range(cluster.size):
         while cluster[at] and clusters.birth[cluster[at]] <= level[at]:
             cluster[at] = clusters.parent[cluster[at]]
@@ -121,10 +121,10 @@ def _condense(
     tree: Tree,
     n_items: int,
     min_size: int,
-    large: tuple[Items, Array],
+    large: tuple[Int32s, Array],
     clusters: Condensed,
-    cluster_of: Items,
-    exit_level: Floats,
+    cluster_of: Int32s,
+    exit_level: Float64s,
 ) -> int:
     # A node's large children and their items are counted. The extra last node is the whole.
     whole, (n_large, in_large) = tree.parent.size, large
@@ -161,7 +161,7 @@ def _condense(
 
 
 @inline
-def _total(masses: Floats) -> float:
+def _total(masses: Float64s) -> float:
     """Add in a way that does not depend on the order: first round all to one grid."""
     if masses.size == 2:
         return masses[0] + masses[1]
@@ -175,7 +175,7 @@ def _total(masses: Floats) -> float:
 
 @kernel
 def _choose(
-    clusters: Condensed, options: StableNodes, is_marked: Flags, first_child: Items, chosen: Items
+    clusters: Condensed, options: StableNodes, is_marked: Bools, first_child: Int32s, chosen: Int32s
 ) -> None:
     """Give, for each cluster, the chosen one that holds it, or `NOISE`."""
     count = chosen.size

@@ -128,7 +128,7 @@ def _store(array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, types.intp, value), emit
 
 
-@_defines(lanes.repeat)
+@_defines(lanes.broadcast)
 def _repeat(scalar: Any) -> Any:
     scalar = types.unliteral(scalar)
     kind = _LanesType(scalar)
@@ -156,8 +156,8 @@ def _extreme(symbol: str) -> Any:
     return choose
 
 
-define(lanes.lesser, _extreme("<"))
-define(lanes.greater, _extreme(">"))
+define(lanes.minimum, _extreme("<"))
+define(lanes.maximum, _extreme(">"))
 
 
 def _llvm_call(builder: Any, name: str, *args: Any) -> Any:
@@ -221,9 +221,9 @@ def _fold(combine: Callable[..., Any]) -> Any:
     return lambda x: (x.dtype(x), emit)
 
 
-define(lanes.least, _fold(lambda b, x, y: b.select(_compare(b, "<", x, y), x, y)))
-define(lanes.greatest, _fold(lambda b, x, y: b.select(_compare(b, ">", x, y), x, y)))
-define(lanes.total, _fold(lambda b, x, y: b.fadd(x, y)))
+define(lanes.reduce_min, _fold(lambda b, x, y: b.select(_compare(b, "<", x, y), x, y)))
+define(lanes.reduce_max, _fold(lambda b, x, y: b.select(_compare(b, ">", x, y), x, y)))
+define(lanes.reduce_sum, _fold(lambda b, x, y: b.fadd(x, y)))
 
 
 @_defines(lanes.to_bits)
