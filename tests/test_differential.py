@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 
 import tanglewood as tw
-from tanglewood._engines.merging import linkage, members
+from tanglewood._engines.linkage import choosing, members
 from tests.motifs.reference import copies, literal_weights
 from tests.reference import (
     naive_distances,
@@ -50,23 +50,22 @@ MOTIFS = [
 ]
 # Each case sets about half of these, so that its few items go the ways of large inputs.
 SHRUNK = {
-    "_engines.distances.all_pairs._LARGEST_BLOCK": 24,
-    "_engines.distances.boruvka._FEW_POINTS": 0,
-    "_engines.distances.cores._COSTS_PER_TASK": 1,
-    "_engines.distances.finder._FEW_QUERIES": 0,
-    "_engines.distances.finder._LINKS_AT_ONCE": 500,
-    "_engines.distances.kdtree._TASK_SIZE": 40,
-    "_engines.distances.search._PRIM_BEFORE_ALL_PAIRS": 0,
-    "_engines.distances.search._PRIM_BEFORE_TREE": 0,
-    "_engines.distances.search.ALWAYS_TREE_AXES": 0,
-    "_engines.distances.stored._FEW_ITEMS": 0,
-    "_engines.distances.tree_search._TASK_LEAVES": 2,
-    "_engines.distances.tree_search._TASK_SIZE": 32,
+    "_engines.brute.tiling._LARGEST_BLOCK": 24,
+    "_engines.kdtree.building._TASK_SIZE": 40,
+    "_engines.kdtree.core_costs._COSTS_PER_TASK": 1,
+    "_engines.kdtree.nearest._TASK_SIZE": 32,
+    "_engines.kdtree.radius._TASK_LEAVES": 2,
+    "_engines.mst.boruvka._FEW_POINTS": 0,
+    "_engines.mst.choosing._PRIM_BEFORE_ALL_PAIRS": 0,
+    "_engines.mst.choosing._PRIM_BEFORE_TREE": 0,
+    "_engines.neighbours.choosing._FEW_QUERIES": 0,
+    "_engines.neighbours.choosing.ALWAYS_TREE_AXES": 0,
+    "_engines.neighbours.search._LINKS_AT_ONCE": 500,
     "_engines.forest.kruskal._TASK_SIZE": 100,
     "_engines.forest.streaming.LEAST_BACKLOG": 50,
-    "_engines.merging.chain._STEPS_PER_CALL": 1000,
-    "_engines.merging.members._LARGE_TABLE": 2,
-    "_engines.merging.members._SMALL_TABLE": 2,
+    "_engines.linkage.nn_chain._STEPS_PER_CALL": 1000,
+    "_engines.linkage.members._LARGE_TABLE": 2,
+    "_engines.linkage.members._SMALL_TABLE": 2,
     "_runtime.sorting._SMALL_INPUT": 8,
 }
 for name in SHRUNK:  # a module that was first imported during a case would keep its values
@@ -367,7 +366,7 @@ def check_case(seed):
             if rng.integers(2):
                 patch.setattr(f"tanglewood.{name}", value)
         if rng.integers(5):
-            patch.setattr(linkage, "FEW_ITEMS", 2)
+            patch.setattr(choosing, "FEW_ITEMS", 2)
             patch.setattr(members, "FEW_ITEMS", 33)  # more than a list holds
         CHECKS[seed % len(CHECKS)](rng)
 

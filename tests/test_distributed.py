@@ -16,10 +16,11 @@ from scipy import sparse
 import tanglewood as tw
 from tanglewood import distributed
 from tanglewood._cli import run
-from tanglewood._engines.distances.all_pairs import Pairing, add_pairs
-from tanglewood._engines.distances.coordinates import Coordinates
-from tanglewood._engines.distances.formulas import Formula
+from tanglewood._engines.brute.tiling import Pairing
 from tanglewood._engines.forest.streaming import GrowingForest
+from tanglewood._engines.metrics.coordinates import Coordinates, space_of
+from tanglewood._engines.metrics.formulas import Formula
+from tanglewood._engines.mst.all_pairs import add_pairs
 from tanglewood._runtime.arrays import arange
 from tanglewood._runtime.workers import Workers
 from tests.reference import rows_of
@@ -162,9 +163,10 @@ def test_points(client, options):
 
 def test_few_pairs_across_two_chunks_pass_the_bars():
     workers = Workers(1)
-    metric = Coordinates(np.random.default_rng(1).normal(size=(3000, 8)), Formula.SQUARES, workers)
-    passed, honest, growing = [], metric.below_bar, GrowingForest(3000, workers)
-    metric.below_bar = lambda tile: passed.append(honest(tile)) or passed[-1]
+    rows = np.random.default_rng(1).normal(size=(3000, 8))
+    metric = Coordinates(space_of(rows, Formula.SQUARES, workers))
+    passed, honest, growing = [], metric.within_thresholds, GrowingForest(3000, workers)
+    metric.within_thresholds = lambda tile: passed.append(honest(tile)) or passed[-1]
     add_pairs(growing, metric, Pairing(*np.split(arange(3000), [1400])), None, workers)
     forest = growing.links
     assert ((forest.a < 1400) != (forest.b < 1400)).all()

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import pairwise_distances
 
 import tanglewood as tw
-from tanglewood._engines.distances.stored import ALIKE, whole_cells
+from tanglewood._engines.metrics.precomputed import ALIKE, whole_cells
 from tests.reference import Bands, assert_is_single_linkage_of, naive_reachability
 
 VALUES = st.sampled_from([0, 0.1, 1, 2, 3, np.inf])

@@ -10,7 +10,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import tanglewood as tw
-from tanglewood._engines.merging import linkage, members
+from tanglewood._engines.linkage import choosing, members
 from tests.reference import naive_merges, naive_profile_distances, rows_of
 
 METHODS = ["complete", "average", "weighted", "ward"]
@@ -20,7 +20,7 @@ each_method = pytest.mark.parametrize("method", METHODS)
 @pytest.fixture
 def through_lists(monkeypatch):
     """Send small inputs the way of large ones."""
-    for module in (linkage, members):
+    for module in (choosing, members):
         monkeypatch.setattr(module, "FEW_ITEMS", 2)
     monkeypatch.setattr(members, "_SMALL_TABLE", 2)
 

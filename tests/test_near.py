@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import tanglewood as tw
-from tanglewood._engines.distances import finder
+from tanglewood._engines.neighbours import search
 from tests.reference import naive_distances, naive_near, naive_profile_distances, rows_of
 
 
@@ -30,7 +30,7 @@ def test_near_matches_the_definition(monkeypatch, width, metric, n_queries):
         pd.DataFrame(X, ids).sample(frac=1, random_state=0),
         pd.DataFrame(new, range(n_queries, 0, -1)),
     )
-    monkeypatch.setattr(finder, "_LINKS_AT_ONCE", 100 if n_queries == 3 else 10**6)
+    monkeypatch.setattr(search, "_LINKS_AT_ONCE", 100 if n_queries == 3 else 10**6)
     for within, k in [(reach, None), (None, 7), (reach, 7), (None, 999), (0, None)]:
         expected = naive_near(D[300:, :300], query.index, ids, within, k, False)
         assert listed(h.near(data, query, within=within, k=k)) == expected

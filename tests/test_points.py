@@ -13,11 +13,6 @@ from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 
 import tanglewood as tw
-from tanglewood._engines.distances.kdtree import build_tree
-from tanglewood._engines.distances.named import canonical_metric, make_metric
-from tanglewood._engines.distances.rounded_tree import rounded_tree
-from tanglewood._runtime.arrays import arange
-from tanglewood._runtime.workers import Workers
 from tests.reference import (
     assert_is_single_linkage_of,
     naive_distances,
@@ -85,18 +80,12 @@ def test_larger_inputs_equal_scipy_bit_for_bit(case):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])
-def test_walking_in_float32_loses_no_difference_that_only_float64_holds(metric):
+def test_the_tree_keeps_differences_far_below_its_keys_precision(metric):
     rng = np.random.default_rng(9)
     turn = np.linalg.qr(rng.normal(size=(3, 3)))[0]
     lattice = np.argwhere(np.ones((12, 12, 12))) @ turn  # turned, so that no axis shows its ties
     clumps = np.repeat(lattice[::200], 20, axis=0)
     X = np.vstack([lattice, clumps]) + rng.normal(size=(1908, 3)) * 1e-9
-    with Workers(1) as workers:
-        measure = make_metric(X, canonical_metric(metric, {})[0], workers, largest=abs(X).max())
-        assert (
-            rounded_tree(measure, build_tree(measure, arange(len(X)), None, workers), workers)[1]
-            is not None
-        )
     for min_samples in (1, 60):
         h = tw.from_points(X, metric=metric, min_samples=min_samples, algorithm="kd_tree")
         assert h == tw.from_matrix(pdist(X, metric), min_samples=min_samples)

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import tanglewood as tw
-from tanglewood._engines.distances import screen
-from tanglewood._engines.distances.named import make_metric
+from tanglewood._engines.metrics import byte_rows, coordinates
+from tanglewood._engines.metrics.catalogue import make_metric
 from tanglewood._runtime.workers import Workers
 from tests.reference import naive_distances, naive_forest, rows_of
 
@@ -65,8 +65,8 @@ def bound_over_cost(X, metric):
         make_metric(X, metric, workers, largest=abs(X).max()),
         np.arange(len(X), dtype=np.int32),
     )
-    measure.prepare_screen(1e12, np.inf, workers)
-    words, starts, (slack, zoom) = measure._screen
+    measure.prepare_prefilter(1e12, np.inf, workers)
+    words, starts, slack, zoom = measure._bytes
     bound = 0
     for chunk in np.split(words, starts[1:-1], axis=1):
         half, step = chunk[:, :2].copy().view(np.float32).astype(float).T
@@ -110,17 +110,17 @@ def test_the_bound_holds_for_every_pair():
         (" / (1 - _SHARE)", ""),
         (" - _BYTE_SLACK", ""),
         (" + root * error_per_axis / step", ""),
-        ("COSINE_SLACK * n_axes * is_cosine", "0.0"),
+        ("COSINE_SLACK * n_axes", "0.0"),
     ],
 )
 def test_no_term_of_the_bound_can_be_dropped(tmp_path, monkeypatch, term, without):
-    source = Path(screen.__file__).read_text()
+    source = Path(byte_rows.__file__).read_text()
     assert source.count(term) == 1
     (tmp_path / "weakened.py").write_text(source.replace(term, without))
     spec = importlib.util.spec_from_file_location("weakened", tmp_path / "weakened.py")
     monkeypatch.setitem(sys.modules, "weakened", module := importlib.util.module_from_spec(spec))
     spec.loader.exec_module(module)
-    monkeypatch.setattr(screen, "make_screen", module.make_screen)
+    monkeypatch.setattr(coordinates, "byte_rows_of", module.byte_rows_of)
     assert max(bound_over_cost(*case) for case in rows_that_strain_the_bound()) > 1
 
 

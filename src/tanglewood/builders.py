@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tanglewood._answers.cutting import groups_of_labels
-from tanglewood._engines.distances.search import Algorithm
+from tanglewood._engines.mst.choosing import Algorithm
 from tanglewood._kinds.measured import LinkageName
 from tanglewood._kinds.pairs import Pairs, combined, given_pairs
 from tanglewood._kinds.point_rows import looks_like_distances, point_rows

@@ -9,7 +9,7 @@ from scipy.cluster import hierarchy
 
 import tanglewood as tw
 from tanglewood._cli.request import Request
-from tanglewood._engines.distances import finder
+from tanglewood._engines.neighbours import search
 
 LISTERIA = "data/profiles/listeria_alleles.tsv.gz"
 
@@ -226,7 +226,7 @@ def test_near_streams_the_same_table_in_parts(command, monkeypatch, line, query)
     command(f"{line} --save h.tw")
     near = f"near h.tw {path} --within 2 {query and f'{query} {path}'}"
     whole = command(near).out
-    monkeypatch.setattr(finder, "_LINKS_AT_ONCE", whole.count("\n") // 5)
+    monkeypatch.setattr(search, "_LINKS_AT_ONCE", whole.count("\n") // 5)
     assert command(near).out == whole
 
 

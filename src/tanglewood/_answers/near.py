@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tanglewood._answers.describing import some_of
-from tanglewood._engines.distances.finder import Finder
-from tanglewood._engines.distances.nearest import NOBODY
+from tanglewood._engines.metrics.heaps import NOBODY
+from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.record import Record
@@ -77,21 +77,21 @@ class Nearby:
         items = self.prepared.compared_rows
         if not items.size or (queries is not None and not queries.size):
             return
-        finder = Finder(metric, items, queries, metric.highest_cost(limit), workers)
-        n_links = finder.n_within() if within is not None and (k is None or k > 64) else np.inf
+        search = search_for(metric, items, queries, metric.highest_cost(limit), workers)
+        n_links = search.n_within() if within is not None and (k is None or k > 64) else np.inf
         if is_held:
-            count = min(n_links, finder.queries.size * min(k or n_rows, n_rows))
+            count = min(n_links, search.queries.size * min(k or n_rows, n_rows))
             advice = "lower {within} or {k}; the command tanglewood near streams its result as CSV"
             require_memory(_BYTES_PER_ROW * count, f"a result of about {count:,.0f} rows", advice)
-        order = finder.queries[stable_order(rank[finder.queries], workers)]
+        order = search.queries[stable_order(rank[search.queries], workers)]
         if k is not None:
-            near, at = finder.nearest(k, rank), np.searchsorted(finder.queries, order)
+            near, at = search.nearest(k, rank), np.searchsorted(search.queries, order)
             is_found = (ranks := near.rank[at]) != NOBODY
             a = np.repeat(rank[order], is_found.sum(axis=1))
             yield Links(a, ranks[is_found], metric.to_levels(near.cost[at][is_found]))
             return
         is_plain = self.ids.ties is None and n_rows == rank.size == len(self.ids)
-        for links in finder.within(order, n_links):
+        for links in search.within(order, n_links):
             links = sort_by_first_end(links if is_plain else renumbered(links, rank), workers)
             yield links._replace(level=metric.to_levels(links.level))
 

@@ -109,7 +109,7 @@ def points(
 
 def _metric_name(metric: str | None, p: float | None) -> str | None:
     """Refuse a bad metric before the file is read."""
-    from tanglewood._engines.distances.named import canonical_metric
+    from tanglewood._engines.metrics.catalogue import canonical_metric
 
     name, _ = canonical_metric(metric or "euclidean", {})
     if p is not None and not (

@@ -4,8 +4,8 @@ from dataclasses import fields
 
 import numpy as np
 
-from tanglewood._engines.distances.named import checked_forest
-from tanglewood._engines.distances.search import grown_forest
+from tanglewood._engines.metrics.levels import checked_forest
+from tanglewood._engines.mst.choosing import grown_forest
 from tanglewood._kinds.measured import Prepared
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.row_hashes import ROW_HASH, are_same

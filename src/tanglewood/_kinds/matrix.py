@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._engines.distances.cores import core_costs_by_rows
-from tanglewood._engines.distances.metric import Metric
-from tanglewood._engines.distances.search import Algorithm
-from tanglewood._engines.distances.stored import (
+from tanglewood._engines.brute.neighbours import core_costs_by_rows
+from tanglewood._engines.forest.kruskal import spanning_forest
+from tanglewood._engines.metrics.metric import Metric
+from tanglewood._engines.metrics.precomputed import (
     ALIKE,
     STRONGER,
     WEAKER,
-    StoredMatrix,
-    stored_forest,
+    PrecomputedMatrix,
     whole_cells,
 )
-from tanglewood._engines.forest.kruskal import spanning_forest
+from tanglewood._engines.mst.choosing import Algorithm
+from tanglewood._engines.mst.precomputed import precomputed_forest
 from tanglewood._kinds.ids import checked_ids
 from tanglewood._kinds.listed_pairs import strongest_of_repeats
 from tanglewood._kinds.matching import notes_on_labels
@@ -82,7 +82,7 @@ class Matrix(Measured):
             stored = whole_cells(cells, len(found), self.is_similarity, mirrors)
             # The other linkages work out their levels, and a computed level is never rounded.
             kind = replace(self, float32=is_float32 and self.linkage in ("single", "complete"))
-            matrix = StoredMatrix(stored, rules.check_links)
+            matrix = PrecomputedMatrix(stored, rules.check_links)
             return Prepared(kind, found, matrix, extras=notes_on_labels(found, ids, labels))
         elif data.ndim == 2 and data.shape[0] == data.shape[1]:
             found = checked_ids(labels if ids is None else ids, data.shape[0])
@@ -126,8 +126,8 @@ class Matrix(Measured):
         if core is None and self.min_samples > 1:
             core = self.core_costs(prepared, workers)
         if prepared.listed is None:
-            assert isinstance(prepared.metric, StoredMatrix)
-            return stored_forest(prepared.metric, core, workers, prepared.rank)
+            assert isinstance(prepared.metric, PrecomputedMatrix)
+            return precomputed_forest(prepared.metric, core, workers, prepared.rank)
         a, b, level = prepared.listed
         if core is not None:
             level = np.maximum(level, np.maximum(core[a], core[b]))

@@ -7,8 +7,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from tanglewood._engines.distances.stored import ALIKE, Cells, StoredMatrix, direction, useful_cells
 from tanglewood._engines.forest.streaming import GrowingForest
+from tanglewood._engines.metrics.precomputed import ALIKE, Cells, PrecomputedMatrix, direction
+from tanglewood._engines.mst.precomputed import useful_cells
 from tanglewood._kinds.id_columns import objects
 from tanglewood._kinds.ids import ascending_order, checked_ids
 from tanglewood._kinds.matrix_rules import MatrixRules, PaddingWatch, typical_size
@@ -104,7 +105,9 @@ def _sift_band(
     offset[rows], first[rows] = (rows - first_row) * np.int64(band.shape[1]), inside.argmax(axis=1)
     stop[rows] = first[rows] + inside.sum(axis=1)
     cells = Cells(band.reshape(-1), offset, first, stop, *direction(rules.is_similarity), ALIKE)
-    return useful_cells(forest.sieve, StoredMatrix(cells, rules.check_links), rows, None, workers)
+    return useful_cells(
+        forest.cycle_test, PrecomputedMatrix(cells, rules.check_links), rows, None, workers
+    )
 
 
 def spilled(shape: tuple[int, int], dtype: Any) -> Any:

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from tanglewood._engines.distances.coordinates import Coordinates
-from tanglewood._engines.distances.finder import Finder
-from tanglewood._engines.distances.formulas import Formula
-from tanglewood._engines.distances.metric import Metric
-from tanglewood._engines.distances.named import checked_forest, checked_levels_of
-from tanglewood._engines.distances.search import Algorithm, metric_forest
 from tanglewood._engines.forest.kruskal import WEAKEST_LINK
+from tanglewood._engines.metrics.formulas import Formula, Space
+from tanglewood._engines.metrics.levels import checked_forest, checked_levels_of
+from tanglewood._engines.metrics.metric import Metric
+from tanglewood._engines.mst.choosing import Algorithm, metric_forest
+from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._kinds.ids import Ids, row_name
 from tanglewood._kinds.matching import matched
 from tanglewood._kinds.record import Kind, Record, check_extra, normalise
@@ -228,8 +228,8 @@ class Measured(Kind):
         """Give the cost at which each row of the metric has `min_samples` in reach, by weight."""
         metric, items = prepared.metric, prepared.compared_rows
         costs = np.full(metric.n_items, np.inf)
-        finder = Finder(metric, items, None, WEAKEST_LINK, workers)
-        costs[items] = finder.core_costs(self.min_samples, prepared.row_weights)
+        search = search_for(metric, items, None, WEAKEST_LINK, workers)
+        costs[items] = search.core_costs(self.min_samples, prepared.row_weights)
         return costs
 
     def forest(
@@ -242,13 +242,11 @@ class Measured(Kind):
         """Give the forest of the items in the metric. `core` costs replace `min_samples`."""
         metric, rank = prepared.metric, prepared.rank
         bound = self.highest_cost(metric)
+        build = partial(metric_forest, metric, workers, rank, algorithm, limit=bound)
         if core is None:
-            costs = metric_forest(metric, self.min_samples, workers, rank, algorithm, bound)
+            costs = build(min_samples=self.min_samples)
         else:
-            items = np.flatnonzero(core < np.inf).astype(np.int32)
-            costs = metric_forest(
-                metric, 1, workers, rank, algorithm, bound, items=items, core=core
-            )
+            costs = build(items=np.flatnonzero(core < np.inf).astype(np.int32), core=core)
         return checked_forest(metric, costs, rank, prepared.row_name, workers)
 
     def record(self, prepared: Prepared, workers: Workers, algorithm: Algorithm = "auto") -> Record:
@@ -264,8 +262,8 @@ class Measured(Kind):
 
     def merges(self, prepared: Prepared, workers: Workers) -> Links:
         """Give the merges of the items in the metric, under a linkage other than single."""
-        from tanglewood._engines.merging.clusters import Method
-        from tanglewood._engines.merging.linkage import in_order, merge_all
+        from tanglewood._engines.linkage.choosing import in_order, merge_all
+        from tanglewood._engines.linkage.clusters import Method
 
         metric, method, rank = prepared.metric, Method[self.linkage.upper()], prepared.rank
         order = None if rank is None else inverse_permutation(rank)
@@ -353,18 +351,21 @@ class Measurer:
     @property
     def space(self) -> tuple[Float64s, float, Float64s | None] | None:
         """Coordinates, p and box such that the value rises with the p-distance, or None."""
-        metric = self.metric
-        if not isinstance(metric, Coordinates) or metric.formula not in _MINKOWSKI_POWER:
+        if (space := self.metric.space) is None or space.formula not in _MINKOWSKI_POWER:
             return None
-        return self._coordinates(metric), _MINKOWSKI_POWER[metric.formula], metric.periods
+        return self._coordinates(space), _MINKOWSKI_POWER[space.formula], space.periods
 
     @property
     def vectors(self) -> Float64s | None:
         """Rows such that the value is their cosine distance, or None."""
-        metric = self.metric
-        if not isinstance(metric, Coordinates) or metric.formula != Formula.COSINE:
+        if (space := self.metric.space) is None or space.formula != Formula.COSINE:
             return None
-        return self._coordinates(metric)
+        return self._coordinates(space)
 
-    def _coordinates(self, metric: Coordinates) -> Float64s:
-        return np.multiply(metric.rows.values[self.row], metric.rows.scale, dtype=np.float64)
+    @property
+    def n_axes(self) -> int:
+        """How many coordinates the items have, if any."""
+        return 0 if self.metric.space is None else self.metric.space.values.shape[1]
+
+    def _coordinates(self, space: Space) -> Float64s:
+        return np.multiply(space.values[self.row], space.scale, dtype=np.float64)

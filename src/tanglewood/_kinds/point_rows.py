@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.distances.named import ON_SPHERE
-from tanglewood._engines.distances.sparse_rows import Compressed
+from tanglewood._engines.metrics.catalogue import ON_SPHERE
+from tanglewood._engines.metrics.sparse_rows import Compressed
 from tanglewood._kinds.columns import coordinate_columns, globe_columns, id_column_of, in_same_order
 from tanglewood._kinds.ids import Ids, checked_ids, row_name
 from tanglewood._kinds.roles import has_role

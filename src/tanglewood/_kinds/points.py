@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._engines.distances.metric import Metric
-from tanglewood._engines.distances.named import (
+from tanglewood._engines.metrics.catalogue import (
     FITTED_METRICS,
     SHARE_METRICS,
     canonical_metric,
     make_metric,
 )
+from tanglewood._engines.metrics.metric import Metric
 from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.measured import Measured, Prepared, Query
 from tanglewood._kinds.point_rows import Checked, appended, checked_points, point_rows, rows_like

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._engines.distances.bits import BitPlanes, Counting, dense_codes, n_present
-from tanglewood._engines.distances.metric import Metric
+from tanglewood._engines.metrics.bit_planes import BitPlanes, Counting
+from tanglewood._engines.metrics.label_codes import dense_codes, n_present
+from tanglewood._engines.metrics.metric import Metric
 from tanglewood._kinds.ids import checked_ids
 from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.measured import Measured, Prepared, Query

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._engines.distances.sparse_rows import Compressed
+from tanglewood._engines.metrics.sparse_rows import Compressed
 from tanglewood._kinds.calls import FIRST_LABEL
 from tanglewood._kinds.roles import folded
 from tanglewood._kinds.rows import Rows

@@ -11,7 +11,7 @@ import numpy as np
 from tanglewood._kinds.measured import Measurer
 from tanglewood._proof.claim import Claim, VerificationError, warn_if_long
 from tanglewood._runtime.arrays import Float64s, Int32s, Links, arange
-from tanglewood._runtime.kernels import inline, kernel, wide
+from tanglewood._runtime.kernels import as_int64, inline, kernel
 from tanglewood._runtime.messages import number
 from tanglewood._runtime.sets import find, singletons
 from tanglewood._runtime.workers import spans
@@ -145,6 +145,6 @@ def _check(
                 room = abs(claimed) * _ROUNDING + slack if claimed < np.inf else 0.0
                 are_merged = nodes.ended_by[node] == nodes.ended_by[other] < n_merges
                 if row[other] < claimed - room or (are_merged and not row[other] <= claimed + room):
-                    return at, depth, wide(node), other, row[other]
+                    return at, depth, as_int64(node), other, row[other]
         at, depth = at + 1, depth - (nodes.ended_by[node] == n_merges)
     return at, depth, -1, -1, 0.0

@@ -18,7 +18,7 @@ _UNDERFLOW = 1e-25  # far more than float32 loses near 0, with no coordinate abo
 
 def floors_of(measure: Measurer) -> Floors | None:
     """Give the floors of Euclidean or cosine distances, where they save time."""
-    if (n_axes := getattr(measure.metric, "n_axes", 0)) not in _AXES:
+    if (n_axes := measure.n_axes) not in _AXES:
         return None
     if (vectors := measure.vectors) is not None:
         points, unit_cost = unit_rows(vectors).astype(np.float32), 0.5

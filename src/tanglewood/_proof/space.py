@@ -88,7 +88,7 @@ class Space:
 
 def space_of(measure: Measurer) -> Space | None:
     """Give a space for the measurer's points, if a kd-tree would help with them."""
-    if not 0 < getattr(measure.metric, "n_axes", 0) <= _MAX_AXES:
+    if not 0 < measure.n_axes <= _MAX_AXES:
         return None
     if (vectors := measure.vectors) is None:
         if (plain := measure.space) is None:

@@ -93,6 +93,6 @@ def _lay_flat(values: tuple[Any, ...], kinds: list[Any], words: list[int]) -> in
 
 
 @inline
-def wide(number: Any) -> int:
+def as_int64(number: Any) -> int:
     """Make an integer int64, so that a kernel's variable keeps one type."""
     return np.int64(number)  # type: ignore[return-value]

@@ -15,6 +15,11 @@ ALL_LANES = (1 << WIDTH) - 1
 Lanes: TypeAlias = Any
 
 
+def padded(size: int) -> int:
+    """Round up to whole lanes. Unlike all below, this is for Python."""
+    return -(-size // WIDTH) * WIDTH
+
+
 def load(array: Array, offset: int) -> Lanes:
     """Read `WIDTH` numbers from a flat offset. The caller pads the array."""
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.distances.named import ON_SPHERE
+from tanglewood._engines.metrics.catalogue import ON_SPHERE
 from tanglewood._kinds.columns import globe_columns
 from tanglewood._kinds.ids import checked_ids
 from tanglewood._kinds.matching import Labelled, matched, notes_on_labels

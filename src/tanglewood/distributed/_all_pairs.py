@@ -12,17 +12,16 @@ import numpy as np
 import scipy.sparse
 from distributed import Future
 
-from tanglewood._engines.distances.all_pairs import Pairing, add_pairs, nearest_pairs
-from tanglewood._engines.distances.bits import BitPlanes
-from tanglewood._engines.distances.metric import Metric
-from tanglewood._engines.distances.named import (
-    COORDINATE_METRICS,
-    FITTED_METRICS,
-    checked_levels_of,
-)
-from tanglewood._engines.distances.nearest import NOBODY
-from tanglewood._engines.distances.search import ALWAYS_TREE_AXES
+from tanglewood._engines.brute.neighbours import nearest_pairs
+from tanglewood._engines.brute.tiling import Pairing
 from tanglewood._engines.forest.streaming import GrowingForest
+from tanglewood._engines.metrics.bit_planes import BitPlanes
+from tanglewood._engines.metrics.catalogue import COORDINATE_METRICS, FITTED_METRICS
+from tanglewood._engines.metrics.heaps import NOBODY
+from tanglewood._engines.metrics.levels import checked_levels_of
+from tanglewood._engines.metrics.metric import Metric
+from tanglewood._engines.mst.all_pairs import add_pairs
+from tanglewood._engines.neighbours.choosing import ALWAYS_TREE_AXES
 from tanglewood._kinds.ids import checked_ids
 from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.measured import Measured, Prepared
@@ -270,7 +269,7 @@ def _task_pairs(
 ) -> tuple[Pairing, Int32s]:
     """Give the pairs within one chunk or across two, and their items' ranks among themselves."""
     pairing = Pairing(*np.split(arange(metric.n_items), [ranks[0].size] * (len(ranks) - 1)))
-    metric.prepare_screen(pairing.size, limit, workers)
+    metric.prepare_prefilter(pairing.size, limit, workers)
     return pairing, inverse_permutation(stable_order(np.concatenate(ranks)))
 
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import validate_data
 
 from tanglewood._answers.cutting import numbered
-from tanglewood._engines.distances.named import FITTED_METRICS
+from tanglewood._engines.metrics.catalogue import FITTED_METRICS
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.measured import Measured

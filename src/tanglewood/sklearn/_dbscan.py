@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from tanglewood._engines.distances.dbscan import dbscan_by_arcs, dbscan_by_search
-from tanglewood._engines.distances.finder import Finder
+from tanglewood._engines.dbscan import dbscan_by_arcs, dbscan_by_search
+from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._engines.tree.cuts import NOISE, first_members
 from tanglewood._kinds.measured import Prepared
 from tanglewood._kinds.rows import is_sparse, summed_cells
@@ -124,11 +124,11 @@ def _groups(
     if prepared.kind.has_rows and (weights is None or weights.min() >= 0):
         return dbscan_by_search(metric, limit, min_samples, weights, rank, workers)
     # A matrix is read as it is, and with negative weights no count may stop early.
-    finder = Finder(metric, arange(rank.size), None, limit, workers)
-    n_links = finder.n_within()
+    search = search_for(metric, arange(rank.size), None, limit, workers)
+    n_links = search.n_within()
 
     def arcs() -> Iterator[Links]:
-        for links in finder.within(finder.queries, n_links):
+        for links in search.within(search.queries, n_links):
             yield from (links, Links(links.b, links.a, links.level))
 
     return dbscan_by_arcs(

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from tanglewood._answers.density import stable_choice, stable_labels
-from tanglewood._engines.distances.finder import Finder
 from tanglewood._engines.forest.kruskal import WEAKEST_LINK
+from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._engines.tree.stability import Stable, chosen_clusters, outlier_scores, strengths
 from tanglewood._kinds.measured import ChangedDataError, Prepared
@@ -202,15 +202,15 @@ class HDBSCAN(Estimator):
         count = max(self.hierarchy_.origin["min_samples"] - 1, 1)
         if not self._cores:
             cores = np.full(n_rows, np.inf)
-            finder = Finder(metric, items, None, WEAKEST_LINK, workers)
-            cores[items] = metric.to_levels(finder.core_costs(count, prepared.row_weights))
+            search = search_for(metric, items, None, WEAKEST_LINK, workers)
+            cores[items] = metric.to_levels(search.core_costs(count, prepared.row_weights))
             self._cores.append(cores)
         weights = np.ones(n_rows) if prepared.row_weights is None else prepared.row_weights
         weights, rank = summable(weights, 2 * count), arange(metric.n_items)
         if prepared.rank is not None:
             rank[:n_rows] = prepared.rank
-        finder = Finder(metric, items, rank[n_rows:], WEAKEST_LINK, workers)
-        near = finder.nearest(most_needed(weights[items], 2 * count), rank)
+        search = search_for(metric, items, rank[n_rows:], WEAKEST_LINK, workers)
+        near = search.nearest(most_needed(weights[items], 2 * count), rank)
         row = inverse_permutation(rank)[near.rank.clip(max=n_rows - 1)]
         levels = metric.to_levels(near.cost)
         each, reached = np.arange(len(row)), np.cumsum(weights[row], axis=1)

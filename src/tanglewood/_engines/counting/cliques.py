@@ -15,7 +15,7 @@ from tanglewood._engines.counting.effort import QUICK, STEPS_PER_CALL, STEPS_PER
 from tanglewood._engines.counting.graph import Oriented
 from tanglewood._engines.counting.triangles import count_triangles, dense_core, triangle_space
 from tanglewood._runtime.arrays import Array, Int32s, Int64s
-from tanglewood._runtime.kernels import inline, kernel, wide
+from tanglewood._runtime.kernels import as_int64, inline, kernel
 from tanglewood._runtime.lanes import lowest_bit, popcount
 from tanglewood._runtime.limits import MAX_SECONDS
 
@@ -131,7 +131,7 @@ def _common(first: Int64s, at: int, second: Int64s, words: int) -> int:
 
 @inline
 def _without_lowest(bits: int) -> int:
-    return bits & wide(np.uint64(bits) - np.uint64(1))  # the top bit alone would overflow int64
+    return bits & as_int64(np.uint64(bits) - np.uint64(1))  # the top bit alone would overflow int64
 
 
 @inline

@@ -16,9 +16,9 @@ from tanglewood._engines.counting.rows import (
     sampled_steps,
 )
 from tanglewood._engines.counting.squares import Squares
+from tanglewood._engines.forest.cycle_test import CycleTest, beats, improves
 from tanglewood._engines.forest.kruskal import spanning_forest
 from tanglewood._engines.forest.merge_levels import merge_levels
-from tanglewood._engines.forest.sieve import Sieve, beats, improves
 from tanglewood._engines.forest.streaming import GrowingForest
 from tanglewood._engines.forest.tallied import tallied_forest
 from tanglewood._runtime.arrays import (
@@ -45,7 +45,7 @@ _BYTES_PER_PAIR = 96  # at the peak of building a symmetric sparse array
 
 
 # What a pair must beat, and first a cheap bound: each vertex's weakest link to one central vertex.
-_Sieves = tuple[Sieve, Int32s]
+_Sieves = tuple[CycleTest, Int32s]
 
 
 class _Worker:
@@ -104,8 +104,10 @@ def _rounds(
 
 def _sieves(forest: GrowingForest) -> _Sieves:
     everyone = arange(forest.n_items)
-    to_hub = merge_levels(forest.sieve.numbers, everyone, np.full_like(everyone, everyone.size - 1))
-    return forest.sieve, to_hub.clip(0, forest.links.level.size).astype(np.int32)
+    to_hub = merge_levels(
+        forest.cycle_test.numbers, everyone, np.full_like(everyone, everyone.size - 1)
+    )
+    return forest.cycle_test, to_hub.clip(0, forest.links.level.size).astype(np.int32)
 
 
 def _counted_by(job: RowJob, squares: Squares) -> RowJob:

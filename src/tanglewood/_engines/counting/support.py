@@ -17,7 +17,7 @@ from tanglewood._engines.counting.search import (
     new_search,
 )
 from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s, Links, arange, select_links
-from tanglewood._runtime.kernels import kernel, wide
+from tanglewood._runtime.kernels import as_int64, kernel
 from tanglewood._runtime.lanes import lower_atomically, maximum, prefetch
 from tanglewood._runtime.messages import warn
 from tanglewood._runtime.sets import find, unite
@@ -149,7 +149,7 @@ def _best_triangles(upward: _Upward, first: int, last: int, slot_to: Int32s, out
                 other = slot_to[high[far]] - 1
                 if other >= 0 and other != slot:
                     weakest = maximum(maximum(level[slot], level[far]), level[other])
-                    for side in (wide(slot), wide(far), other):
+                    for side in (as_int64(slot), as_int64(far), other):
                         if weakest < out.level[side]:
                             lower_atomically(out.level, side, weakest)
         for slot in range(start[root], start[root + 1]):

@@ -129,6 +129,11 @@ def fill_levels_from(index: MergeLevels, item: int, by_place: Float64s) -> None:
         level = maximum(level, index.blocks[0, block])
 
 
+def in_leaf_order(index: MergeLevels, items: Int32s) -> Int32s:
+    """Sort items by their places, so that those of a cluster are side by side."""
+    return index.order[np.sort(index.place[items])]
+
+
 def merge_levels(index: MergeLevels, a: Int32s, b: Int32s) -> Float64s:
     """Give the merge level of each pair of items."""
     levels = np.empty(a.size)

@@ -6,9 +6,9 @@ dropping a link as soon as stronger ones join its ends.
 
 from collections.abc import Callable, Iterable
 
+from tanglewood._engines.forest.cycle_test import CycleTest, cycle_test_of
 from tanglewood._engines.forest.kruskal import WEAKEST_LINK, spanning_forest
 from tanglewood._engines.forest.merge_levels import MergeLevels, index_merge_levels, level_between
-from tanglewood._engines.forest.sieve import Sieve, sieve_of
 from tanglewood._runtime.arrays import (
     Links,
     Ranks,
@@ -29,28 +29,28 @@ _LOOKAHEAD = 12
 
 
 class GrowingForest:
-    """Takes links in rounds. Its `sieve` tells producers which links could still matter."""
+    """Takes links in rounds. Its `cycle_test` tells producers which links could still matter."""
 
     def __init__(
         self, n_items: int, workers: Workers, rank: Ranks = None, limit: float = WEAKEST_LINK
     ) -> None:
         self.n_items, self.links = n_items, empty_links()
         self._workers, self._rank, self._limit = workers, rank, limit
-        self._sieve: Sieve | None = None
+        self._cycle_test: CycleTest | None = None
 
     def add(self, *parts: Links) -> None:
         """Take links, none of which is above the limit."""
         if any(part.level.size for part in parts):
-            links, self._sieve = join_links([self.links, *parts]), None
+            links, self._cycle_test = join_links([self.links, *parts]), None
             self.links = spanning_forest(self.n_items, *links, self._workers, self._rank)
 
     @property
-    def sieve(self) -> Sieve:
+    def cycle_test(self) -> CycleTest:
         """The index of the links so far."""
-        if self._sieve is None:
+        if self._cycle_test is None:
             rank = arange(self.n_items) if self._rank is None else self._rank
-            self._sieve = sieve_of(self.links, rank, self._limit)
-        return self._sieve
+            self._cycle_test = cycle_test_of(self.links, rank, self._limit)
+        return self._cycle_test
 
 
 def needed_links(

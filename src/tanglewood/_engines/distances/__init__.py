@@ -1,1 +1,0 @@
-"""Metrics, and the searches that turn them into a forest. Arrays in, arrays out."""

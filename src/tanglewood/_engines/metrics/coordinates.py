@@ -1,0 +1,178 @@
+"""Metrics on rows of coordinates: Euclidean, Manhattan, Chebyshev, cosine and their kin."""
+
+import numpy as np
+
+from tanglewood._engines.metrics.byte_rows import MAX_AXES, ByteRows, byte_rows_of
+from tanglewood._engines.metrics.formulas import (
+    COSINE,
+    Formula,
+    Space,
+    add_axis,
+    add_pair_axis,
+    cosine_cost,
+    value_at,
+)
+from tanglewood._engines.metrics.metric import Metric, ToLevels
+from tanglewood._engines.metrics.prefilter import ROWS_AT_ONCE, candidates
+from tanglewood._engines.metrics.tiles import Sought, Tile, confirmed, deliver, sought_in
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Links, copy_first
+from tanglewood._runtime.kernels import inline, kernel
+from tanglewood._runtime.lanes import WIDTH, broadcast, load, padded, store
+from tanglewood._runtime.workers import Workers, spans
+
+# A pair that is measured by itself takes about 8 times as long as one in a whole tile. So where
+# more than this share pass the prefilter, as ties can, the tile is measured whole.
+_MOST_CANDIDATES = 1 / 8
+
+
+def space_of(
+    values: Array,
+    formula: Formula,
+    workers: Workers,
+    *,
+    is_rooted: bool = False,
+    scale: float = 1.0,
+    periods: Float64s | None = None,
+) -> Space:
+    """Make rows ready for a formula."""
+    squares = np.empty(len(values) if formula == COSINE else 0)
+    parts = spans(squares.size, 1 + (1 << 20) // values.shape[1])
+    workers.map(lambda at: _fill_squares(values[at], squares[at]), parts)
+    return Space(formula, periods, is_rooted, values, scale, squares)
+
+
+def space_of_rows(space: Space, rows: Int32s) -> Space:
+    """Give the same costs on a copy of some rows, with no rounding to a common root."""
+    squares = space.squares[rows] if space.squares.size else space.squares
+    return space._replace(values=space.values[rows], squares=squares, is_rooted=False)
+
+
+class Coordinates(Metric):
+    """A `Space` as a metric. Where a product of rows bounds it, a prefilter rules pairs out."""
+
+    space: Space
+
+    def __init__(self, space: Space, to_levels: ToLevels | None = None) -> None:
+        self.space, self._to_levels = space, to_levels
+        self.n_items, self._n_axes = space.values.shape
+        self.is_rooted, self.contents = space.is_rooted, space.values
+        self.seconds_per_pair = (6 + self._n_axes) * 3e-10
+        self.tile_shape = (max(16, min(256, (1 << 18) // self._n_axes)), 512)
+        is_quadratic = space.formula in (Formula.SQUARES, Formula.COSINE)
+        self._can_filter = is_quadratic and space.periods is None and self._n_axes <= MAX_AXES
+        self._bytes: ByteRows | None = None
+
+    @property
+    def seconds_per_filtered_pair(self) -> float:
+        return (40 + self._n_axes) * 2.5e-11 if self._can_filter else self.seconds_per_pair
+
+    def prepare_prefilter(self, n_pairs: float, limit: float, workers: Workers) -> None:
+        if self._can_filter and self._bytes is None:
+            self._bytes = byte_rows_of(self.space, n_pairs, limit, workers)
+        if self._bytes is not None:
+            self.seconds_per_pair = self.seconds_per_filtered_pair
+            n_groups = max(32, min(256, 70_000 // self._n_axes))  # whose bytes fill half a megabyte
+            self.tile_shape = (ROWS_AT_ONCE * n_groups, 4096)
+
+    def to_levels(self, costs: Float64s) -> Float64s:
+        return costs if self._to_levels is None else self._to_levels(costs)
+
+    def block(self, rows: Int32s, columns: Int32s) -> Float64s:
+        costs = np.empty((rows.size, padded(columns.size)))
+        _measure_tile(self.space, rows, columns, self._panel(), costs, None)
+        return costs
+
+    def pairs(self, a: Int32s, b: Int32s) -> Float64s:
+        costs = np.empty(a.size)
+        _measure_pairs(self.space, a, b, costs)
+        return costs
+
+    def within_thresholds(self, tile: Tile) -> Links:
+        rows, columns = tile.rows.items, tile.columns.items
+        if self._bytes is not None:
+            share = 1 if tile.goal.takes_lower_bounds else _MOST_CANDIDATES
+            if (found := candidates(self._bytes, self.space, tile, share)) is not None:
+                if not tile.goal.takes_lower_bounds:
+                    found = found._replace(level=self.pairs(rows[found.a], columns[found.b]))
+                return confirmed(tile, found)
+        sought = sought_in(tile)
+        count = _measure_tile(self.space, rows, columns, self._panel(), None, sought)
+        return copy_first(sought.found, count)
+
+    def _panel(self) -> Float64s:
+        """Allocate room for 16 columns, axis by axis, and then for their squares."""
+        return np.empty((self._n_axes + 1, WIDTH))
+
+
+@kernel
+def _measure_tile(
+    space: Space,
+    rows: Int32s,
+    columns: Int32s,
+    panel: Float64s,
+    block: Float64s | None,
+    sought: Sought | None,
+) -> int:
+    """Measure each row against 16 columns at a time: into a `block`, or for what is `sought`."""
+    n_axes, count = space.values.shape[1], 0
+    for first in range(0, columns.size, WIDTH):
+        for lane in range(WIDTH):
+            item = columns[min(first + lane, columns.size - 1)]
+            for axis in range(n_axes):
+                panel[axis, lane] = value_at(space, item, axis)
+            panel[n_axes, lane] = space.squares[item] if space.formula == COSINE else 0.0
+        for row in range(rows.size):
+            costs = broadcast(0.0)
+            for axis in range(n_axes):
+                theirs, own = load(panel, axis * WIDTH), value_at(space, rows[row], axis)
+                costs = add_axis(space.formula, costs, theirs, own, space.periods, axis)
+            if space.formula == COSINE:
+                costs = cosine_cost(costs, load(panel, n_axes * WIDTH), space.squares[rows[row]])
+            if sought is not None:
+                count = deliver(sought, row, first, costs, count)
+            if block is not None:
+                store(block[row], first, costs)
+    return count
+
+
+@inline
+def _four_from(first: int, size: int) -> tuple[int, int, int, int]:
+    """Give four places, repeating the last. Each sum waits on itself, so four run side by side."""
+    last = size - 1
+    return first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+
+
+@kernel
+def _measure_pairs(space: Space, a: Int32s, b: Int32s, costs: Float64s) -> None:
+    """Give each pair's `exact_cost`."""
+    for first in range(0, costs.size, 4):
+        p, q, r, s = _four_from(first, costs.size)
+        sum_p = sum_q = sum_r = sum_s = 0.0
+        for axis in range(space.values.shape[1]):
+            sum_p = add_pair_axis(space, sum_p, a[p], b[p], axis)
+            sum_q = add_pair_axis(space, sum_q, a[q], b[q], axis)
+            sum_r = add_pair_axis(space, sum_r, a[r], b[r], axis)
+            sum_s = add_pair_axis(space, sum_s, a[s], b[s], axis)
+        costs[p], costs[q], costs[r], costs[s] = sum_p, sum_q, sum_r, sum_s
+    if space.formula == COSINE:
+        for pair in range(costs.size):
+            costs[pair] = cosine_cost(costs[pair], space.squares[a[pair]], space.squares[b[pair]])
+
+
+@kernel
+def _fill_squares(values: Array, squares: Float64s) -> None:
+    """Give each row's product with itself, summed as a product of two rows is."""
+    for first in range(0, squares.size, 4):
+        p, q, r, s = _four_from(first, squares.size)
+        sum_p = sum_q = sum_r = sum_s = 0.0
+        for axis in range(values.shape[1]):
+            sum_p += _square(values[p, axis])
+            sum_q += _square(values[q, axis])
+            sum_r += _square(values[r, axis])
+            sum_s += _square(values[s, axis])
+        squares[p], squares[q], squares[r], squares[s] = sum_p, sum_q, sum_r, sum_s
+
+
+@inline
+def _square(value: float) -> float:
+    return np.float64(value) * np.float64(value)

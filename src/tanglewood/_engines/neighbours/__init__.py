@@ -1,0 +1,1 @@
+"""Nearest neighbours, close pairs and core costs, by whichever search is quickest."""
