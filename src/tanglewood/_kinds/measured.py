@@ -267,7 +267,7 @@ class Measured(Kind):
 
         metric, method, rank = prepared.metric, Method[self.linkage.upper()], prepared.rank
         order = None if rank is None else inverse_permutation(rank)
-        merges, n_tied = merge_all(metric, method, rank, workers)
+        merges, n_tied = merge_all(metric, method, rank, workers, self.highest_cost(metric))
         if metric.is_linear or method == Method.COMPLETE:
             levels = checked_levels_of(metric, renumbered(merges, order), prepared.row_name).level
             merges = merges._replace(level=levels)

@@ -34,24 +34,28 @@ _FLOAT32_AXES = 64  # from here the prefilter does the search, and reads float32
 
 
 def merge_by_centroids(
-    space: Space, method: Method, clusters: Clusters, item: Int32s, workers: Workers
+    space: Space, method: Method, clusters: Clusters, item: Int32s, workers: Workers, limit: float
 ) -> Iterator[Merged]:
     """Yield the merges of the clusters, which at first are duplicates of one `item` each."""
     scale, to_cost = (_HEADROOM, _HEADROOM**-2) if method == Method.WARD else (1.0, 0.5)
     centroids = Centroids(np.zeros((item.size, 2, space.values.shape[1])), np.zeros(item.size))
     factors = row_scales(space)[item, None] * scale
     np.multiply(space.values[item], factors, out=centroids.rows[:, ANCHOR])
-    is_stalled, spell = False, _FIRST_SPELL
+    is_stalled, spell, limit = False, _FIRST_SPELL, limit / to_cost
     while (n_slots := clusters.rank.size) > 1:
         if is_stalled:  # on a hub, or a chain of growing gaps: do without lists for a spell
-            merged = merge_nearest(method, clusters, no_lists(n_slots, centroids), workers, spell)
+            merged = merge_nearest(
+                method, clusters, no_lists(n_slots, centroids), workers, spell, limit
+            )
             is_stalled, spell = False, 4 * spell
         else:
             order, near, error = _neighbours(method, centroids, clusters.size[:n_slots], workers)
             if (np.diff(order) != 1).any():
                 clusters, centroids = picked(clusters, order), _taken(centroids, order)
-            merged = merge_nearest(method, clusters, lists_of(near, centroids, error), workers)
-            is_stalled = merged.links.level.size < max(16, n_slots // 200)
+            merged = merge_nearest(
+                method, clusters, lists_of(near, centroids, error), workers, limit=limit
+            )
+            is_stalled = n_slots - survivors(clusters).size < max(16, n_slots // 200)
         yield merged._replace(links=merged.links._replace(level=merged.links.level * to_cost))
         left = survivors(clusters)
         clusters, centroids = picked(clusters, left), _taken(centroids, left)

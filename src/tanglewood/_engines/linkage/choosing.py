@@ -7,9 +7,17 @@ order of the ids, on a plan that threads do not change, since float sums depend 
 
 import numpy as np
 
-from tanglewood._engines.linkage.centroids import merge_by_centroids
-from tanglewood._engines.linkage.clusters import Clusters, Merged, Method, clusters_of
-from tanglewood._engines.linkage.members import FEW_ITEMS, merge_by_members
+from tanglewood._engines.forest.kruskal import WEAKEST_LINK
+from tanglewood._engines.linkage.bounded import merge_bounded
+from tanglewood._engines.linkage.clusters import (
+    Clusters,
+    Merged,
+    Method,
+    clusters_of,
+    joined_merges,
+)
+from tanglewood._engines.linkage.members import FEW_ITEMS
+from tanglewood._engines.linkage.whole import merge_whole
 from tanglewood._engines.metrics.duplicates import KEPT, originals_of
 from tanglewood._engines.metrics.formulas import COSINE
 from tanglewood._engines.metrics.metric import Metric
@@ -21,7 +29,6 @@ from tanglewood._runtime.arrays import (
     arange,
     empty_links,
     inverse_permutation,
-    join_links,
     select_links,
 )
 from tanglewood._runtime.kernels import kernel
@@ -32,26 +39,25 @@ from tanglewood._runtime.workers import Workers
 _SMALLEST_SQUARED = 1e-140  # its square, and sums of those over cubes of sizes, keep their digits
 
 
-def merge_all(metric: Metric, method: Method, rank: Ranks, workers: Workers) -> Merged:
-    """Give the merges by rising cost, with ranks as their ends."""
+def merge_all(
+    metric: Metric, method: Method, rank: Ranks, workers: Workers, limit: float = WEAKEST_LINK
+) -> Merged:
+    """Give the merges by rising cost, with ranks as their ends: at least those up to `limit`."""
     if metric.n_items < 2:
         return Merged(empty_links(), 0)
     if metric.cells is not None:
         metric, rank = upper_triangle(metric, rank, workers), None
     item = arange(metric.n_items) if rank is None else inverse_permutation(rank)
     clusters, of_duplicates = _without_duplicates(metric, method, rank, item, workers)
-    item, space = item[clusters.rank], metric.space
-    has_centroids = space is not None and (
-        method == Method.WARD or (method == Method.AVERAGE and space.formula == COSINE)
-    )
-    if space is not None and has_centroids and item.size > FEW_ITEMS:
-        steps = [of_duplicates, *merge_by_centroids(space, method, clusters, item, workers)]
+    item = item[clusters.rank]
+    if limit < WEAKEST_LINK and item.size > FEW_ITEMS:
+        steps = merge_bounded(metric, method, clusters, item, limit, workers)
     else:
-        steps = [of_duplicates, *merge_by_members(metric, method, clusters, item, workers)]
-    links = join_links(step.links for step in steps)
+        steps = merge_whole(metric, method, clusters, item, workers)
+    links, n_tied = joined_merges([of_duplicates, *steps])
     if metric.cells is not None and method == Method.WARD:
         _refuse_underflow(metric, links)
-    return Merged(sort_links(links, workers), sum(step.n_tied for step in steps))
+    return Merged(sort_links(links, workers), n_tied)
 
 
 def _refuse_underflow(matrix: Metric, merges: Links) -> None:

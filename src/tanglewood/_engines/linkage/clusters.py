@@ -6,11 +6,12 @@ Sums are divided only when they are read, so that equal means are equal.
 """
 
 import enum
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s, Links
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s, Links, join_links
 from tanglewood._runtime.kernels import inline
 from tanglewood._runtime.lanes import WIDTH, Lanes, maximum, square_root
 
@@ -55,13 +56,19 @@ class Neighbour(NamedTuple):
     """A cluster's nearest. Of equals, that is the one of the lowest rank."""
 
     slot: int  # -1 if there is none, or if it cannot be told
-    value: float
+    value: float  # or, with no slot, a lower bound on it
     is_tied: bool  # whether another is as near
 
 
 def clusters_of(rank: Int32s, size: Float64s, formed: Float64s) -> Clusters:
     """Copy the fields into slots."""
     return Clusters(rank.copy(), np.append(size, np.full(WIDTH, np.nan)), formed.copy())
+
+
+def joined_merges(steps: Iterable[Merged]) -> Merged:
+    """Put several runs of merges together."""
+    steps = list(steps)
+    return Merged(join_links(step.links for step in steps), sum(step.n_tied for step in steps))
 
 
 def picked(clusters: Clusters, slots: Array) -> Clusters:

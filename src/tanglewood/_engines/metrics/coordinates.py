@@ -1,5 +1,7 @@
 """Metrics on rows of coordinates: Euclidean, Manhattan, Chebyshev, cosine and their kin."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tanglewood._engines.metrics.byte_rows import MAX_AXES, ByteRows, byte_rows_of
@@ -23,6 +25,9 @@ from tanglewood._runtime.workers import Workers, spans
 # A pair that is measured by itself takes about 8 times as long as one in a whole tile. So where
 # more than this share pass the prefilter, as ties can, the tile is measured whole.
 _MOST_CANDIDATES = 1 / 8
+# Each sum waits on itself, so several rows run side by side. The sums of more would not fit in the
+# vector registers of AVX2.
+_ROWS_MEASURED = 3
 
 
 def space_of(
@@ -79,7 +84,7 @@ class Coordinates(Metric):
 
     def block(self, rows: Int32s, columns: Int32s) -> Float64s:
         costs = np.empty((rows.size, padded(columns.size)))
-        _measure_tile(self.space, rows, columns, self._panel(), costs, None)
+        _measure_tile(self.space, rows, columns, self._panels(rows.size), costs, None)
         return costs
 
     def pairs(self, a: Int32s, b: Int32s) -> Float64s:
@@ -96,12 +101,19 @@ class Coordinates(Metric):
                     found = found._replace(level=self.pairs(rows[found.a], columns[found.b]))
                 return confirmed(tile, found)
         sought = sought_in(tile)
-        count = _measure_tile(self.space, rows, columns, self._panel(), None, sought)
+        count = _measure_tile(self.space, rows, columns, self._panels(rows.size), None, sought)
         return copy_first(sought.found, count)
 
-    def _panel(self) -> Float64s:
-        """Allocate room for 16 columns, axis by axis, and then for their squares."""
-        return np.empty((self._n_axes + 1, WIDTH))
+    def _panels(self, n_rows: int) -> "_Panels":
+        rows = np.empty((n_rows + _ROWS_MEASURED - 1, self._n_axes))
+        return _Panels(rows, np.empty((self._n_axes + 1, WIDTH)))
+
+
+class _Panels(NamedTuple):
+    """A tile's coordinates, scaled and in float64, as the inner loop reads them."""
+
+    rows: Float64s  # (row, axis); the last row is repeated to fill a group
+    columns: Float64s  # (axis, lane), for 16 columns; and then their squares
 
 
 @kernel
@@ -109,29 +121,38 @@ def _measure_tile(
     space: Space,
     rows: Int32s,
     columns: Int32s,
-    panel: Float64s,
+    panels: _Panels,
     block: Float64s | None,
     sought: Sought | None,
 ) -> int:
-    """Measure each row against 16 columns at a time: into a `block`, or for what is `sought`."""
+    """Measure three rows against 16 columns at a time: into a `block`, or for what is `sought`."""
     n_axes, count = space.values.shape[1], 0
+    for row in range(len(panels.rows) if rows.size else 0):
+        for axis in range(n_axes):
+            panels.rows[row, axis] = value_at(space, rows[min(row, rows.size - 1)], axis)
     for first in range(0, columns.size, WIDTH):
         for lane in range(WIDTH):
             item = columns[min(first + lane, columns.size - 1)]
             for axis in range(n_axes):
-                panel[axis, lane] = value_at(space, item, axis)
-            panel[n_axes, lane] = space.squares[item] if space.formula == COSINE else 0.0
-        for row in range(rows.size):
-            costs = broadcast(0.0)
+                panels.columns[axis, lane] = value_at(space, item, axis)
+            panels.columns[n_axes, lane] = space.squares[item] if space.formula == COSINE else 0.0
+        for top in range(0, rows.size, _ROWS_MEASURED):
+            own = panels.rows[top:]
+            p = q = r = broadcast(0.0)
             for axis in range(n_axes):
-                theirs, own = load(panel, axis * WIDTH), value_at(space, rows[row], axis)
-                costs = add_axis(space.formula, costs, theirs, own, space.periods, axis)
-            if space.formula == COSINE:
-                costs = cosine_cost(costs, load(panel, n_axes * WIDTH), space.squares[rows[row]])
-            if sought is not None:
-                count = deliver(sought, row, first, costs, count)
-            if block is not None:
-                store(block[row], first, costs)
+                theirs = load(panels.columns, axis * WIDTH)
+                p = add_axis(space.formula, p, theirs, own[0, axis], space.periods, axis)
+                q = add_axis(space.formula, q, theirs, own[1, axis], space.periods, axis)
+                r = add_axis(space.formula, r, theirs, own[2, axis], space.periods, axis)
+            for row in range(top, min(top + _ROWS_MEASURED, rows.size)):
+                costs, p, q = p, q, r
+                if space.formula == COSINE:
+                    squares = load(panels.columns, n_axes * WIDTH)
+                    costs = cosine_cost(costs, squares, space.squares[rows[row]])
+                if sought is not None:
+                    count = deliver(sought, row, first, costs, count)
+                if block is not None:
+                    store(block[row], first, costs)
     return count
 
 
