@@ -22,10 +22,29 @@ _PICKED_AT_ONCE = 512
 _COSTS_PER_TASK = 1 << 19  # in whole rows: 4 MB
 
 
-class _Heaps(NamedTuple):
+class Heaps(NamedTuple):
+    """The neighbours so far of some of a metric's rows."""
+
     near: Nearest
     heap_of: Int32s  # each of the metric's rows, or -1 if it seeks no neighbours
     rank: Int32s
+
+    @staticmethod
+    def of(seekers: Int32s, k: int, rank: Int32s, limit: float) -> "Heaps":
+        """Start with none. `rank` has one for every row."""
+        heap_of = np.full(rank.size, -1, np.int32)
+        heap_of[seekers] = np.arange(seekers.size)
+        return Heaps(no_neighbours(seekers.size, k, limit), heap_of, rank)
+
+    def push(self, links: Links, workers: Workers) -> None:
+        """Offer each link, which must be new, to both of its ends."""
+        n_heaps = len(self.near.cost)
+        workers.map(
+            lambda at: _push_links(
+                self, links, at.start, at.stop, np.empty(_PICKED_AT_ONCE + 1, np.int64)
+            ),
+            spans(n_heaps, n_heaps // min(workers.threads, _MOST_PUSHERS) + 1),
+        )
 
 
 def nearest_pairs(
@@ -44,26 +63,18 @@ def nearest_pairs(
     seekers = pairing.items
     if both_ways and pairing.others is not None:
         seekers = np.append(seekers, pairing.others)
-    heap_of = np.full(metric.n_items, -1, np.int32)
-    heap_of[seekers] = np.arange(seekers.size)
-    heaps = _Heaps(no_neighbours(seekers.size, k, limit), heap_of, rank)
+    heaps = Heaps.of(seekers, k, rank, limit)
     goal = Goal(Rule.RAISE if terms is None else terms.rule, None, takes_lower_bounds)
     set_thresholds = partial(_set_thresholds, heaps, terms)
-    parts = spans(seekers.size, seekers.size // min(workers.threads, _MOST_PUSHERS) + 1)
-
-    def push_links(links: Links, part: slice) -> None:
-        _push_links(heaps, links, part.start, part.stop, np.empty(_PICKED_AT_ONCE + 1, np.int64))
-
     workers.stage("Finding neighbours", pairing.size)
     # A round that doubles the sample lets about k pairs through for each item.
     for pairs in rounds(pairing, both_ways=both_ways, growth=1):
-        links = join_links(search_round(metric, pairs, goal, set_thresholds, workers))
-        workers.map(partial(push_links, links), parts)
+        heaps.push(join_links(search_round(metric, pairs, goal, set_thresholds, workers)), workers)
     return heaps.near
 
 
 @kernel
-def _set_thresholds(heaps: _Heaps, terms: Terms | None, tile: Tile) -> None:
+def _set_thresholds(heaps: Heaps, terms: Terms | None, tile: Tile) -> None:
     """Make each item's threshold the top of its heap."""
     for side in (tile.rows, tile.columns):
         for at, item in enumerate(side.items):
@@ -76,7 +87,7 @@ def _set_thresholds(heaps: _Heaps, terms: Terms | None, tile: Tile) -> None:
 
 
 @kernel
-def _push_links(heaps: _Heaps, links: Links, start: int, stop: int, picked: Int64s) -> None:
+def _push_links(heaps: Heaps, links: Links, start: int, stop: int, picked: Int64s) -> None:
     """Offer each link to both of its ends, if their heaps are among those from `start` on.
 
     Few links pass, at random. So a batch of them is picked with no branch, and then pushed.

@@ -44,6 +44,16 @@ class GrowingForest:
             links, self._cycle_test = join_links([self.links, *parts]), None
             self.links = spanning_forest(self.n_items, *links, self._workers, self._rank)
 
+    def add_all(self, batches: Iterable[Links]) -> None:
+        """Take a stream of links, holding no more than a few for each item at a time."""
+        held, size = [], 0
+        for links in batches:
+            held.append(links)
+            if (size := size + links.level.size) > max(2 * self.n_items, LEAST_BACKLOG):
+                self.add(*held)
+                held, size = [], 0
+        self.add(*held)
+
     @property
     def cycle_test(self) -> CycleTest:
         """The index of the links so far."""

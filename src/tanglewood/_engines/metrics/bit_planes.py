@@ -1,4 +1,4 @@
-"""Metrics that count positions: Hamming, Jaccard and allele profiles, 64 positions to a word.
+"""Metrics that count differing labels, 64 positions to a word: Hamming's, and that of profiles.
 
 Rows are *bit-sliced*. For each word of 64 positions, one plane says which are present, and each
 further plane holds one bit of their codes. Two rows differ wherever any plane does.
@@ -43,10 +43,9 @@ class Counting(enum.IntEnum):
 
     DIFFERING = 0  # how many of them differ
     SCALED = 1  # that count, scaled up to all positions; infinite if there are none
-    JACCARD = 2  # the share of positions present in either row that are not among them
 
 
-_SCALED, _JACCARD = int(Counting.SCALED), int(Counting.JACCARD)
+_SCALED = int(Counting.SCALED)
 
 
 class _Sliced(NamedTuple):
@@ -64,7 +63,7 @@ class _Tally(NamedTuple):
 
 
 class BitPlanes(Metric):
-    """Rows of small codes, 0 or less for missing. A level is a cost over the `divisor`.
+    """Rows of small codes, 0 or less for missing.
 
     Positions are sorted by their largest code, so that few words need many planes. Those that never
     differ are dropped, unless they count toward a share or the metric `keeps_all`.
@@ -75,7 +74,6 @@ class BitPlanes(Metric):
         codes: Array,
         counting: Counting,
         workers: Workers,
-        divisor: int = 1,
         keeps_all: bool = False,
     ) -> None:
         self.n_items, n_positions = codes.shape
@@ -92,7 +90,7 @@ class BitPlanes(Metric):
             _pack(codes[rows], order, first_plane, np.empty(_WORD, np.int32), planes[rows])
 
         workers.map(pack, spans(self.n_items, 1 + (1 << 20) // max(n_positions, 1)))
-        self._rows, self._divisor = _Sliced(counting, planes, first_plane, n_positions), divisor
+        self._rows = _Sliced(counting, planes, first_plane, n_positions)
         self.contents, self.is_zero_to_itself = planes, counting != Counting.SCALED
         self.seconds_per_pair = (4 + planes.shape[1]) * 1e-10
         self.tile_shape = (max(16, min(2048, (1 << 21) // (1 + planes.shape[1]))), 1024)
@@ -116,9 +114,6 @@ class BitPlanes(Metric):
         for at in spans(a.size, 1 + (1 << 18) // present.shape[1]):
             counts[at] = np.bitwise_count(present[a[at]] & present[b[at]]).sum(axis=1)
         return counts
-
-    def to_levels(self, costs: Float64s) -> Float64s:
-        return costs / self._divisor
 
     def block(self, rows: Int32s, columns: Int32s) -> Float64s:
         costs = np.empty((rows.size, padded(columns.size)))
@@ -172,10 +167,6 @@ def _copy_word(data: _Sliced, word: int, items: Int32s, first: int, panel: Int64
 @inline
 def _add_word(counting: int, tally: _Tally, theirs: Lanes, mine: Lanes, unlike: Lanes) -> _Tally:
     """Add a word, given where each row is present and where their codes are `unlike`."""
-    if counting == _JACCARD:
-        return _Tally(
-            tally.differing + popcount(theirs ^ mine), tally.out_of + popcount(theirs | mine)
-        )
     differing = tally.differing + popcount(unlike & theirs & mine)
     if counting == _SCALED:
         return _Tally(differing, tally.out_of + popcount(theirs & mine))
@@ -188,9 +179,8 @@ def _add_panel_word(
 ) -> _Tally:
     """Add a word of one row against the panel, comparing only its first `n_planes`."""
     present, unlike = data.first_plane[word], broadcast(0)
-    if data.counting != _JACCARD:
-        for plane in range(present + 1, min(data.first_plane[word + 1], present + n_planes)):
-            unlike = unlike | (load(panel, plane * WIDTH) ^ own[plane])
+    for plane in range(present + 1, min(data.first_plane[word + 1], present + n_planes)):
+        unlike = unlike | (load(panel, plane * WIDTH) ^ own[plane])
     theirs = load(panel, present * WIDTH)
     return _add_word(data.counting, tally, theirs, broadcast(own[present]), unlike)
 
@@ -200,8 +190,6 @@ def _costs(data: _Sliced, tally: _Tally) -> Lanes:
     differing, out_of = to_floats(tally.differing), maximum(to_floats(tally.out_of), 1.0)
     if data.counting == _SCALED:
         return where(tally.out_of != 0, differing * data.n_positions / out_of, np.inf)
-    if data.counting == _JACCARD:
-        return differing / out_of
     return differing
 
 
@@ -252,8 +240,7 @@ def _search_tile(data: _Sliced, sought: Sought, panel: Int64s, budgets: Int32s) 
                         _copy_word(data, word, columns.items, first, panel)
                         copied = word
                     tally = _add_panel_word(data, tally, own, panel, word, n_planes)
-                    if data.counting != _JACCARD:  # whose cost is a share
-                        is_within = to_bits(in_type_of(budgets, tally.differing) <= budget) != 0
+                    is_within = to_bits(in_type_of(budgets, tally.differing) <= budget) != 0
                 if not is_within or n_planes == _ALL_PLANES:
                     break
                 n_planes = _ALL_PLANES

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._engines.metrics.bit_planes import BitPlanes, Counting
 from tanglewood._engines.metrics.coordinates import Coordinates, space_of
 from tanglewood._engines.metrics.formulas import Formula
-from tanglewood._engines.metrics.label_codes import dense_codes
+from tanglewood._engines.metrics.label_rows import LabelRows
 from tanglewood._engines.metrics.levels import RowName
 from tanglewood._engines.metrics.metric import Metric
+from tanglewood._engines.metrics.packed_bits import PackedBits, packed_words
 from tanglewood._engines.metrics.scipy_metrics import ScipyMetric
 from tanglewood._engines.metrics.sparse_rows import Compressed, SparseFormula, SparseRows
 from tanglewood._runtime.arrays import Array, Float64s
@@ -31,9 +31,11 @@ _NORMS = {
 ON_SPHERE = ("great_circle", "haversine")
 COORDINATE_METRICS = (*_NORMS, "cosine", "correlation", *ON_SPHERE)
 FITTED_METRICS = ("seuclidean", "mahalanobis")  # unless their parameters are given
-_OWN = (*COORDINATE_METRICS, "hamming", "jaccard", "matching")
+PACKED_METRICS = ("bits", "tanimoto")  # whose rows are words of 64 bits
+_OWN = (*COORDINATE_METRICS, *PACKED_METRICS, "hamming", "jaccard", "matching")
 _BOOLEAN = ("dice", "matching", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
-SHARE_METRICS = ("hamming", "jaccard", *(name for name in _BOOLEAN if name != "yule"))  # 0 to 1
+# Their levels run from 0 to 1.
+SHARE_METRICS = ("hamming", "jaccard", "tanimoto", *(name for name in _BOOLEAN if name != "yule"))
 _SCIPY = (
     *("braycurtis", "canberra", "dice", "jensenshannon", "mahalanobis", "minkowski"),
     *("rogerstanimoto", "russellrao", "seuclidean", "sokalsneath", "yule"),
@@ -93,16 +95,19 @@ def make_metric(
         raise InputError(f"works with these metrics only: {', '.join(_NORMS)}", option="box")
     if isinstance(rows, Compressed):
         return _sparse(rows, metric, largest, row_name)
+    if metric in PACKED_METRICS:
+        return PackedBits(rows.view(np.int64), workers, is_tanimoto=metric == "tanimoto")
     if metric in _BOOLEAN:
         rows, metric = rows != 0, "hamming" if metric == "matching" else metric
     if callable(metric) or metric in _SCIPY or options:
         name = "cityblock" if metric == "manhattan" else metric
         return ScipyMetric(rows.astype(np.float64, copy=False), name, options or {})
     if metric == "jaccard":
-        return BitPlanes((rows != 0).view(np.uint8), Counting.JACCARD, workers)
+        return PackedBits(packed_words(np.packbits(rows != 0, axis=1)), workers, is_tanimoto=True)
+    if metric == "hamming" and rows.dtype == bool:
+        return PackedBits(packed_words(np.packbits(rows, axis=1)), workers, divisor=rows.shape[1])
     if metric == "hamming":
-        codes = dense_codes(_as_labels(rows), workers, zero_is_missing=False)
-        return BitPlanes(codes, Counting.DIFFERING, workers, divisor=rows.shape[1])
+        return LabelRows(_as_labels(rows), workers, divisor=rows.shape[1])
     rows = rows if rows.dtype == np.float32 else rows.astype(np.float64, copy=False)
     if metric in _NORMS:
         return _norm(rows, metric, box, largest, workers)
@@ -115,7 +120,7 @@ def _as_labels(rows: Array) -> Array:
     """Give integers that are equal just where the values are. Adding 0.0 turns -0.0 into it."""
     if rows.dtype.kind == "f":
         return (rows.astype(np.float64) + 0.0).view(np.int64)
-    return rows.view(np.uint8) if rows.dtype == bool else rows
+    return rows
 
 
 def _norm(rows: Array, name: str, box: Float64s | None, largest: float, workers: Workers) -> Metric:

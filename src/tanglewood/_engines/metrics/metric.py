@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tanglewood._engines.metrics.formulas import Space
+from tanglewood._engines.metrics.positions import Positions
 from tanglewood._engines.metrics.tiles import Tile, pairs_that_matter
 from tanglewood._runtime.arrays import Array, Float64s, Int32s, Links
 from tanglewood._runtime.lanes import WIDTH, padded
@@ -38,6 +39,7 @@ class Metric:
 
     contents: Array | None = None  # a row for each item, such that equal rows have equal costs
     space: Space | None = None  # coordinates, for the kd-tree, Prim's method and centroids
+    positions: Positions | None = None  # rows that differ at positions, for the pigeonhole index
     cells: "Cells | None" = None  # costs that lie in memory, and are best read in that order
 
     def block(self, rows: Int32s, columns: Int32s) -> Float64s:

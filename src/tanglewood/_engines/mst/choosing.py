@@ -16,6 +16,8 @@ from tanglewood._engines.mst.all_pairs import add_pairs
 from tanglewood._engines.mst.boruvka import boruvka_links
 from tanglewood._engines.mst.prim import prim_links
 from tanglewood._engines.neighbours.choosing import ALWAYS_TREE_AXES, tree_if_quicker
+from tanglewood._engines.neighbours.search import IndexSearch, Search
+from tanglewood._engines.pigeonhole.index import Plan, close_pairs, plan_for
 from tanglewood._runtime.arrays import (
     Float64s,
     Int32s,
@@ -130,6 +132,8 @@ def _by_search(job: _Job, algorithm: Algorithm, workers: Workers) -> Links:
     if job.items.size < 2:
         return empty_links()
     metric, rank, core, tree = job.metric, job.rank, job.core, None
+    if algorithm == "auto" and (plan := plan_for(metric, Pairing(job.items), job.limit)):
+        return _by_index(job, plan, workers)
     if algorithm == "kd_tree" and metric.space is not None:
         tree = build_tree(metric.space, job.items, rank, workers)
     elif algorithm != "all_pairs":
@@ -139,6 +143,24 @@ def _by_search(job: _Job, algorithm: Algorithm, workers: Workers) -> Links:
     if core is not None:
         core = core[tree.rank if rank is None else inverse_permutation(rank)[tree.rank]]
     return boruvka_links(tree, job.min_samples, core, workers)
+
+
+def _by_index(job: _Job, plan: Plan, workers: Workers) -> Links:
+    metric, core = job.metric, job.core
+    if job.min_samples > 1:
+        search = IndexSearch(Search(metric, job.items, None, job.limit, workers), plan)
+        core = np.full(metric.n_items, np.inf)
+        core[job.items] = search.core_costs(job.min_samples)
+    batches = close_pairs(metric, plan, Pairing(job.items), job.limit, workers)
+    if core is not None:
+        batches = (_raised(links, core) for links in batches)
+    forest = GrowingForest(metric.n_items, workers, job.rank, job.limit)
+    forest.add_all(batches)
+    return renumbered(forest.links, job.rank)
+
+
+def _raised(links: Links, core: Float64s) -> Links:
+    return links._replace(level=np.maximum(links.level, np.maximum(core[links.a], core[links.b])))
 
 
 def _by_all_pairs(job: _Job, workers: Workers) -> Links:
@@ -182,8 +204,11 @@ def grown_forest(
         return metric_forest(metric, workers, rank, limit=limit)
     forest = GrowingForest(metric.n_items, workers, rank, limit)
     forest.add(select_links(known, known.level <= limit))
-    if new.size > _FEW_ADDED:
-        metric.prepare_prefilter(new.size * (old.size + new.size / 2), limit, workers)
-    add_pairs(forest, metric, Pairing(new, old), None, workers, both_ways=False)
-    add_pairs(forest, metric, Pairing(new), None, workers)
+    for pairing in (Pairing(new, old), Pairing(new)):
+        if (plan := plan_for(metric, pairing, limit)) is not None:
+            forest.add_all(close_pairs(metric, plan, pairing, limit, workers))
+            continue
+        if new.size > _FEW_ADDED:
+            metric.prepare_prefilter(new.size * (old.size + new.size / 2), limit, workers)
+        add_pairs(forest, metric, pairing, None, workers, both_ways=False)
     return forest.links

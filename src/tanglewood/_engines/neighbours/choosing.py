@@ -1,4 +1,4 @@
-"""Choosing between the kd-tree and all pairs, by estimated cost. Both give the same answers.
+"""Choosing among the kd-tree, the pigeonhole index and all pairs. All give the same answers.
 
 The estimates count work, and never time it, so that a choice depends only on the input.
 """
@@ -13,7 +13,8 @@ from tanglewood._engines.kdtree.tree import KdTree
 from tanglewood._engines.metrics.heaps import Nearest
 from tanglewood._engines.metrics.metric import Metric
 from tanglewood._engines.metrics.terms import Terms
-from tanglewood._engines.neighbours.search import Search, TreeSearch
+from tanglewood._engines.neighbours.search import IndexSearch, Search, TreeSearch
+from tanglewood._engines.pigeonhole.index import plan_for
 from tanglewood._runtime.arrays import Int32s, Ranks, arange
 from tanglewood._runtime.lanes import WIDTH
 from tanglewood._runtime.workers import Workers
@@ -37,6 +38,8 @@ def search_for(
     plain = Search(metric, items, queries, limit, workers)
     if min(items.size, plain.queries.size) <= _FEW_QUERIES:
         return plain
+    if (plan := plan_for(metric, plain.pairing, limit)) is not None:
+        return IndexSearch(plain, plan)
     if (space := metric.space) is not None:
         # In many dimensions, trying a tree pays only for a job near the size of all pairs.
         is_large = plain.pairing.size > items.size**2 / 8

@@ -1,10 +1,15 @@
 """Searching some rows for their neighbours among others. `choosing` picks the class."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from tanglewood._engines.brute.neighbours import core_costs_by_rows, nearest_pairs, pairs_within
+from tanglewood._engines.brute.neighbours import (
+    Heaps,
+    core_costs_by_rows,
+    nearest_pairs,
+    pairs_within,
+)
 from tanglewood._engines.brute.tiling import Pairing
 from tanglewood._engines.kdtree.building import build_tree, with_ranks
 from tanglewood._engines.kdtree.core_costs import core_costs_in_tree
@@ -13,12 +18,14 @@ from tanglewood._engines.kdtree.radius import has_enough, within_in_tree
 from tanglewood._engines.kdtree.tree import KdTree
 from tanglewood._engines.metrics.heaps import NOBODY, Nearest, sort_heaps
 from tanglewood._engines.metrics.metric import Metric
+from tanglewood._engines.pigeonhole.index import Plan, close_pairs
 from tanglewood._runtime.arrays import (
     Bools,
     Float64s,
     Int32s,
     Links,
     arange,
+    join_links,
     renumbered,
     select_links,
 )
@@ -77,12 +84,17 @@ class Search:
 
     def n_within(self) -> float:
         """Estimate how many links `within` gives."""
-        size = min(_SAMPLE_SIZE, self.queries.size)
-        sample = np.sort(np.random.default_rng(0).choice(self.queries, size, replace=False))
-        runs = spans(size, 1 + _LINKS_AT_ONCE // max(self.items.size, 1))
-        count = sum(self._across(sample[run], self.items).level.size for run in runs)
-        per_query = count / max(size, 1)
+        per_query = self._links_per_query(_SAMPLE_SIZE)
+        # If links are few, a larger sample costs little, and shows a crowd that is a small share.
+        if per_query < _SAMPLE_SIZE and (larger := int(self.queries.size**0.5)) > 2 * _SAMPLE_SIZE:
+            per_query = self._links_per_query(larger)
         return self.queries.size * ((per_query - 1) / 2 if self.is_self else per_query)
+
+    def _links_per_query(self, size: int) -> float:
+        size = min(size, self.queries.size)
+        sample = np.sort(np.random.default_rng(size).choice(self.queries, size, replace=False))
+        runs = spans(size, 1 + _LINKS_AT_ONCE * size // _SAMPLE_SIZE // max(self.items.size, 1))
+        return sum(self._across(sample[run], self.items).level.size for run in runs) / max(size, 1)
 
     def within(self, order: Int32s, n_links: float) -> Iterator[Links]:
         """Yield about `n_links` links up to the limit, for one run after another of the queries.
@@ -124,11 +136,14 @@ class Search:
 
     def _across(self, queries: Int32s, items: Int32s) -> Links:
         """Link some queries with at least those `items`, which are some of the search's own."""
-        return pairs_within(self.metric, Pairing(queries, items), self.limit, self.workers)
+        return join_links(self._close_pairs(Pairing(queries, items)))
+
+    def _close_pairs(self, pairing: Pairing) -> Iterable[Links]:
+        return [pairs_within(self.metric, pairing, self.limit, self.workers)]
 
     def _among_items(self, order: Int32s, place: Int32s) -> Links:
         """Link each two items once, from the one whose `place` in `order` is the lower."""
-        a, b, level = pairs_within(self.metric, self.pairing, self.limit, self.workers)
+        a, b, level = join_links(self._close_pairs(self.pairing))
         is_turned = place[a] > place[b]
         return Links(np.where(is_turned, b, a), np.where(is_turned, a, b), level)
 
@@ -173,3 +188,23 @@ class TreeSearch(Search):
         tree = self._tree._replace(rank=place[self._tree.rank])
         links = within_in_tree(tree, tree, self.limit, self.workers)
         return links if (place[order] == order).all() else renumbered(links, order)
+
+
+class IndexSearch(Search):
+    """The same searches by the pigeonhole index, which lists all pairs up to the limit."""
+
+    def __init__(self, plain: Search, plan: Plan) -> None:
+        vars(self).update(vars(plain))
+        self._plan = plan
+
+    def n_within(self) -> float:
+        return self._plan.close_share * self.pairing.size
+
+    def _close_pairs(self, pairing: Pairing) -> Iterable[Links]:
+        return close_pairs(self.metric, self._plan, pairing, self.limit, self.workers)
+
+    def _heaps(self, k: int, rank: Int32s) -> Nearest:
+        heaps = Heaps.of(self.queries, k, rank, self.limit)
+        for links in self._close_pairs(self.pairing):
+            heaps.push(links, self.workers)
+        return heaps.near
