@@ -210,4 +210,5 @@ def test_no_complete_linkage_cluster_of_yersinia_is_wider_than_its_level(data):
 def test_weighted_linkage_where_unequal_rows_are_at_zero():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.integers(1, 3, 1500) + 1e-8 * rng.integers(0, 9, 1500), np.ones(1500)])
-    assert tw.verify(tw.from_points(X, metric="cosine", linkage="weighted"), X)
+    h = tw.from_points(X, metric="cosine", linkage="weighted")
+    assert tw.verify(h, X).n_links == len(X) - 1
