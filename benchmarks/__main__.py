@@ -7,11 +7,13 @@ import subprocess
 import sys
 
 from benchmarks import commands, linkages, nearby, networks, pairs, points, results, stopping, wide  # noqa: F401 (they register)
+from benchmarks.blas import loaded_kernels, restart_without_overrides
 from benchmarks.harness import WORKLOADS, measure
-from benchmarks.publishing import HEADER, as_row, publish
+from benchmarks.publishing import HEADER, as_row, kernel_lines, publish
 
 
 def main():
+    restart_without_overrides()
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"], help="names such as 'points-*'")
     parser.add_argument("--list", action="store_true", help="only list the workloads")
@@ -19,14 +21,14 @@ def main():
     parser.add_argument("--one", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.one:
-        return print("\n" + json.dumps(measure(options.one)))
+        return print("\n" + json.dumps([measure(options.one), loaded_kernels()]))
     names = [n for n in WORKLOADS if any(fnmatch.fnmatch(n, one) for one in options.patterns)]
     if not names:
         parser.error("no workload has such a name; see --list")
     if options.list:
         return print("\n".join(f"{name:30}{WORKLOADS[name].title}" for name in names))
     print(*HEADER, sep="\n", flush=True)
-    failed = []
+    failed, all_kernels = [], {}
     for name in names:  # each in its own process, so that none warms or crowds another
         done = subprocess.run(
             [sys.executable, "-m", "benchmarks", "--one", name], stdout=subprocess.PIPE
@@ -34,10 +36,12 @@ def main():
         if done.returncode:
             failed.append(name)
             continue
-        cells = json.loads(done.stdout.splitlines()[-1])
+        cells, kernels = json.loads(done.stdout.splitlines()[-1])
+        all_kernels |= kernels
         print(as_row(cells), flush=True)
         if options.write:
-            publish(name, cells)
+            publish(name, cells, kernels)
+    print("", *kernel_lines(all_kernels), sep="\n")
     return f"failed: {', '.join(failed)}" if failed else None
 
 

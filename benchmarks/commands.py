@@ -2,6 +2,7 @@
 
 import atexit
 import io
+import pickle
 import shutil
 import sys
 import tempfile
@@ -12,10 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
+from benchmarks.checks import same_table
 from benchmarks.harness import DATA, Case, command, process, workload
-from benchmarks.points import allele_profiles
-from tanglewood._kinds.profiles import Profiles
-from tanglewood._runtime.workers import Workers
+from benchmarks.points import allele_profiles, same_as_quitefast
 
 README_EXAMPLE = ["points", Path(__file__).parents[1] / "examples/points.csv", "--at", "0.5"]
 YERSINIA = DATA / "profiles/yersinia_cgmlst.tsv.gz"
@@ -59,14 +59,22 @@ def first_run():
 
 def fresh_process():
     np.save(scratch() / "X.npy", np.random.default_rng(0).standard_normal((10**6, 2)))
-    program = f"import numpy, {{}}(numpy.load({str(scratch() / 'X.npy')!r}))"
-    ours = [
-        sys.executable,
-        "-c",
-        program.format("tanglewood; tanglewood.from_points") + ".cut(at=1)",
-    ]
-    peer = [sys.executable, "-c", program.format("quitefastmst; quitefastmst.mst_euclid")]
-    return Case(lambda: process(*ours), {"quitefastmst": lambda: process(*peer)})
+    points = f"numpy.load({str(scratch() / 'X.npy')!r})"
+    ours = f"import numpy, tanglewood; answer = tanglewood.from_points({points}); answer.cut(at=1)"
+    peer = f"import numpy, quitefastmst; answer = quitefastmst.mst_euclid({points})"
+
+    def answer_of(program):
+        """Run it once more, untimed, to hand its answer over."""
+        path = scratch() / "answer.pickle"
+        saving = f"import pickle; out = open({str(path)!r}, 'wb'); pickle.dump(answer, out)"
+        process(sys.executable, "-c", f"{program}; {saving}; out.close()")
+        return pickle.loads(path.read_bytes())
+
+    return Case(
+        partial(process, sys.executable, "-c", ours),
+        {"quitefastmst": partial(process, sys.executable, "-c", peer)},
+        lambda *_: same_as_quitefast(answer_of(ours), answer_of(peer)),
+    )
 
 
 workload(
@@ -109,7 +117,8 @@ def first_call(call):
             sys.executable, "-c", program, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=scratch())
         )
 
-    return Case(ours, {"numba compiling one line": lambda: process(sys.executable, "-c", ONE_LINE)})
+    peers = {"numba compiling one line": lambda: process(sys.executable, "-c", ONE_LINE)}
+    return Case(ours, peers, other_job="it only compiles")
 
 
 for name, (title, call) in FIRST_CALLS.items():
@@ -117,16 +126,40 @@ for name, (title, call) in FIRST_CALLS.items():
     workload(f"first-{name}", f"First run ever: {title}", partial(first_call, call), ratio=target)
 
 
-def has_published_counts(finished, _):
-    table = pd.read_csv(io.StringIO(finished.output))
-    return all(table[f"cluster_{at}"].nunique() == count for at, count in YERSINIA_CLUSTERS.items())
+def printed_table(finished):
+    return pd.read_csv(io.StringIO(finished.output), index_col=0)
+
+
+def printed_clusters(finished):
+    return printed_table(finished).filter(like="cluster_")
+
+
+def components(distances, thresholds):
+    """Give the single-linkage clusters of a square frame of distances, at each threshold."""
+    cuts = {at: connected_components(distances.to_numpy() <= at)[1] for at in thresholds}
+    return pd.DataFrame(cuts, distances.index)
+
+
+def yersinia_distances():
+    """Count the loci at which both samples have a call, and differ. A missing call is 0."""
+    calls = pd.read_csv(YERSINIA, sep="\t", index_col=0)
+    alleles = np.ascontiguousarray(calls, np.int32)
+    is_called = alleles > 0
+    rows = [((alleles != own) & is_called & (own > 0)).sum(axis=1) for own in alleles]
+    return pd.DataFrame(np.array(rows), calls.index, calls.index)
 
 
 def yersinia():
+    def agree(finished, _):
+        ours, thresholds = printed_clusters(finished), sorted(YERSINIA_CLUSTERS, reverse=True)
+        has_known_counts = ours.nunique().tolist() == [YERSINIA_CLUSTERS[at] for at in thresholds]
+        return has_known_counts and same_table(ours, components(yersinia_distances(), thresholds))
+
     return Case(
         lambda: command("profiles", YERSINIA, "--min-called", 0, "--at", YERSINIA_AT),
         {"pandas + SciPy": lambda: process(sys.executable, "-c", PANDAS_AND_SCIPY, YERSINIA)},
-        has_published_counts,
+        agree,
+        other_job="it counts a missing call as an allele, so ours is checked by a literal count",
     )
 
 
@@ -138,37 +171,30 @@ def listeria():
 
     def agree(finished, _):
         distances = pd.read_csv(folder / "results.text", sep="\t", index_col=0)
-        n_clusters = connected_components(distances.to_numpy() <= 7)[0]
-        return pd.read_csv(io.StringIO(finished.output)).cluster_7.nunique() == n_clusters
+        return same_table(printed_clusters(finished), components(distances, [7]))
 
     options = ["-o", folder, "-d", "hamming", "-p", 2, "--skip", "--force"]
     peer = partial(process, "profile_dists", "-q", path, "-r", path, *options)
     ours = partial(command, "profiles", path, "--min-called", 0, "--at", 7)
-    return Case(ours, {"profile_dists": peer}, agree)
+    return Case(
+        ours,
+        {"profile_dists": peer},
+        agree,
+        other_job="only the distances, whose clusters are checked",
+    )
 
 
 def yersinia_matrix():
-    calls = pd.read_csv(YERSINIA, sep="\t", index_col=0)
-    everyone, path = np.arange(len(calls), dtype=np.int32), scratch() / "matrix.tsv"
-    distances = (
-        Profiles(min_called=0).prepare(calls, None, Workers(1)).measurer().block(everyone, everyone)
-    )
-    pd.DataFrame(distances.astype(int), calls.index, calls.index).to_csv(path, sep="\t")
-    gas = [
-        "gas",
-        "mcluster",
-        "-m",
-        "single",
-        "-f",
-        "-i",
-        path,
-        "-t",
-        YERSINIA_AT,
-        "-o",
-        scratch() / "gas",
-    ]
-    peers = {"gas mcluster": lambda: process(*gas)}
-    return Case(lambda: command("matrix", path, "--at", YERSINIA_AT), peers, has_published_counts)
+    path, folder = scratch() / "matrix.tsv", scratch() / "gas"
+    yersinia_distances().to_csv(path, sep="\t")
+
+    def agree(finished, _):
+        theirs = pd.read_csv(folder / "clusters.text", sep="\t", index_col=0).filter(like="level_")
+        return same_table(printed_clusters(finished), theirs)
+
+    options = ["-m", "single", "-f", "-i", path, "-t", YERSINIA_AT, "-o", folder]
+    peers = {"gas mcluster": partial(process, "gas", "mcluster", *options)}
+    return Case(partial(command, "matrix", path, "--at", YERSINIA_AT), peers, agree)
 
 
 def write_rows(path, header, blocks):
@@ -242,7 +268,7 @@ def parquet_pairs(is_text):
         pyarrow.parquet.write_table(table, folder / f"{part}.parquet")
     options = ["--similarity", "score", "--at", 0.99, "-o", scratch() / "clusters.parquet"]
     reading = {"only reading them": lambda: process(sys.executable, "-c", READ_PARQUET, folder)}
-    return Case(lambda: command("pairs", folder, *options), reading)
+    return Case(lambda: command("pairs", folder, *options), reading, other_job="it only reads")
 
 
 def pairs_in_csv():
@@ -253,8 +279,7 @@ def pairs_in_csv():
     pd.DataFrame(ends | {"score": score}).to_csv(path := scratch() / "pairs.csv", index=False)
 
     def agree(*finished):
-        counts = [pd.read_csv(io.StringIO(one.output)).iloc[:, 1].nunique() for one in finished]
-        return counts[0] == counts[1]
+        return same_table(*map(printed_table, finished))
 
     peer = {"pandas + SciPy": lambda: process(sys.executable, "-c", PAIRS_WITH_SCIPY, path)}
     ours = partial(command, "pairs", path, "--similarity", "score", "--at", 0.5)

@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numba.core import event
 
 from tanglewood._runtime import cache
@@ -28,14 +27,28 @@ _LONG_RUN = 3  # seconds; a first run this long is not just a warm-up
 
 @dataclass
 class Case:
-    """What to time. Of several peers the fastest counts."""
+    """What to time. Of several peers the fastest counts.
+
+    Each peer's answer must `agree` with ours, or `other_job` must say why it cannot.
+    """
 
     ours: Callable[[], Any]
     peers: dict[str, Callable[[], Any]] = field(default_factory=dict)
-    agree: Callable[[Any, Any], bool] | None = None  # None where the peer does another job
+    agree: Callable[[Any, Any], bool] | None = None  # takes our answer, then a peer's
+    other_job: str = ""  # what the peer does instead, which the table prints
     remark: Callable[[Any], str] | None = None  # about our result
     peer_share: float = 1  # of the job that the peer is given, where the whole would take too long
     least_runs: int = 1  # of each side, for a long job whose times scatter
+
+    def __post_init__(self):
+        if self.peers and not (self.agree or self.other_job):
+            raise ValueError("a peer needs a check of its answer, or a note of its other job")
+
+    def check(self, ours, theirs):
+        """Fail unless our answer agrees with each of `theirs`, which are by the peer's name."""
+        for peer, answer in theirs.items():
+            if self.agree and not self.agree(ours, answer):
+                raise AssertionError(f"the answer differs from that of {peer}")
 
 
 @dataclass
@@ -84,10 +97,6 @@ def cut_in_the_middle(h):
     """Add one cut to a build, as every timing of ours includes."""
     h.cut(at=h.links.level[h.links.level.size // 2])
     return h
-
-
-def same_levels(h, levels, tolerance=1e-12):
-    return np.allclose(np.sort(h.links.level), np.sort(levels), rtol=tolerance, atol=tolerance)
 
 
 def tree_cost(h):
@@ -140,9 +149,10 @@ def measure(name):
         tried = {label: warmed(function) for label, function in case.peers.items()}
         peer = min(tried, key=lambda label: tried[label][0])
         sides.append((case.peers[peer], *tried[peer]))
-        if case.agree and not case.agree(sides[0][2], sides[1][2]):
-            raise AssertionError(f"{name}: the answer differs from that of {peer}")
-    remark = case.remark(sides[0][2]) if case.remark else ""
+        case.check(sides[0][2], {label: answer for label, (_, answer, _) in tried.items()})
+    remarks = [f"Another job: {case.other_job}"] if case.other_job else []
+    if case.remark:
+        remarks.append(case.remark(sides[0][2]))
     times = [[seconds] for _, seconds, _, _ in sides]
     for _ in range(_MOST_RUNS - 1):
         for (function, *_), taken in zip(sides, times, strict=True):
@@ -164,5 +174,5 @@ def measure(name):
         f"{theirs[0] / ours:.3g}x" if peer else "",
         target,
         " / ".join(f"{peak:,.0f}" for *_, peak in sides),
-        remark,
+        "; ".join(remarks),
     ]

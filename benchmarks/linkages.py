@@ -2,33 +2,32 @@
 
 from functools import partial
 
-import numpy as np
-
 import tanglewood as tw
-from benchmarks.harness import Case, cut_in_the_middle, same_levels, workload
+from benchmarks.checks import merges_nearest_pairs, same_linkage, same_tree
+from benchmarks.harness import Case, cut_in_the_middle, workload
 from benchmarks.points import allele_profiles, build, gaussian
 from benchmarks.wide import real
 
 METHODS = ("complete", "average", "weighted", "ward")
-same_heights = partial(same_levels, tolerance=1e-9)
+same_merges = partial(same_tree, tolerance=1e-9)
 
 
 def points(method, n, d):
     import fastcluster
 
     X = gaussian(n, d)
-    peers = {"fastcluster": lambda: fastcluster.linkage(X, method, preserve_input=False)[:, 2]}
+    peers = {"fastcluster": lambda: fastcluster.linkage(X, method, preserve_input=False)}
     if method == "ward":
         peers = peers if n <= 20_000 else {}
-        peers["fastcluster's `linkage_vector`"] = lambda: fastcluster.linkage_vector(X, method)[
-            :, 2
-        ]
-    return Case(build(X, linkage=method), peers, same_heights)
+        peers["fastcluster's `linkage_vector`"] = lambda: fastcluster.linkage_vector(X, method)
+    return Case(build(X, linkage=method), peers, same_merges)
 
 
 def beside_single(method, n, d):
     X = gaussian(n, d)
-    return Case(build(X, linkage=method), {"our single linkage": build(X)})
+    return Case(
+        build(X, linkage=method), {"our single linkage": build(X)}, other_job="another linkage"
+    )
 
 
 workload("ward-2d", "Ward, 50k x 2", partial(points, "ward", 50_000, 2), ratio=50)
@@ -50,13 +49,16 @@ def embedded(method, metric):
 
     X = real()[:20_000]
 
+    def distances():
+        return squareform(pairwise_distances(X, metric=metric), checks=False)
+
     def peer():
-        condensed = squareform(pairwise_distances(X, metric=metric), checks=False)
-        return fastcluster.linkage(condensed, method, preserve_input=False)[:, 2]
+        return fastcluster.linkage(distances(), method, preserve_input=False)
 
     # The peer's float32 distances put some near ties in another order.
-    def agree(h, levels):
-        return np.isclose(np.sort(h.links.level), np.sort(levels), atol=1e-3).mean() > 0.99
+    def agree(h, Z):
+        D = distances()
+        return all(merges_nearest_pairs(one, D, method, 1e-5) for one in (h.to_linkage(), Z))
 
     return Case(
         build(X, linkage=method, metric=metric), {"scikit-learn + fastcluster": peer}, agree
@@ -75,21 +77,28 @@ def condensed(method):
     D = pdist(gaussian(10_000, 8))
     return Case(
         lambda: cut_in_the_middle(tw.from_matrix(D, linkage=method)),
-        {"fastcluster": lambda: fastcluster.linkage(D, method)[:, 2]},
-        same_heights,
+        {"fastcluster": lambda: fastcluster.linkage(D, method)},
+        same_merges,
     )
 
 
 def profiles(method):
     from scipy.cluster import hierarchy
+    from scipy.spatial.distance import pdist
 
-    P = allele_profiles(5000, 3000)
+    n_loci = 3000
+    P = allele_profiles(5000, n_loci)
     floats = P.astype(float)
-    # The peer breaks ties another way, so only the merges at 0 must be the same.
+
+    # Whole-number distances tie, and the peer breaks ties another way. It gives shares of the loci.
+    def agree(h, Z):
+        D, trees = pdist(floats, "hamming") * n_loci, (h.to_linkage(), Z * [1, 1, n_loci, 1])
+        return all(merges_nearest_pairs(one, D, method) for one in trees)
+
     return Case(
         lambda: cut_in_the_middle(tw.from_profiles(P, linkage=method)),
-        {"SciPy": lambda: hierarchy.linkage(floats, method, "hamming")[:, 2]},
-        lambda h, levels: (h.links.level == 0).sum() == (levels == 0).sum(),
+        {"SciPy": lambda: hierarchy.linkage(floats, method, "hamming")},
+        agree,
     )
 
 
@@ -100,7 +109,7 @@ def small(method):
     return Case(
         lambda: tw.linkage(X, method),
         {"fastcluster": lambda: fastcluster.linkage(X, method)},
-        np.allclose,
+        same_linkage,
     )
 
 

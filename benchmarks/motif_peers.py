@@ -1,8 +1,8 @@
 """The quickest known ways to a motif hierarchy with other libraries, and an R-MAT generator.
 
-`PEERS[motif][name]` is a function ``(n, edges) -> (links, total)``: the size and the total weight
-of a maximum spanning forest of the pair weights. `edges` is what `simple_edges` returns. Where a
-motif has several recipes, which is quickest depends on the graph, so compare with the best.
+`PEERS[motif][name]` is a function of ``(n, edges)`` that gives a maximum spanning forest of the
+pair weights, as a sparse matrix. `edges` is what `simple_edges` returns. Where a motif has several
+recipes, which is quickest depends on the graph, so compare with the best.
 Libraries are imported on first use: run a recipe once on a small graph before timing it.
 """
 
@@ -43,11 +43,12 @@ def _forest(weights):
     upper = sparse.triu(weights, 1, format="csr")
     upper.eliminate_zeros()
     if upper.nnz == 0:
-        return 0, 0
+        return upper
     ceiling = float(upper.data.max() + 1)
     upper.data = ceiling - upper.data
     tree = minimum_spanning_tree(upper, overwrite=True)
-    return tree.nnz, int((ceiling - tree.data).sum())
+    tree.data = ceiling - tree.data
+    return tree
 
 
 def _on_edges(n, edges, values):

@@ -1,8 +1,19 @@
 """New rows against old ones, close pairs, and DBSCAN."""
 
+from functools import partial
+
 import numpy as np
 
 import tanglewood as tw
+from benchmarks.blas import import_faiss
+from benchmarks.checks import (
+    forest_of_linkage,
+    renamed,
+    same_dbscan,
+    same_hdbscan,
+    same_neighbours,
+    same_pairs,
+)
 from benchmarks.harness import Case, workload
 from benchmarks.points import allele_profiles, blobs
 from benchmarks.wide import real
@@ -33,21 +44,22 @@ workload(
 
 
 def neighbours():
-    import faiss
-
+    faiss = import_faiss()
     X, query = np.split(real(), [-1000])
     h = tw.from_points(X, metric="cosine", up_to=0.1)
 
     def flat():
         index = faiss.IndexFlatIP(X.shape[1])
         index.add(X)
-        return 1 - index.search(query, 10)[0].ravel()
+        return index.search(query, 10)
 
-    return Case(
-        lambda: h.near(X, query, k=10),
-        {"FAISS `IndexFlatIP`": flat},
-        lambda ours, theirs: np.allclose(ours.distance, theirs, atol=1e-5),
-    )
+    def agree(ours, theirs):
+        similarities, rows = theirs
+        own = [ours[column].to_numpy().reshape(-1, 10) for column in ("id", "distance")]
+        is_in_order = np.array_equal(ours["query"], np.repeat(np.arange(len(query)), 10))
+        return is_in_order and same_neighbours(X, query, [own, (rows, 1 - similarities)], 1e-5)
+
+    return Case(lambda: h.near(X, query, k=10), {"FAISS `IndexFlatIP`": flat}, agree)
 
 
 def close_pairs():
@@ -58,7 +70,7 @@ def close_pairs():
     return Case(
         lambda: h.near(X, within=radius),
         {"SciPy's `query_pairs`": lambda: cKDTree(X).query_pairs(radius, output_type="ndarray")},
-        lambda ours, theirs: len(ours) == len(theirs),
+        lambda ours, theirs: same_pairs(ours[["query", "id"]].to_numpy(), theirs),
     )
 
 
@@ -67,31 +79,36 @@ def dense_regions():
 
     X, eps = np.random.default_rng(0).random((500_000, 2)), (30 / np.pi / 500_000) ** 0.5
 
-    def agree(ours, theirs):
-        core = theirs.core_sample_indices_
-        pairs = np.unique(np.column_stack([ours.labels_, theirs.labels_])[core], axis=0)
-        is_same = np.array_equal(ours.core_sample_indices_, core)
-        return is_same and len(pairs) == ours.labels_.max() + 1 == theirs.labels_.max() + 1
-
     return Case(
         lambda: DBSCAN(eps, min_samples=25).fit(X),
         {"scikit-learn": lambda: cluster.DBSCAN(eps, min_samples=25, n_jobs=-1).fit(X)},
-        agree,
+        partial(same_dbscan, X, eps),
     )
 
 
 def predicting():
     import hdbscan
-    from sklearn.metrics import adjusted_rand_score
+    from scipy.spatial import KDTree
 
     X, new = np.split(blobs(300_000, 2), [200_000])
     ours = HDBSCAN(100, 10).fit(X)
     # The peer's min_samples leaves the point itself out.
     theirs = hdbscan.HDBSCAN(100, 9, prediction_data=True, approx_min_span_tree=False).fit(X)
+
+    def agree(our_labels, their_labels):
+        """A new row follows one of its 18 nearest. It may differ only if a tie decided one."""
+        forest = forest_of_linkage(theirs.single_linkage_tree_.to_numpy())
+        if not same_hdbscan(ours, forest, theirs.labels_, 1e-12):
+            return False
+        names = renamed(theirs.labels_, ours.labels_)
+        is_tied = names[theirs.labels_] != ours.labels_
+        disputed = new[names[their_labels] != our_labels]
+        return is_tied[KDTree(X).query(disputed, 18)[1]].any(axis=1).all()
+
     return Case(
         lambda: ours.predict(new),
         {"`hdbscan.approximate_predict`": lambda: hdbscan.approximate_predict(theirs, new)[0]},
-        lambda a, b: adjusted_rand_score(a, b) > 0.98,
+        agree,
     )
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 import tanglewood as tw
 from benchmarks import motif_peers
+from benchmarks.checks import Forest, in_positions, same_hierarchy
 from benchmarks.harness import DATA, Case, cut_in_the_middle, workload
 from benchmarks.points import allele_profiles, gaussian
 
@@ -41,6 +42,11 @@ SOURCES = {
 }
 
 
+def same_forest(h, tree):
+    cells = tree.tocoo()
+    return same_hierarchy(h, in_positions(h, Forest(cells.row, cells.col, -cells.data)), 0)
+
+
 def motif(graph, name):
     n, edges = SOURCES[graph]()
     recipes = motif_peers.PEERS[name]
@@ -51,7 +57,7 @@ def motif(graph, name):
     return Case(
         lambda: cut_in_the_middle(tw.from_network(edges, name)),
         {label: partial(recipe, n, edges) for label, recipe in recipes.items()},
-        lambda h, peer: (h.links.level.size, h.links.level.sum()) == tuple(peer),
+        same_forest,
     )
 
 
@@ -207,6 +213,7 @@ def communities(source, judged_iterations):
             tw.communities(G, ids=range(one.n)) for G, one in zip(inputs, graphs, strict=True)
         ],
         {"igraph Leiden": leiden},
+        other_job="its own heuristic, so both are scored",
         remark=remark,
     )
 

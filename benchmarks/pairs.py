@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 import tanglewood as tw
-from benchmarks.harness import Case, cut_in_the_middle, same_levels, tree_cost, workload
+from benchmarks.checks import Forest, in_positions, same_hierarchy, same_table
+from benchmarks.harness import Case, cut_in_the_middle, tree_cost, workload
 
 THRESHOLDS = np.linspace(0.05, 0.95, 10).round(2).tolist()
 
@@ -40,10 +41,16 @@ def ten_million(kind):
         a, b = as_text(a, 10**6), as_text(b, 10**6)
 
     def peer():
-        ends = (a, b)
+        ends, ids = (a, b), None
         if kind in ("sparse", "text"):
-            ends = np.split(pd.factorize(pd.concat(map(pd.Series, ends)))[0], 2)
-        return higra.bpt_canonical((*ends, 10**6), distance)[1][10**6 :]
+            codes, ids = pd.factorize(pd.concat(map(pd.Series, ends)))
+            ends = np.split(codes, 2)
+        return ends, ids, higra.bpt_canonical((*ends, 10**6), distance)
+
+    def agree(h, answer):
+        ends, ids, (tree, levels) = answer
+        forest = Forest(*(end[tree.mst_edge_map] for end in ends), levels[10**6 :])
+        return same_hierarchy(h, in_positions(h, forest, ids))
 
     def with_tree():
         h = tw.from_pairs(a, b, distance=distance)
@@ -51,13 +58,13 @@ def ten_million(kind):
         return cut_in_the_middle(h)
 
     if kind == "tree":
-        return Case(with_tree, {"higra": peer}, same_levels)
+        return Case(with_tree, {"higra": peer}, agree)
     name = "higra" if kind == "dense" else "pandas + higra"
     return Case(
         lambda: cut_in_the_middle(tw.from_pairs(a, b, distance=distance)),
         {name: peer},
-        same_levels,
-        tree_cost,
+        agree,
+        remark=tree_cost,
     )
 
 
@@ -74,16 +81,16 @@ def thresholds():
     n = 2_000_000
     a, b, score = record_pairs(n, 5_000_000)
 
-    def count(at):
+    def labels(at):
         kept = score >= at
         return connected_components(
             coo_array((score[kept], (a[kept], b[kept])), (n, n)), directed=False
-        )[0]
+        )[1]
 
     return Case(
         lambda: tw.from_pairs(a, b, similarity=score, ids=range(n)).table(at=THRESHOLDS),
-        {"SciPy, ten calls": lambda: [count(at) for at in THRESHOLDS]},
-        lambda table, counts: table.iloc[:, 1:].nunique().tolist() == counts,
+        {"SciPy, ten calls": lambda: [labels(at) for at in THRESHOLDS]},
+        lambda table, columns: same_table(table.set_index("id"), pd.DataFrame(columns).T),
     )
 
 
@@ -118,7 +125,7 @@ def support():
     def build(**options):
         return lambda: cut_in_the_middle(tw.from_pairs(a, b, similarity=score, **options))
 
-    return Case(build(support="triangle"), {"our plain linkage": build()})
+    return Case(build(support="triangle"), {"our plain linkage": build()}, other_job="no support")
 
 
 workload("pairs-thresholds", "5M pairs on 2M items, table of 10 thresholds", thresholds, ratio=5)
@@ -135,6 +142,7 @@ def verdicts():
     return Case(
         lambda: cut_in_the_middle(tw.from_pairs(a, b, similarity=score, **rules)),
         {"our plain linkage": lambda: cut_in_the_middle(tw.from_pairs(a, b, similarity=score))},
+        other_job="no verdicts",
     )
 
 
@@ -164,7 +172,14 @@ def one_per_source():
         h = tw.from_pairs(edges, similarity="match_probability", one_per_source=list(sources))
         return h.table(at=0.5)
 
-    return Case(ours, {"Splink": peer})
+    def agree(table, found):
+        found = found.set_index(found.source_dataset + "-__-" + found.unique_id.astype(str))
+        # The peer also lists the records that are in no pair, each of which must be alone.
+        unpaired = found.index.difference(table.id).to_series()
+        ours = pd.concat([table.set_index("id").squeeze(), unpaired]).to_frame()
+        return same_table(ours, found[["cluster_id"]])
+
+    return Case(ours, {"Splink": peer}, agree)
 
 
 workload("pairs-verdicts", "The same pairs, 10,000 verdicts", verdicts, ratio=1 / 3)

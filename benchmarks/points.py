@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 import tanglewood as tw
-from benchmarks.harness import Case, cut_in_the_middle, same_levels, tree_cost, workload
+from benchmarks.checks import Forest, same_hdbscan, same_hierarchy, same_linkage, same_tree
+from benchmarks.harness import Case, cut_in_the_middle, tree_cost, workload
 
 
 def gaussian(n, d):
@@ -53,16 +54,20 @@ def quitefast(X, neighbours=0):
     algorithms = ["single_kd_tree", "sesqui_kd_tree"] * (X.shape[1] <= 20)
     algorithms += ["dual_kd_tree"] * (X.shape[1] <= 3) + ["brute"] * (X.shape[1] >= 10)
     return {
-        f"quitefastmst {one}": lambda one=one: quitefastmst.mst_euclid(X, neighbours, one)[0]
+        f"quitefastmst {one}": lambda one=one: quitefastmst.mst_euclid(X, neighbours, one)
         for one in algorithms
     }
 
 
+def same_as_quitefast(h, answer, power=1):
+    distances, ends, *_ = answer
+    return same_hierarchy(h, Forest(ends[:, 0], ends[:, 1], distances**power))
+
+
 def euclidean(make, n, d, min_samples=1):
     X = make(n, d)
-    return Case(
-        build(X, min_samples=min_samples), quitefast(X, min_samples - 1), same_levels, tree_cost
-    )
+    peers = quitefast(X, min_samples - 1)
+    return Case(build(X, min_samples=min_samples), peers, same_as_quitefast, remark=tree_cost)
 
 
 for name, title, ratio, arguments in [
@@ -81,7 +86,7 @@ for name, title, ratio, arguments in [
 
 def equal_rows():
     peers = {"ours on Gaussian rows": build(gaussian(100_000, 3))}
-    return Case(build(np.ones((100_000, 3))), peers)
+    return Case(build(np.ones((100_000, 3))), peers, other_job="other rows")
 
 
 workload("points-equal", "3-D, 100k equal rows", equal_rows, ratio=1)
@@ -102,10 +107,10 @@ def wide_float32():
 
     def peer():
         condensed = squareform(pairwise_distances(X), checks=False)
-        return fastcluster.linkage(condensed, "single", preserve_input=False)[:, 2]
+        return fastcluster.linkage(condensed, "single", preserve_input=False)
 
-    agree = partial(same_levels, tolerance=1e-5)
-    return Case(build(X), {"scikit-learn + fastcluster": peer}, agree, tree_cost)
+    agree = partial(same_tree, tolerance=1e-5)  # the peer measures in float32
+    return Case(build(X), {"scikit-learn + fastcluster": peer}, agree, remark=tree_cost)
 
 
 def condensed():
@@ -113,8 +118,8 @@ def condensed():
     from scipy.spatial.distance import pdist
 
     D = pdist(gaussian(10_000, 8))
-    peers = {"fastcluster": lambda: fastcluster.linkage(D, "single")[:, 2]}
-    return Case(lambda: cut_in_the_middle(tw.from_matrix(D)), peers, same_levels, tree_cost)
+    peers = {"fastcluster": lambda: fastcluster.linkage(D, "single")}
+    return Case(lambda: cut_in_the_middle(tw.from_matrix(D)), peers, same_tree, remark=tree_cost)
 
 
 workload("points-384d", "384-D float32, 20k", wide_float32, ratio=4)
@@ -123,22 +128,18 @@ workload("matrix", "Condensed matrix, 10k", condensed, ratio=4)
 
 def density(n, d):
     import fast_hdbscan
-    from sklearn.metrics import adjusted_rand_score
 
     from tanglewood.sklearn import HDBSCAN
 
     X = blobs(n, d)
     # The peer's min_samples leaves the point itself out.
-    peers = {
-        "fast_hdbscan": lambda: (
-            fast_hdbscan.HDBSCAN(min_cluster_size=100, min_samples=9).fit(X).labels_
-        )
-    }
-    return Case(
-        lambda: HDBSCAN(100, 10).fit(X).labels_,
-        peers,
-        lambda a, b: adjusted_rand_score(a, b) > 0.99,
-    )
+    peer = partial(fast_hdbscan.HDBSCAN, min_cluster_size=100, min_samples=9)
+
+    def agree(ours, theirs):
+        forest = Forest(*theirs._min_spanning_tree.T)
+        return same_hdbscan(ours, forest, theirs.labels_, 1e-5)  # the peer measures in float32
+
+    return Case(lambda: HDBSCAN(100, 10).fit(X), {"fast_hdbscan": lambda: peer().fit(X)}, agree)
 
 
 workload("hdbscan-2d", "`HDBSCAN.fit`, 2-D blobs, 500k", partial(density, 500_000, 2), ratio=12)
@@ -154,12 +155,18 @@ def wide_metric(metric):
     X = {"hamming": X.round(), "jaccard": X > 0.5}.get(metric, X)
     spelt = metric.replace("chebyshev", "chebychev")
     peers = {
-        "SciPy": lambda: hierarchy.linkage(X, "single", metric)[:, 2],
-        "fastcluster": lambda: fastcluster.linkage_vector(X, "single", spelt)[:, 2],
+        "SciPy": lambda: hierarchy.linkage(X, "single", metric),
+        "fastcluster": lambda: fastcluster.linkage_vector(X, "single", spelt),
     }
     if metric == "sqeuclidean":
-        peers["quitefastmst brute"] = lambda: quitefastmst.mst_euclid(X, 0, "brute")[0] ** 2
-    return Case(build(X, metric=metric), peers, same_levels)
+        peers["quitefastmst brute"] = lambda: quitefastmst.mst_euclid(X, 0, "brute")
+
+    def agree(h, answer):
+        return (
+            same_as_quitefast(h, answer, 2) if isinstance(answer, tuple) else same_tree(h, answer)
+        )
+
+    return Case(build(X, metric=metric), peers, agree)
 
 
 for metric in [
@@ -177,7 +184,7 @@ for metric in [
 
 def low_metric(d, options):
     X = np.random.default_rng(6).uniform(-60, 60, (200_000, d))
-    return Case(build(X, **options), {"our Euclidean": build(X)})
+    return Case(build(X, **options), {"our Euclidean": build(X)}, other_job="another metric")
 
 
 for name, d, options in [
@@ -197,9 +204,7 @@ def linkage(n, d, is_condensed=False):
     y = pdist(gaussian(n, d)) if is_condensed else gaussian(n, d)
     fastest = fastcluster.linkage if is_condensed else fastcluster.linkage_vector
     peers = {"SciPy": lambda: hierarchy.linkage(y), "fastcluster": lambda: fastest(y, "single")}
-    return Case(
-        lambda: tw.linkage(y), peers, lambda ours, peer: np.allclose(ours[:, 2], peer[:, 2])
-    )
+    return Case(lambda: tw.linkage(y), peers, same_linkage)
 
 
 workload("linkage-30", "`tw.linkage`, 30 x 2", partial(linkage, 30, 2), seconds=0.0005)
@@ -216,14 +221,13 @@ def profiles(missing):
     whole, P = allele_profiles(5000, 3000), allele_profiles(5000, 3000, missing)
     ours = lambda: cut_in_the_middle(tw.from_profiles(P))  # noqa: E731
     if missing:
-        return Case(
-            ours, {"ours with none missing": lambda: cut_in_the_middle(tw.from_profiles(whole))}
-        )
+        peers = {"ours with none missing": lambda: cut_in_the_middle(tw.from_profiles(whole))}
+        return Case(ours, peers, other_job="other rows")
     floats = P.astype(float)
     return Case(
         ours,
-        {"SciPy": lambda: hierarchy.linkage(floats, "single", "hamming")[:, 2] * 3000},
-        same_levels,
+        {"SciPy": lambda: hierarchy.linkage(floats, "single", "hamming")},
+        lambda h, Z: same_tree(h, Z * [1, 1, 3000, 1]),  # the peer gives a share of the loci
     )
 
 

@@ -1,5 +1,7 @@
 """Writing measured rows into the manual: the full table, the leading rows and their chart."""
 
+import re
+import sys
 from pathlib import Path
 
 from benchmarks.harness import WORKLOADS
@@ -12,7 +14,7 @@ HEADER = [
 OPENING = """# All benchmarks
 
 `python -m benchmarks --write` makes this page. [Performance](performance.md) has the hardware and
-the method.
+the method. A peer's whole answer is checked against ours, unless its row says "Another job".
 
 """
 LEADING_HEADER = ["| Job | Ours | Fastest peer | Ratio |", "|---|--:|---|--:|"]
@@ -32,18 +34,26 @@ LEADING = {
 }
 
 
-def publish(name, cells):
-    """Replace one row, and keep the others."""
+def publish(name, cells, kernels):
+    """Replace one row, and keep the others. `kernels` are those of each BLAS that it loaded."""
     page = DOCS / "benchmarks.md"
     lines = page.read_text().splitlines()
+    known = dict(re.findall(r"^- BLAS of `(.+)`: (.+)$", page.read_text(), re.MULTILINE))
+    for owner in kernels.keys() & known.keys():
+        if kernels[owner] != known[owner]:
+            print(f"{owner} had {known[owner]}: measure the other rows again", file=sys.stderr)
     rows = {row.split("`")[1]: row[2:-2].split(" | ") for row in lines if row.startswith("| `")}
     rows[name] = cells
     table = [as_row(rows[one]) for one in WORKLOADS if one in rows]
-    page.write_text(OPENING + "\n".join([*HEADER, *table]) + "\n")
+    page.write_text(OPENING + "\n".join([*kernel_lines(known | kernels), "", *HEADER, *table, ""]))
     if name in LEADING:
         leading = [[job, *rows[one][2:5]] for one, job in LEADING.items() if one in rows]
         _replace_table(DOCS / "performance.md", leading)
         _draw(leading, DOCS / "images" / "speeds.png")
+
+
+def kernel_lines(kernels):
+    return [f"- BLAS of `{owner}`: {kernel}" for owner, kernel in sorted(kernels.items())]
 
 
 def as_row(cells):

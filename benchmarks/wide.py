@@ -5,12 +5,15 @@ from functools import partial
 import numpy as np
 
 import tanglewood as tw
+from benchmarks.blas import import_faiss
+from benchmarks.checks import Forest, forest_of, same_hierarchy, same_tree
 from benchmarks.embed import FOLDER, MODELS
-from benchmarks.harness import Case, same_levels, workload
+from benchmarks.harness import Case, workload
 from benchmarks.points import allele_profiles, build
 from tanglewood.sklearn import HDBSCAN
 
 _TILE = 2000
+_NO_CLUSTERS = "it only multiplies"
 
 
 def real(model="minilm"):
@@ -28,12 +31,14 @@ def product(X):
 
 def against_product(model, up_to):
     X = real(model)
-    return Case(build(X, metric="cosine", up_to=up_to), {"bare product": partial(product, X)})
+    peers = {"bare product": partial(product, X)}
+    return Case(build(X, metric="cosine", up_to=up_to), peers, other_job=_NO_CLUSTERS)
 
 
 def density(model):
     X = real(model)
-    return Case(partial(HDBSCAN(metric="cosine").fit, X), {"bare product": partial(product, X)})
+    peers = {"bare product": partial(product, X)}
+    return Case(partial(HDBSCAN(metric="cosine").fit, X), peers, other_job=_NO_CLUSTERS)
 
 
 for model in MODELS:
@@ -46,8 +51,7 @@ for model in MODELS:
 
 
 def approximate():
-    import faiss
-
+    faiss = import_faiss()
     X = real()
 
     def search():
@@ -62,7 +66,12 @@ def approximate():
         is_found = (found[a] == b[:, None]).any(axis=1) | (found[b] == a[:, None]).any(axis=1)
         return f"the peer misses {(~is_found).sum():,} of {a.size:,} pairs"
 
-    return Case(build(X, metric="cosine", up_to=0.1), {"FAISS HNSW": search}, remark=missed)
+    return Case(
+        build(X, metric="cosine", up_to=0.1),
+        {"FAISS HNSW": search},
+        other_job="approximate neighbours",
+        remark=missed,
+    )
 
 
 workload("minilm-hnsw", "minilm up to 0.1, beside approximate search", approximate, ratio=8)
@@ -80,7 +89,9 @@ def million():
     X[::10] += rng.standard_normal((10**5, 384), np.float32) @ mix * rng.random((10**5, 1)) / 2
     share = (40_000 * (40_000 + _TILE)) / (10**6 * (10**6 + _TILE))
     peers = {"bare product, scaled from 40k rows": partial(product, X[:40_000])}
-    return Case(build(X, metric="cosine", up_to=0.1), peers, peer_share=share)
+    return Case(
+        build(X, metric="cosine", up_to=0.1), peers, other_job=_NO_CLUSTERS, peer_share=share
+    )
 
 
 workload("large-embeddings", "1M x 384 of minilm's spectrum, up to 0.1", million, ratio=20)
@@ -106,12 +117,17 @@ def sparse_text(n, metric):
     lines = (FOLDER / "texts.txt").read_text().splitlines()
     texts = [" ".join(lines[start :: len(lines) // 5]) for start in range(n)]
     X = TfidfVectorizer(ngram_range=(1, 2)).fit_transform(texts)
-    # On ties the peer's labels depend on the order of the rows, so its tree's levels are compared.
+    # On ties the peer's labels depend on the order of the rows, so the hierarchies are compared.
     theirs = cluster.HDBSCAN(metric=metric, copy=True)
+
+    def agree(h, tree):
+        Z = np.column_stack([tree["left_node"], tree["right_node"], tree["value"]])
+        return same_tree(h, Z, 1e-6)  # the peer takes the root of x.x - 2 x.y + y.y
+
     return Case(
         lambda: HDBSCAN(metric=metric).fit(X).hierarchy_,
-        {"scikit-learn": lambda: theirs.fit(X.copy())._single_linkage_tree_["value"]},
-        partial(same_levels, tolerance=1e-6),
+        {"scikit-learn": lambda: theirs.fit(X.copy())._single_linkage_tree_},
+        agree,
     )
 
 
@@ -128,10 +144,16 @@ workload(
 
 def bounded_profiles():
     P = allele_profiles(50_000, 3000, 0.01)
+
+    def agree(bounded, whole):
+        forest = forest_of(whole)
+        return same_hierarchy(bounded, Forest(*(field[forest.level <= 15] for field in forest)))
+
     return Case(
         lambda: tw.from_profiles(P, up_to=15),
         {"our whole hierarchy": lambda: tw.from_profiles(P)},
-        lambda bounded, whole: np.array_equal(bounded.cut(at=15), whole.cut(at=15)),
+        agree,
+        other_job="every level, of which those up to 15 are checked",
     )
 
 

@@ -2,14 +2,17 @@
 
 A row is marked where a peer is quicker on work of over 50 ms, or where ten times the input takes
 over 25 times as long or as much memory (250 times as long for jobs that need all pairs).
+Only times are compared here, and no answers.
 """
 
 import fnmatch
 import sys
 import warnings
 
+from benchmarks.blas import loaded_kernels, restart_without_overrides
 from benchmarks.growth import DOORS, building, commands, questions, searching  # noqa: F401 (they register)
 from benchmarks.harness import duration, warmed
+from benchmarks.publishing import kernel_lines
 
 
 def row(door):
@@ -31,7 +34,9 @@ def row(door):
     return f"{door.name:40}{size:>10,}{shown}{peaks[2]:>6,.0f} MB{beside}{marks}"
 
 
+restart_without_overrides()
 warnings.simplefilter("ignore")
 for door in DOORS:
     if any(fnmatch.fnmatch(door.name, pattern) for pattern in sys.argv[1:] or ["*"]):
         print(row(door), flush=True)
+print("", *kernel_lines(loaded_kernels()), sep="\n")
