@@ -433,5 +433,5 @@ def test_the_proof_imports_no_engine():
         if isinstance(node, ast.ImportFrom) and node.module.startswith("tanglewood.")
     }
     engines = ("builders", "_engines", "motifs")
-    parsers = {"tanglewood._engines.counting.patterns", "tanglewood._engines.counting.schemes"}
+    parsers = {"tanglewood._engines.motifs.patterns", "tanglewood._engines.motifs.schemes"}
     assert {name for name in imported if name.split(".")[1] in engines} == parsers

@@ -10,10 +10,10 @@ import pytest
 
 import tanglewood as tw
 from tanglewood import motifs
-from tanglewood._engines.counting import jobs, rows, shares
-from tanglewood._engines.counting.effort import Effort
-from tanglewood._engines.counting.plans import PARENT, counting_plans
-from tanglewood._engines.counting.programs import recipe_of
+from tanglewood._engines.motifs import jobs, rows, shares
+from tanglewood._engines.motifs.effort import Effort
+from tanglewood._engines.motifs.plans import PARENT, counting_plans
+from tanglewood._engines.motifs.programs import recipe_of
 from tanglewood._kinds.graphs import checked_network
 from tanglewood._kinds.network import planned
 from tanglewood._runtime.arrays import join_links

@@ -9,7 +9,7 @@ import pytest
 
 import tanglewood as tw
 from tanglewood import motifs
-from tanglewood._engines.counting import flat
+from tanglewood._engines.motifs import flat
 from tanglewood.motifs import Motif
 from tests.motifs.reference import (
     DIRECTED,
@@ -250,6 +250,6 @@ def test_a_long_search_for_short_cycles_is_refused():
 
 
 def test_slow_support_warns(monkeypatch):
-    monkeypatch.setattr("tanglewood._engines.counting.effort.STEPS_PER_SECOND", 1e-3)
+    monkeypatch.setattr("tanglewood._engines.motifs.effort.STEPS_PER_SECOND", 1e-3)
     with pytest.warns(UserWarning, match="could take"):
         tw.from_pairs([0, 1, 2, 3], [1, 2, 3, 0], distance=[1, 2, 3, 4], support="C4")

@@ -268,7 +268,7 @@ def test_the_estimate_follows_the_work_and_is_shown(monkeypatch):
     short, long = (motifs.estimate_seconds(graph, name, threads=1) for name in ("C6", "C7"))
     assert 30 < long / short < 270  # the degree is 90
     labels = []
-    monkeypatch.setattr("tanglewood._engines.counting.effort.STEPS_PER_SECOND", 1e3)
+    monkeypatch.setattr("tanglewood._engines.motifs.effort.STEPS_PER_SECOND", 1e3)
     monkeypatch.setattr(Workers, "stage", lambda self, label, total: labels.append(label))
     tw.from_network(nx.complete_graph(30), threads=1)
     assert labels[0].startswith("Counting motifs (about")

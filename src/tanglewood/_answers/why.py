@@ -234,7 +234,7 @@ def motif_copies(record: Record, links: Links) -> list[tuple[Any, ...] | None]:
     """Give the ids in a motif copy behind each link, or None where links rest on no motif."""
     if (scheme := record.kind.scheme) is None:
         return [None] * links.level.size
-    from tanglewood._engines.counting.witness import copies_behind
+    from tanglewood._engines.motifs.witness import copies_behind
 
     ids, edges = record.ids, dict(record.extras)  # by rank, so that row order plays no part
     edges["edge_a"], edges["edge_b"] = ids.rank_of(edges["edge_a"]), ids.rank_of(edges["edge_b"])

@@ -351,7 +351,7 @@ def network(
     estimate
         Only print how many seconds the count would take, roughly.
     """
-    from tanglewood._engines.counting.effort import duration
+    from tanglewood._engines.motifs.effort import duration
 
     request = _request(cuts, outputs, reading, threads, scheduler)
     request.check([file], items=items, is_similarity=True, is_network=True)

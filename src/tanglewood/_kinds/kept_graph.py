@@ -8,12 +8,12 @@ from tanglewood._kinds.record import check_extra
 from tanglewood._runtime.arrays import Array
 
 if TYPE_CHECKING:
-    from tanglewood._engines.counting.schemes import Scheme
+    from tanglewood._engines.motifs.schemes import Scheme
 
 
 def scheme_of(motifs: Any) -> "Scheme":
     """Undo `Scheme.described`."""
-    from tanglewood._engines.counting.schemes import Family, Scheme, parse_member
+    from tanglewood._engines.motifs.schemes import Family, Scheme, parse_member
 
     if not isinstance(motifs, list) or not all(isinstance(one["text"], str) for one in motifs):
         raise ValueError("its list of motifs is broken")

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import Effort
-from tanglewood._engines.counting.families import flat_forest
-from tanglewood._engines.counting.jobs import Planner
-from tanglewood._engines.counting.schemes import Scheme
-from tanglewood._engines.counting.shares import forest_of_share, normalized
+from tanglewood._engines.motifs.effort import Effort
+from tanglewood._engines.motifs.families import flat_forest
+from tanglewood._engines.motifs.jobs import Planner
+from tanglewood._engines.motifs.schemes import Scheme
+from tanglewood._engines.motifs.shares import forest_of_share, normalized
 from tanglewood._kinds.graphs import EdgeList, checked_network
 from tanglewood._kinds.kept_graph import check_edges, scheme_of
 from tanglewood._kinds.record import Kind, Record, normalise

@@ -22,7 +22,7 @@ from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
 
 if TYPE_CHECKING:
-    from tanglewood._engines.counting.schemes import Scheme
+    from tanglewood._engines.motifs.schemes import Scheme
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,7 @@ class Pairs(Kind):
 
     def supported_by(self, scheme: "Scheme") -> Self:
         """Join items only through whole copies of some motifs."""
-        from tanglewood._engines.counting.patterns import is_connected, text_of
+        from tanglewood._engines.motifs.patterns import is_connected, text_of
 
         if scheme.families or not scheme.patterns:
             raise InputError("takes one or more ordinary motifs, and no family", option="support")
@@ -161,8 +161,8 @@ class Pairs(Kind):
 
     def _supported(self, batches: Iterable[Any], ids: Any, workers: Workers) -> Record:
         """Join the items of each motif copy at the level of its weakest pair."""
-        from tanglewood._engines.counting.effort import Effort
-        from tanglewood._engines.counting.support import supported_links
+        from tanglewood._engines.motifs.effort import Effort
+        from tanglewood._engines.motifs.support import supported_links
 
         assert self.scheme is not None
         found, own, is_float32 = self.read(batches, ids, workers)

@@ -17,7 +17,7 @@ from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers
 
 if TYPE_CHECKING:
-    from tanglewood._engines.counting.schemes import Scheme
+    from tanglewood._engines.motifs.schemes import Scheme
 
 Levels = TypeVar("Levels", float, Floats)
 

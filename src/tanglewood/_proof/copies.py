@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.patterns import Pattern
+from tanglewood._engines.motifs.patterns import Pattern
 from tanglewood._proof.claim import warn_if_long
 from tanglewood._runtime.arrays import Counts, Flags, Floats, Links
 from tanglewood._runtime.workers import Workers

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from tanglewood._engines.counting.patterns import Pattern
-from tanglewood._engines.counting.schemes import Family, parse_member
+from tanglewood._engines.motifs.patterns import Pattern
+from tanglewood._engines.motifs.schemes import Family, parse_member
 from tanglewood._kinds.graphs import checked_network, is_networkx
 from tanglewood._proof.claim import Claim
 from tanglewood._proof.copies import lists_of, pairs_in, search, times_listed

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from tanglewood._answers.why import motif_copies
-from tanglewood._engines.counting.effort import Effort
-from tanglewood._engines.counting.jobs import Planner
-from tanglewood._engines.counting.patterns import NAMED, text_of
-from tanglewood._engines.counting.schemes import Scheme
-from tanglewood._engines.counting.shares import all_pairs
+from tanglewood._engines.motifs.effort import Effort
+from tanglewood._engines.motifs.jobs import Planner
+from tanglewood._engines.motifs.patterns import NAMED, text_of
+from tanglewood._engines.motifs.schemes import Scheme
+from tanglewood._engines.motifs.shares import all_pairs
 from tanglewood._kinds.id_columns import texts_of
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Counts, Links

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
-from tanglewood._engines.counting.cliques import clique_counts, summed_counts
-from tanglewood._engines.counting.effort import Effort
-from tanglewood._engines.counting.graph import Oriented
-from tanglewood._engines.counting.jobs import EdgeJob
-from tanglewood._engines.counting.shares import forest_of_share, normalized, row_sums_of_share
+from tanglewood._engines.motifs.cliques import clique_counts, summed_counts
+from tanglewood._engines.motifs.effort import Effort
+from tanglewood._engines.motifs.graph import Oriented
+from tanglewood._engines.motifs.jobs import EdgeJob
+from tanglewood._engines.motifs.shares import forest_of_share, normalized, row_sums_of_share
 from tanglewood._kinds.network import Network, planned
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.limits import MAX_SECONDS

@@ -1,6 +1,6 @@
 """Motifs, and reasoning about the clustering schemes that sets of them define."""
 
-from tanglewood._engines.counting.schemes import Family
+from tanglewood._engines.motifs.schemes import Family
 from tanglewood.motifs._audit_scheme import Audit, audit
 from tanglewood.motifs._motif import Motif, cycles, non_planar, tailed
 from tanglewood.motifs._parts import part_of

@@ -5,9 +5,9 @@ import numbers
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from tanglewood._engines.counting import patterns
-from tanglewood._engines.counting.patterns import Pattern
-from tanglewood._engines.counting.schemes import Family, Scheme, parse_member, tailed_family
+from tanglewood._engines.motifs import patterns
+from tanglewood._engines.motifs.patterns import Pattern
+from tanglewood._engines.motifs.schemes import Family, Scheme, parse_member, tailed_family
 from tanglewood._kinds.graphs import is_networkx
 from tanglewood._runtime.limits import whole_number
 

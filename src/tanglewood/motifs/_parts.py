@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from tanglewood._engines.counting.effort import Effort
-from tanglewood._engines.counting.families import flat_forest
-from tanglewood._engines.counting.patterns import is_connected
+from tanglewood._engines.motifs.effort import Effort
+from tanglewood._engines.motifs.families import flat_forest
+from tanglewood._engines.motifs.patterns import is_connected
 from tanglewood._kinds.graphs import checked_network
 from tanglewood._runtime.arrays import Flags, Items
 from tanglewood._runtime.limits import MAX_SECONDS

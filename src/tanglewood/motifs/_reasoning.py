@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import Effort
-from tanglewood._engines.counting.families import flat_forest
-from tanglewood._engines.counting.jobs import Planner
-from tanglewood._engines.counting.patterns import (
+from tanglewood._engines.motifs.effort import Effort
+from tanglewood._engines.motifs.families import flat_forest
+from tanglewood._engines.motifs.jobs import Planner
+from tanglewood._engines.motifs.patterns import (
     MAX_SHAPE_VERTICES,
     Pattern,
     canonical,
     orbit_leaders,
     shape,
 )
-from tanglewood._engines.counting.schemes import Family, Scheme, tailed_family
-from tanglewood._engines.counting.shares import all_pairs
+from tanglewood._engines.motifs.schemes import Family, Scheme, tailed_family
+from tanglewood._engines.motifs.shares import all_pairs
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.workers import Workers
 from tanglewood.motifs._motif import Motif, Omega, checked_scheme

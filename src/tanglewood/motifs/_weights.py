@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import Effort
-from tanglewood._engines.counting.shares import all_pairs, normalized
+from tanglewood._engines.motifs.effort import Effort
+from tanglewood._engines.motifs.shares import all_pairs, normalized
 from tanglewood._kinds.graphs import checked_network
 from tanglewood._kinds.network import checked_score, planned
 from tanglewood._runtime.limits import MAX_SECONDS

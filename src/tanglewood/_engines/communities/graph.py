@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.graph import Oriented, first_from, neighbour_lists, orient
+from tanglewood._engines.motifs.graph import Oriented, first_from, neighbour_lists, orient
 from tanglewood._runtime.arrays import Counts, Floats, Items
 from tanglewood._runtime.kernels import kernel
 

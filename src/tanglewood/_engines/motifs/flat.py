@@ -10,19 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import QUICK, STEPS_PER_CALL, Effort
-from tanglewood._engines.counting.graph import Graph, owners
-from tanglewood._engines.counting.jobs import Planner
-from tanglewood._engines.counting.patterns import (
+from tanglewood._engines.motifs.effort import QUICK, STEPS_PER_CALL, Effort
+from tanglewood._engines.motifs.graph import Graph, owners
+from tanglewood._engines.motifs.jobs import Planner
+from tanglewood._engines.motifs.patterns import (
     Pattern,
     is_connected,
     numbered,
     orbit_leaders,
     reachable,
 )
-from tanglewood._engines.counting.plans import search_plans, starts_on_edges
-from tanglewood._engines.counting.schemes import Scheme
-from tanglewood._engines.counting.search import (
+from tanglewood._engines.motifs.plans import search_plans, starts_on_edges
+from tanglewood._engines.motifs.schemes import Scheme
+from tanglewood._engines.motifs.search import (
     ANY_ROW,
     NO_COPY,
     Search,
@@ -30,7 +30,7 @@ from tanglewood._engines.counting.search import (
     graph_to_search,
     new_search,
 )
-from tanglewood._engines.counting.shares import forest_of_share
+from tanglewood._engines.motifs.shares import forest_of_share
 from tanglewood._runtime.arrays import Counts, Flags, Items, Links, empty_links, join_links
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.sets import find, singletons, unite

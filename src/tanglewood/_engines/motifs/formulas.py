@@ -15,7 +15,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-from tanglewood._engines.counting.patterns import Pattern, is_connected, neighbours, orbit
+from tanglewood._engines.motifs.patterns import Pattern, is_connected, neighbours, orbit
 
 _MOST_VERTICES = 8  # they merge in up to 4,140 ways, and twelve in over four million
 

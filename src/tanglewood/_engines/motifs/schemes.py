@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tanglewood._engines.counting.patterns import Pattern, is_connected, parse, text_of
+from tanglewood._engines.motifs.patterns import Pattern, is_connected, parse, text_of
 from tanglewood._runtime.limits import whole_number
 
 _FAMILY = re.compile(

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import STEPS_PER_CALL, Effort, duration
-from tanglewood._engines.counting.graph import degrees, slot_of
-from tanglewood._engines.counting.patterns import Pattern, shape
-from tanglewood._engines.counting.plans import search_plans, starts_on_edges
-from tanglewood._engines.counting.search import (
+from tanglewood._engines.motifs.effort import STEPS_PER_CALL, Effort, duration
+from tanglewood._engines.motifs.graph import degrees, slot_of
+from tanglewood._engines.motifs.patterns import Pattern, shape
+from tanglewood._engines.motifs.plans import search_plans, starts_on_edges
+from tanglewood._engines.motifs.search import (
     ANY_ROW,
     NO_COPY,
     Search,

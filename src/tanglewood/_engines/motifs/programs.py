@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.formulas import (
+from tanglewood._engines.motifs.formulas import (
     ARC,
     BRIDGE,
     Matrix,
@@ -21,7 +21,7 @@ from tanglewood._engines.counting.formulas import (
     times,
     transposed,
 )
-from tanglewood._engines.counting.patterns import Pattern
+from tanglewood._engines.motifs.patterns import Pattern
 from tanglewood._runtime.arrays import Counts
 
 LOAD, PUSH, PULL, MULTIPLY, SPAN, ADD = range(6)  # operations

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import QUICK, STEPS_PER_CALL, Effort
-from tanglewood._engines.counting.graph import Graph, first_from
-from tanglewood._engines.counting.plans import (
+from tanglewood._engines.motifs.effort import QUICK, STEPS_PER_CALL, Effort
+from tanglewood._engines.motifs.graph import Graph, first_from
+from tanglewood._engines.motifs.plans import (
     ABOVE,
     BIT,
     CANDIDATES,
@@ -17,7 +17,7 @@ from tanglewood._engines.counting.plans import (
     PARENT,
     CountingPlans,
 )
-from tanglewood._engines.counting.rows import BLOCK_ENTRIES, CountedRows, Filler, sampled_steps
+from tanglewood._engines.motifs.rows import BLOCK_ENTRIES, CountedRows, Filler, sampled_steps
 from tanglewood._runtime.arrays import Array, Counts, Floats, Items
 from tanglewood._runtime.hashing import mixed
 from tanglewood._runtime.kernels import inline, kernel

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import STEPS_PER_CALL, Effort
-from tanglewood._engines.counting.families import Survey, is_planar
-from tanglewood._engines.counting.graph import neighbour_lists
-from tanglewood._engines.counting.patterns import Pattern
-from tanglewood._engines.counting.plans import search_plans, starts_on_pairs
-from tanglewood._engines.counting.schemes import Family, Scheme
-from tanglewood._engines.counting.search import (
+from tanglewood._engines.motifs.effort import STEPS_PER_CALL, Effort
+from tanglewood._engines.motifs.families import Survey, is_planar
+from tanglewood._engines.motifs.graph import neighbour_lists
+from tanglewood._engines.motifs.patterns import Pattern
+from tanglewood._engines.motifs.plans import search_plans, starts_on_pairs
+from tanglewood._engines.motifs.schemes import Family, Scheme
+from tanglewood._engines.motifs.search import (
     ANY_ROW,
     NO_COPY,
     first_copy,
     graph_to_search,
     new_search,
 )
-from tanglewood._engines.counting.support import strongest_first
-from tanglewood._engines.counting.walks import Walker
+from tanglewood._engines.motifs.support import strongest_first
+from tanglewood._engines.motifs.walks import Walker
 from tanglewood._runtime.arrays import Array, Items, Links
 from tanglewood._runtime.limits import require_memory
 from tanglewood._runtime.workers import Workers

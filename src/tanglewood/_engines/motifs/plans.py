@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.graph import EITHER, INWARD, OUTWARD
-from tanglewood._engines.counting.patterns import Pattern, arcs, neighbours, orbit, orbit_leaders
+from tanglewood._engines.motifs.graph import EITHER, INWARD, OUTWARD
+from tanglewood._engines.motifs.patterns import Pattern, arcs, neighbours, orbit, orbit_leaders
 from tanglewood._runtime.arrays import Counts
 
 EVERY = 3  # in place of a kind of list: all vertices, for the next piece of a disconnected motif

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import QUICK, STEPS_PER_CALL, STEPS_PER_SECOND, Effort
-from tanglewood._engines.counting.graph import Oriented
-from tanglewood._engines.counting.triangles import count_triangles, dense_core, triangle_space
+from tanglewood._engines.motifs.effort import QUICK, STEPS_PER_CALL, STEPS_PER_SECOND, Effort
+from tanglewood._engines.motifs.graph import Oriented
+from tanglewood._engines.motifs.triangles import count_triangles, dense_core, triangle_space
 from tanglewood._runtime.arrays import Array, Counts, Items
 from tanglewood._runtime.kernels import inline, kernel, wide
 from tanglewood._runtime.lanes import lowest_bit, popcount

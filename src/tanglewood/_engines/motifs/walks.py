@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import STEPS_PER_CALL
-from tanglewood._engines.counting.graph import Graph, slot_of
+from tanglewood._engines.motifs.effort import STEPS_PER_CALL
+from tanglewood._engines.motifs.graph import Graph, slot_of
 from tanglewood._runtime.arrays import Counts, Flags, Items
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.sets import find, singletons, unite

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import STEPS_PER_CALL, Effort
-from tanglewood._engines.counting.graph import Graph, first_from
-from tanglewood._engines.counting.programs import (
+from tanglewood._engines.motifs.effort import STEPS_PER_CALL, Effort
+from tanglewood._engines.motifs.graph import Graph, first_from
+from tanglewood._engines.motifs.programs import (
     ADD,
     ARCS,
     LOAD,
@@ -19,7 +19,7 @@ from tanglewood._engines.counting.programs import (
     Program,
     Recipe,
 )
-from tanglewood._engines.counting.rows import (
+from tanglewood._engines.motifs.rows import (
     BLOCK_ENTRIES,
     BLOCK_ROWS,
     CountedRows,

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import STEPS_PER_CALL, Effort
-from tanglewood._engines.counting.graph import Graph, kept_entries, owners
-from tanglewood._engines.counting.patterns import Pattern, least_degree
-from tanglewood._engines.counting.rows import BLOCK_ENTRIES, CountedRows, Filler
+from tanglewood._engines.motifs.effort import STEPS_PER_CALL, Effort
+from tanglewood._engines.motifs.graph import Graph, kept_entries, owners
+from tanglewood._engines.motifs.patterns import Pattern, least_degree
+from tanglewood._engines.motifs.rows import BLOCK_ENTRIES, CountedRows, Filler
 from tanglewood._engines.tree.cuts import first_members
 from tanglewood._runtime.arrays import Counts, Flags, Floats, Items
 from tanglewood._runtime.kernels import inline, kernel

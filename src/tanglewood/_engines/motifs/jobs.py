@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.algebra import Algebra, blank_algebra, fits_int64
-from tanglewood._engines.counting.cliques import clique_counts, clique_steps
-from tanglewood._engines.counting.effort import MAX_COUNT, QUICK, Effort, duration, too_many_copies
-from tanglewood._engines.counting.graph import Graph, Oriented, neighbour_lists, orient, with_rows
-from tanglewood._engines.counting.listing import Listing
-from tanglewood._engines.counting.patterns import Pattern, is_connected, least_degree
-from tanglewood._engines.counting.plans import counting_plans
-from tanglewood._engines.counting.programs import recipe_of
-from tanglewood._engines.counting.rows import Counter, StoredCounts, busy_rows
-from tanglewood._engines.counting.schemes import Scheme
-from tanglewood._engines.counting.squares import Squares, hub_squares
+from tanglewood._engines.motifs.algebra import Algebra, blank_algebra, fits_int64
+from tanglewood._engines.motifs.cliques import clique_counts, clique_steps
+from tanglewood._engines.motifs.effort import MAX_COUNT, QUICK, Effort, duration, too_many_copies
+from tanglewood._engines.motifs.graph import Graph, Oriented, neighbour_lists, orient, with_rows
+from tanglewood._engines.motifs.listing import Listing
+from tanglewood._engines.motifs.patterns import Pattern, is_connected, least_degree
+from tanglewood._engines.motifs.plans import counting_plans
+from tanglewood._engines.motifs.programs import recipe_of
+from tanglewood._engines.motifs.rows import Counter, StoredCounts, busy_rows
+from tanglewood._engines.motifs.schemes import Scheme
+from tanglewood._engines.motifs.squares import Squares, hub_squares
 from tanglewood._runtime.arrays import Array, Counts, Floats, Items, Links
 
 _LISTING_DOUBT = 4  # probes often miss the rare deep branches

@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import Effort
-from tanglewood._engines.counting.graph import Graph
+from tanglewood._engines.motifs.effort import Effort
+from tanglewood._engines.motifs.graph import Graph
 from tanglewood._runtime.arrays import Counts, Items
 from tanglewood._runtime.kernels import kernel
 

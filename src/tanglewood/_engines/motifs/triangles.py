@@ -7,7 +7,7 @@ its middle vertex.
 
 import numpy as np
 
-from tanglewood._engines.counting.graph import Oriented
+from tanglewood._engines.motifs.graph import Oriented
 from tanglewood._runtime.arrays import Counts, Items
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.lanes import popcount

@@ -5,9 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import MAX_COUNT, STEPS_PER_CALL, Effort, too_many_copies
-from tanglewood._engines.counting.jobs import EdgeJob, Job, RowJob, counting_label
-from tanglewood._engines.counting.rows import (
+from tanglewood._engines.forest.kruskal import spanning_forest
+from tanglewood._engines.forest.merge_levels import merge_levels
+from tanglewood._engines.forest.sieve import Sieve, beats, improves
+from tanglewood._engines.forest.streaming import GrowingForest
+from tanglewood._engines.forest.tallied import tallied_forest
+from tanglewood._engines.motifs.effort import MAX_COUNT, STEPS_PER_CALL, Effort, too_many_copies
+from tanglewood._engines.motifs.jobs import EdgeJob, Job, RowJob, counting_label
+from tanglewood._engines.motifs.rows import (
     BLOCK_ROWS,
     CountedRows,
     Filler,
@@ -15,12 +20,7 @@ from tanglewood._engines.counting.rows import (
     empty_blocks,
     sampled_steps,
 )
-from tanglewood._engines.counting.squares import Squares
-from tanglewood._engines.forest.kruskal import spanning_forest
-from tanglewood._engines.forest.merge_levels import merge_levels
-from tanglewood._engines.forest.sieve import Sieve, beats, improves
-from tanglewood._engines.forest.streaming import GrowingForest
-from tanglewood._engines.forest.tallied import tallied_forest
+from tanglewood._engines.motifs.squares import Squares
 from tanglewood._runtime.arrays import (
     Counts,
     Floats,

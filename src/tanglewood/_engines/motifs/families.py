@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from tanglewood._engines.counting.effort import Effort
-from tanglewood._engines.counting.flat import flat_links
-from tanglewood._engines.counting.graph import Graph, kept_entries, neighbour_lists, orient, owners
-from tanglewood._engines.counting.schemes import Family, Scheme
-from tanglewood._engines.counting.walks import Joined, Walker, entries_on_cycles
 from tanglewood._engines.forest.kruskal import spanning_forest
+from tanglewood._engines.motifs.effort import Effort
+from tanglewood._engines.motifs.flat import flat_links
+from tanglewood._engines.motifs.graph import Graph, kept_entries, neighbour_lists, orient, owners
+from tanglewood._engines.motifs.schemes import Family, Scheme
+from tanglewood._engines.motifs.walks import Joined, Walker, entries_on_cycles
 from tanglewood._runtime.arrays import Array, Items, Links
 from tanglewood._runtime.sets import singletons, unite_all
 from tanglewood._runtime.sorting import stable_order

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.counting.cliques import clique_counts
-from tanglewood._engines.counting.effort import Effort
-from tanglewood._engines.counting.graph import (
+from tanglewood._engines.motifs.cliques import clique_counts
+from tanglewood._engines.motifs.effort import Effort
+from tanglewood._engines.motifs.graph import (
     ABSENT,
     Graph,
     first_from,
@@ -16,13 +16,13 @@ from tanglewood._engines.counting.graph import (
     slot_of,
     with_rows,
 )
-from tanglewood._engines.counting.patterns import (
+from tanglewood._engines.motifs.patterns import (
     MAX_SHAPE_VERTICES,
     Pattern,
     least_degree,
     neighbours,
 )
-from tanglewood._engines.counting.plans import SearchPlans
+from tanglewood._engines.motifs.plans import SearchPlans
 from tanglewood._runtime.arrays import Counts, Items
 from tanglewood._runtime.kernels import inline, kernel
 
