@@ -13,7 +13,7 @@ import numpy as np
 
 from tanglewood._engines.motifs.effort import QUICK, STEPS_PER_CALL, STEPS_PER_SECOND, Effort
 from tanglewood._engines.motifs.graph import Oriented
-from tanglewood._engines.motifs.triangles import count_triangles, dense_core, triangle_space
+from tanglewood._engines.motifs.triangles import count_triangles, triangle_space
 from tanglewood._runtime.arrays import Array, Counts, Items
 from tanglewood._runtime.kernels import inline, kernel, wide
 from tanglewood._runtime.lanes import lowest_bit, popcount
@@ -66,19 +66,18 @@ def clique_counts(
     bound = _step_bound(edges, size) / n_shares
     n_tasks = int(min(bound / STEPS_PER_CALL + effort.workers.threads, _MOST_TASKS))
     n_tasks = 1 if bound < _ONE_THREAD_STEPS else n_tasks
-    core = dense_core(edges) if size == 3 else None
     idle: list[Any] = []  # sums of integers, so it matters not who takes which
 
     def count(task: int) -> None:
         try:
             space = idle.pop()
         except IndexError:
-            space = _space(edges, size, effort) if core is None else triangle_space(edges)
+            space = triangle_space(edges) if size == 3 else _space(edges, size, effort)
         first, step = task * n_shares + share, n_tasks * n_shares
-        if core is None:
-            _cliques(edges, size, first, step, 1, np.inf, space)
+        if size == 3:
+            count_triangles(edges, first, step, *space)
         else:
-            count_triangles(edges, core, first, step, *space)
+            _cliques(edges, size, first, step, 1, np.inf, space)
         idle.append(space)
         effort.workers.advance(1 / n_tasks)
 
