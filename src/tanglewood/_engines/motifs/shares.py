@@ -9,7 +9,6 @@ from tanglewood._engines.forest.kruskal import spanning_forest
 from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.forest.sieve import Sieve, beats, improves
 from tanglewood._engines.forest.streaming import GrowingForest
-from tanglewood._engines.forest.tallied import tallied_forest
 from tanglewood._engines.motifs.effort import MAX_COUNT, STEPS_PER_CALL, Effort, too_many_copies
 from tanglewood._engines.motifs.jobs import EdgeJob, Job, RowJob, counting_label
 from tanglewood._engines.motifs.rows import (
@@ -119,10 +118,6 @@ def forest_of_share(job: Job, share: int, n_shares: int, effort: Effort) -> Link
         size = job.links.level.size
         part = slice(size * share // n_shares, size * (share + 1) // n_shares)
         links = select_links(job.links, part)
-        if len(job.counts) == 1 and (
-            found := tallied_forest(job.order, links.a, links.b, job.counts[0][part])
-        ):
-            return found._replace(level=found.level * job.weights[0])
         links = renumbered(select_links(links, np.flatnonzero(links.level < 0)), job.order)
         return spanning_forest(job.order.size, *links, effort.workers)
     if job.squares:
