@@ -16,8 +16,8 @@ from tanglewood._runtime.arrays import join_links
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.workers import Workers
 from tanglewood.motifs._motif import checked_scheme
+from tests.engines.motifs.test_counts import hierarchy_of, normalised
 from tests.motifs.reference import literal_weights
-from tests.motifs.test_counts import hierarchy_of, normalised
 
 
 def planner(graph, omega, effort):
