@@ -120,7 +120,8 @@ def triangle_graphblas_by_degree(n, edges):
     import graphblas as gb
 
     rank = np.empty(n, np.int32)
-    rank[np.argsort(np.bincount(edges.ravel(), minlength=n), kind="stable")] = np.arange(n)
+    order = np.argsort(np.bincount(edges.ravel(), minlength=n), kind="stable")
+    rank[order] = np.arange(n)
     first, second = rank[edges[:, 0]], rank[edges[:, 1]]
     cells = (np.minimum(first, second), np.maximum(first, second))
     upper = sparse.csr_array((np.ones(len(edges), np.int32), cells), shape=(n, n))
@@ -129,7 +130,8 @@ def triangle_graphblas_by_degree(n, edges):
     counts = count(up @ up).new(mask=up.S)
     counts(gb.binary.plus) << count(up @ down).new(mask=up.S)
     counts(gb.binary.plus) << count(down @ up).new(mask=up.S)
-    return _forest(gb.io.to_scipy_sparse(counts, "csr"))
+    tree = _forest(gb.io.to_scipy_sparse(counts, "csr")).tocoo()
+    return sparse.coo_array((tree.data, (order[tree.row], order[tree.col])), shape=(n, n))
 
 
 def triangle_networkit(n, edges, score="TriangleEdgeScore"):
