@@ -7,7 +7,7 @@ import numpy as np
 from tanglewood._engines.tree.building import multiway_tree
 from tanglewood._engines.tree.cuts import NOISE, labels_by_size
 from tanglewood._engines.tree.spans import add_sizes_up
-from tanglewood._engines.tree.stability import Stable, StableNodes, select_stable
+from tanglewood._engines.tree.stability import SelectionOptions, Stable, select_stable
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Counts, Links, join_links
 from tanglewood._runtime.limits import whole_number
@@ -35,7 +35,7 @@ def stable_choice(
         raise ValueError(f'method must be "eom" or "leaf", got {method!r}')
     if not (isinstance(epsilon, numbers.Real) and float(epsilon) >= 0):
         raise ValueError(f"epsilon must be a distance of at least 0, got {epsilon!r}")
-    options = StableNodes(
+    options = SelectionOptions(
         whole_number("min_size", min_size, least=2),
         method == "leaf",
         float(epsilon),

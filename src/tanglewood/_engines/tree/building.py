@@ -9,6 +9,8 @@ from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.sets import find, prefetch_roots, singletons
 from tanglewood._runtime.sorting import stable_order
 
+NO_PARENT = -1  # as an index it is the last place, which some arrays keep for a node above all
+
 
 class Tree(NamedTuple):
     """The multi-way tree: items first, then clusters by level, then by their first item.
@@ -24,7 +26,7 @@ class Tree(NamedTuple):
 class Merges(NamedTuple):
     """Link k of a forest makes node ``n_items + k`` from two earlier nodes, as in SciPy."""
 
-    left: Items
+    left: Items  # the lower of the two
     right: Items
     size: Items
     first_item: Items
@@ -33,55 +35,84 @@ class Merges(NamedTuple):
 def binary_merges(n_items: int, forest: Links) -> Merges:
     """Apply the links one at a time."""
     merges = Merges(*np.empty((4, forest.level.size), np.int32))
-    _merge(forest, singletons(n_items), singletons(n_items), merges)
+    _merge(forest, singletons(n_items), np.arange(n_items, dtype=np.int32), merges)
     return merges
 
 
 @kernel
-def _merge(forest: Links, parent: Items, top: Items, merges: Merges) -> None:
+def _merge(forest: Links, parent: Items, node_of_set: Items, merges: Merges) -> None:
+    """Fill `merges`, by a union-find in which each set's root is its first item.
+
+    ``node_of_set[root]`` is always the node that holds exactly that set.
+    """
     n_items = parent.size
     for link in range(forest.level.size):
-        prefetch_roots(parent, forest, link, top)
+        prefetch_roots(parent, forest, link, node_of_set)
         a, b = find(parent, forest.a[link]), find(parent, forest.b[link])
-        low, high = min(a, b), max(a, b)
-        merges.left[link], merges.right[link] = min(top[a], top[b]), max(top[a], top[b])
-        merges.first_item[link] = low
-        parent[high], top[low] = low, n_items + link
+        merges.left[link] = min(node_of_set[a], node_of_set[b])
+        merges.right[link] = max(node_of_set[a], node_of_set[b])
+        kept, joined = min(a, b), max(a, b)
+        merges.first_item[link] = kept
+        parent[joined], node_of_set[kept] = kept, n_items + link
+
+    # In a loop of their own, the sizes' reads from memory do not wait for the union-find's.
     for link in range(forest.level.size):
         left, right = merges.left[link] - n_items, merges.right[link] - n_items
-        size = merges.size[left] if left >= 0 else 1
-        merges.size[link] = size + (merges.size[right] if right >= 0 else 1)
+        left_size = merges.size[left] if left >= 0 else 1
+        right_size = merges.size[right] if right >= 0 else 1
+        merges.size[link] = left_size + right_size
 
 
 def multiway_tree(n_items: int, forest: Links, item_level: float) -> tuple[Tree, Items]:
     """Return the tree, and the node that each link helps to form."""
-    merges = binary_merges(n_items, forest)
-    level, n_links = forest.level, forest.level.size
-    parent = np.full(n_items + n_links, -1, np.int32)
+    merges, n_links = binary_merges(n_items, forest), forest.level.size
     node_of_link = np.arange(n_items, n_items + n_links, dtype=np.int32)
+    parent = np.full(n_items + n_links, NO_PARENT, np.int32)
     parent[merges.left] = parent[merges.right] = node_of_link
-    tops: slice | Counts = slice(None)
-    if (tied := level[1:] == level[:-1]).any():
-        top_link = np.empty(n_links, np.int32)
-        _find_top_links(parent[n_items:], n_items, level, top_link)
-        tops = np.flatnonzero(top_link == np.arange(n_links, dtype=np.int32))
-        run = np.cumsum(np.append(False, ~tied))
-        tops = tops[stable_order(run[tops] * n_items + merges.first_item[tops])]
-        node_of_link[tops] = np.arange(n_items, n_items + tops.size)
-        node_of_link = node_of_link[top_link]
-        above = np.append(parent[:n_items], parent[n_items:][tops])
-        parent = np.append(node_of_link, np.int32(-1))[np.maximum(above - n_items, -1)]
+    level, size = forest.level, merges.size
+
+    if (level[1:] == level[:-1]).any():
+        last_links, node_of_link = _multiway_merges(n_items, parent[n_items:], level, merges)
+        binary_parent = np.append(parent[:n_items], parent[n_items:][last_links])
+        parent_link = np.maximum(binary_parent - n_items, NO_PARENT)
+        parent = np.append(node_of_link, np.int32(NO_PARENT))[parent_link]
+        level, size = level[last_links], size[last_links]
+
     tree = Tree(
         parent,
-        np.append(np.full(n_items, item_level), level[tops]),
-        np.append(np.ones(n_items, np.int32), merges.size[tops]),
+        level=np.append(np.full(n_items, item_level), level),
+        size=np.append(np.ones(n_items, np.int32), size),
     )
     return tree, node_of_link
 
 
+def _multiway_merges(
+    n_items: int, parent_of_merge: Items, level: Floats, merges: Merges
+) -> tuple[Counts, Items]:
+    """Make one node of each binary merge and those below it at the same level.
+
+    Gives each such node's last link, in the tree's order; and each link's node.
+    """
+    last_link = np.empty(level.size, np.int32)
+    _find_last_links(parent_of_merge, n_items, level, last_link)
+    last_links = np.flatnonzero(last_link == np.arange(level.size, dtype=np.int32))
+
+    # The order of tied links must not show in the tree, so its nodes go by their first items.
+    level_number = np.cumsum(np.append(False, level[1:] != level[:-1]))
+    key = level_number[last_links] * n_items + merges.first_item[last_links]
+    last_links = last_links[stable_order(key)]
+
+    node_of_last = np.empty(level.size, np.int32)
+    node_of_last[last_links] = np.arange(n_items, n_items + last_links.size)
+    return last_links, node_of_last[last_link]
+
+
 @kernel
-def _find_top_links(parent: Items, n_items: int, level: Floats, top_link: Items) -> None:
-    """Give, for each link, the last link of the multi-way merge that it is part of."""
-    for link in range(level.size - 1, -1, -1):
-        above = parent[link] - n_items
-        top_link[link] = top_link[above] if above >= 0 and level[above] == level[link] else link
+def _find_last_links(parent_of_merge: Items, n_items: int, level: Floats, last_link: Items) -> None:
+    """Give, for each link, the highest binary merge above it at its own level; or itself."""
+    for link in range(level.size - 1, -1, -1):  # downward, so its parent's is known
+        above = parent_of_merge[link] - n_items
+        if above >= 0 and level[above] == level[link]:
+            last_link[link] = last_link[above]
+        else:
+            last_link[link] = link

@@ -1,9 +1,13 @@
-"""Flat clusters. A *partition* gives each item a representative below the item count, or -1."""
+"""Flat clusters, and rows in groups.
+
+A *partition* gives each item the name of its part, which is any number below the count of items;
+or `NOISE`. *Labels* are the numbers that users see.
+"""
 
 import numpy as np
 
 from tanglewood._runtime.arrays import Array, Counts, Items, Links
-from tanglewood._runtime.kernels import kernel
+from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.sets import singletons, unite_all
 from tanglewood._runtime.sorting import stable_order
 
@@ -21,19 +25,20 @@ def without_small(partition: Items, min_size: int) -> Items:
     """Turn the parts of fewer than `min_size` items into noise."""
     if min_size <= 1:
         return partition
-    sizes = np.bincount(partition + 1)
+    sizes = np.bincount(partition + 1)  # noise is counted in place 0
     return np.where(sizes[partition + 1] >= min_size, partition, np.int32(NOISE))
 
 
 def first_members(partition: Items, order: Items) -> Items:
     """Represent each part by its member that comes first in `order`."""
-    first = np.full(partition.size + 1, NOISE, np.int32)
+    first = np.full(partition.size + 1, NOISE, np.int32)  # noise reads the extra last place
     _note_first_members(partition, order, first)
     return first[partition]
 
 
 @kernel
 def _note_first_members(partition: Items, order: Items, first: Items) -> None:
+    """Go through the order backwards, so that each part's first member is written last."""
     for place in range(order.size - 1, -1, -1):
         if partition[order[place]] != NOISE:
             first[partition[order[place]]] = order[place]
@@ -41,44 +46,62 @@ def _note_first_members(partition: Items, order: Items, first: Items) -> None:
 
 def labels_by_size(partition: Items, order: Items) -> Counts:
     """Number the parts 0, 1, ... by falling size, then by their first member in `order`."""
-    n_items = partition.size
-    labels = np.empty(n_items, np.int64)
-    _label(partition, order, np.zeros(n_items, np.int32), np.zeros(n_items + 1, np.int32), labels)
+    labels = np.empty(partition.size, np.int64)
+    size_or_label, next_label = np.zeros(labels.size, np.int32), np.zeros(labels.size + 1, np.int32)
+    _label(partition, order, size_or_label, next_label, labels)
     return labels
 
 
 @kernel
-def _label(partition: Items, order: Items, entry: Items, next_label: Items, labels: Counts) -> None:
-    # A part's entry holds its size at first, and -1 - label once it has a label.
+def _label(
+    partition: Items, order: Items, size_or_label: Items, next_label: Items, labels: Counts
+) -> None:
+    """Fill `labels`, by a counting sort of the parts' sizes.
+
+    A part's `size_or_label` is its size until its first member is met, and from then on
+    ``-1 - label``. One array for both makes one read from memory for an item, and not two.
+    """
     for part in partition:
         if part != NOISE:
-            entry[part] += 1
-    largest = 0
-    for size in entry:
-        if size:
-            next_label[size] += 1
-            largest = max(largest, size)
-    taken = 0
-    for size in range(largest, 0, -1):
-        next_label[size], taken = taken, taken + next_label[size]
+            size_or_label[part] += 1
+    _find_first_labels(size_or_label, next_label)
+
     for item in order:
         part = partition[item]
-        if part != NOISE and entry[part] > 0:
-            size = entry[part]
-            entry[part] = -1 - next_label[size]
+        if part == NOISE:
+            labels[item] = NOISE
+            continue
+        size = size_or_label[part]
+        if size > 0:
+            size_or_label[part] = -1 - next_label[size]
             next_label[size] += 1
-        labels[item] = NOISE if part == NOISE else -1 - entry[part]
+        labels[item] = -1 - size_or_label[part]
+
+
+@inline
+def _find_first_labels(sizes: Items, first_label: Items) -> None:
+    """Give each size its first label, which is the number of parts that are larger."""
+    n_of_size, largest = first_label, 0  # the same array: counts become their sums in place
+    for size in sizes:
+        if size:
+            n_of_size[size] += 1
+            largest = max(largest, size)
+    n_larger = 0
+    for size in range(largest, 0, -1):
+        first_label[size], n_larger = n_larger, n_larger + n_of_size[size]
 
 
 def run_starts(keys: Array) -> Counts:
     """Give the index at which each run of equal keys begins."""
-    return np.flatnonzero(np.append(keys.size > 0, keys[1:] != keys[:-1]))
+    is_start = np.ones(keys.size, bool)
+    is_start[1:] = keys[1:] != keys[:-1]
+    return np.flatnonzero(is_start)
 
 
 def best_of_each(group: Array, *keys: Array) -> Counts:
     """Pick each group's row with the lowest keys, the first key first; by rising group."""
     rows = stable_order(group)
-    for key in keys:
+    for key in keys:  # `rows` are by group, and are those that the keys so far leave tied
         starts, values = run_starts(group[rows]), key[rows]
         lowest = np.minimum.reduceat(values, starts)
         rows = rows[values == np.repeat(lowest, np.diff(starts, append=rows.size))]

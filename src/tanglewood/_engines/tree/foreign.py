@@ -1,64 +1,91 @@
 """Links from trees that other programs made: a linkage matrix, or a tree with branch lengths."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from tanglewood._engines.tree.building import NO_PARENT
 from tanglewood._runtime.arrays import Floats, Items, Links, empty_links, select_links
 from tanglewood._runtime.kernels import inline, kernel
 
 
 def links_of_merges(children: Items, heights: Floats, rank: Items) -> Links:
     """Link the lowest ranks in the two children, for each row of a checked linkage matrix."""
-    member = np.append(rank, np.empty(heights.size, np.int32))
-    _pass_members_up(children, member)
-    first, second = member[children[:, 0]], member[children[:, 1]]
-    return Links(np.minimum(first, second), np.maximum(first, second), heights + 0.0)
+    lowest_rank = np.append(rank, np.empty(heights.size, np.int32))
+    _pass_lowest_up(children, lowest_rank)
+    first, second = lowest_rank[children[:, 0]], lowest_rank[children[:, 1]]
+    levels = heights + 0.0  # a copy, in which -0.0 has become 0.0
+    return Links(np.minimum(first, second), np.maximum(first, second), levels)
 
 
 @kernel
-def _pass_members_up(children: Items, member: Items) -> None:
-    for row in range(len(children)):
-        member[len(children) + 1 + row] = min(member[children[row, 0]], member[children[row, 1]])
+def _pass_lowest_up(children: Items, lowest_rank: Items) -> None:
+    """Give each merge the lower of its children's ranks. They come earlier, so theirs are known."""
+    n_items = len(children) + 1
+    for merge in range(len(children)):
+        left, right = children[merge, 0], children[merge, 1]
+        lowest_rank[n_items + merge] = min(lowest_rank[left], lowest_rank[right])
+
+
+class _Voronoi(NamedTuple):
+    """For each node of a tree, its nearest leaf so far, and the first of any that tie."""
+
+    leaf: Items  # as a place among the leaves
+    distance: Floats
 
 
 def links_between_leaves(parent: Items, length: Floats, leaves: Items) -> Links:
     """Return links, in no order, among which is the forest of the paths between all leaves.
 
-    A parent comes before its children, and a root's is -1. Each node goes to its nearest leaf,
-    the first of equals; only leaves whose regions touch need a link, so the time is linear.
+    Here a parent comes before its children, and `length` is that of the branch above each node.
+    A leaf's *region* is the nodes that are nearest to it. Only leaves whose regions touch need a
+    link, so the time is linear.
 
     References
     ----------
     Mehlhorn, *A faster approximation algorithm for the Steiner problem in graphs*.
     """
-    nearest, reach = np.full(parent.size, parent.size, np.int32), np.full(parent.size, np.inf)
-    nearest[leaves], reach[leaves] = np.arange(leaves.size), 0
+    nearest = _Voronoi(np.full(parent.size, parent.size, np.int32), np.full(parent.size, np.inf))
+    nearest.leaf[leaves], nearest.distance[leaves] = np.arange(leaves.size), 0
     links = empty_links(parent.size)
-    return select_links(links, slice(_link_regions(parent, length, leaves, nearest, reach, links)))
+    n_links = _link_regions(parent, length, leaves, nearest, links)
+    return select_links(links, slice(n_links))
 
 
 @inline
-def _is_nearer(nearest: Items, reach: Floats, via: int, node: int, length: float) -> bool:
-    path = reach[via] + length
-    return path < reach[node] or (path == reach[node] and nearest[via] < nearest[node])
+def _relax(nearest: _Voronoi, source: int, node: int, length: float) -> bool:
+    """Give a node its neighbour's leaf if that is nearer, across a branch. Tell whether it was."""
+    distance = nearest.distance[source] + length
+    is_nearer = distance < nearest.distance[node] or (
+        distance == nearest.distance[node] and nearest.leaf[source] < nearest.leaf[node]
+    )
+    if is_nearer:
+        nearest.leaf[node], nearest.distance[node] = nearest.leaf[source], distance
+    return is_nearer
 
 
 @kernel
 def _link_regions(
-    parent: Items, length: Floats, leaves: Items, nearest: Items, reach: Floats, out: Links
+    parent: Items, length: Floats, leaves: Items, nearest: _Voronoi, links: Links
 ) -> int:
+    """Write a link for each branch between two regions, and give their number.
+
+    Going up, each node finds its nearest leaf below. Going down, its parent's is final, and it
+    takes that if it is nearer. A leaf always stays in its own region, even at a distance of 0.
+    """
     for node in range(parent.size - 1, -1, -1):
-        above = parent[node]
-        if above >= 0 and _is_nearer(nearest, reach, node, above, length[node]):
-            nearest[above], reach[above] = nearest[node], reach[node] + length[node]
-    count = 0
+        if parent[node] != NO_PARENT:
+            _relax(nearest, node, parent[node], length[node])
+
+    n_links = 0
     for node in range(parent.size):
         above = parent[node]
-        if above < 0 or nearest[above] == nearest[node]:
+        if above == NO_PARENT or nearest.leaf[above] == nearest.leaf[node]:
             continue
-        if leaves[nearest[node]] != node and _is_nearer(nearest, reach, above, node, length[node]):
-            nearest[node], reach[node] = nearest[above], reach[above] + length[node]
-        else:  # summed in this order, the level is the same whichever tied child is the nearest
-            out.a[count], out.b[count] = nearest[above], nearest[node]
-            out.level[count] = reach[above] + (reach[node] + length[node])
-            count += 1
-    return count
+        is_leaf = leaves[nearest.leaf[node]] == node
+        if is_leaf or not _relax(nearest, above, node, length[node]):
+            links.a[n_links], links.b[n_links] = nearest.leaf[above], nearest.leaf[node]
+            # Summed in this order, the level is the same whichever tied child is the nearest.
+            links.level[n_links] = nearest.distance[above] + (nearest.distance[node] + length[node])
+            n_links += 1
+    return n_links

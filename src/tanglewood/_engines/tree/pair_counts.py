@@ -13,22 +13,28 @@ def pairs_within(gaps: Floats, levels: Floats) -> Counts:
     The items stand in the leaf order of the dendrogram, and `gaps` holds the merge level of each
     with the next: infinity between two groups whose pairs do not count.
     """
-    pairs = np.empty(gaps.size, np.int64)
-    _count_pairs_across(gaps, np.empty(gaps.size, np.int64), pairs)
-    order = stable_order(gaps)
-    return np.append(0, np.cumsum(pairs[order]))[np.searchsorted(gaps[order], levels, "right")]
+    n_pairs = np.empty(gaps.size, np.int64)
+    _count_pairs_across(gaps, np.empty(gaps.size, np.int64), n_pairs)
+    rising = stable_order(gaps)
+    n_merged = np.append(0, np.cumsum(n_pairs[rising]))
+    return n_merged[np.searchsorted(gaps[rising], levels, "right")]
 
 
 @kernel
-def _count_pairs_across(gaps: Floats, open_gaps: Counts, pairs: Counts) -> None:
-    # Two items merge at the highest gap between them, the last of equals. So a gap's pairs reach
-    # left to the nearest higher gap, and right to the nearest that is at least as high.
-    depth = 0
-    for stop in range(gaps.size + 1):
-        while depth and (stop == gaps.size or gaps[open_gaps[depth - 1]] <= gaps[stop]):
-            depth -= 1
-            gap = open_gaps[depth]
-            pairs[gap] = (gap - (open_gaps[depth - 1] if depth else -1)) * (stop - gap)
-        if stop < gaps.size:
-            open_gaps[depth] = stop
-            depth += 1
+def _count_pairs_across(gaps: Floats, stack: Counts, n_pairs: Counts) -> None:
+    """Count, for each gap, the pairs that merge there: for which it is the last highest between.
+
+    Those reach left to the nearest higher gap, and right to the nearest that is at least as high.
+    The stack holds the gaps whose right end is not known yet, which fall strictly towards its top.
+    """
+    n_stacked = 0
+    for right in range(gaps.size + 1):
+        is_past_the_end = right == gaps.size
+        while n_stacked and (is_past_the_end or gaps[stack[n_stacked - 1]] <= gaps[right]):
+            n_stacked -= 1
+            gap = stack[n_stacked]
+            left = stack[n_stacked - 1] if n_stacked else -1
+            n_pairs[gap] = (gap - left) * (right - gap)
+        if not is_past_the_end:
+            stack[n_stacked] = right
+            n_stacked += 1

@@ -11,43 +11,54 @@ from tanglewood._runtime.sorting import stable_order
 
 def side_sums(forest: Links, weight: Counts) -> tuple[Counts, Counts]:
     """Sum the items' weights on the `a` side and on the `b` side of each link."""
-    above, _, depth = hang(weight.size, forest)
-    below, whole = weight.astype(np.int64), np.empty(weight.size, np.int64)
-    _sum_subtrees(above, stable_order(depth), below, whole)
-    on_a = np.where(above[forest.a] == forest.b, below[forest.a], whole[forest.a] - below[forest.b])
-    return on_a, whole[forest.a] - on_a
+    rooted = hang(weight.size, forest)
+    in_subtree, in_tree = weight.astype(np.int64), np.empty(weight.size, np.int64)
+    _sum_subtrees(rooted.above, stable_order(rooted.depth), in_subtree, in_tree)
+    # One side is the subtree of the link's lower end, and the other is the rest of its tree.
+    is_a_lower, both = rooted.above[forest.a] == forest.b, in_tree[forest.a]
+    on_a = np.where(is_a_lower, in_subtree[forest.a], both - in_subtree[forest.b])
+    return on_a, both - on_a
 
 
 @kernel
-def _sum_subtrees(above: Items, top_down: Counts, below: Counts, whole: Counts) -> None:
-    for step in range(top_down.size - 1, -1, -1):
-        item = top_down[step]
+def _sum_subtrees(above: Items, by_depth: Counts, in_subtree: Counts, in_tree: Counts) -> None:
+    """Add each item's weight to those above it, deepest first; then hand each root's total down."""
+    for place in range(by_depth.size - 1, -1, -1):
+        item = by_depth[place]
         if above[item] != item:
-            below[above[item]] += below[item]
-    for item in top_down:
-        whole[item] = below[item] if above[item] == item else whole[above[item]]
+            in_subtree[above[item]] += in_subtree[item]
+    for item in by_depth:
+        in_tree[item] = in_subtree[item] if above[item] == item else in_tree[above[item]]
 
 
 def joined_sizes(n_items: int, forest: Links) -> tuple[Counts, Counts]:
-    """Count the items on each side of a link, in the cluster that forms at the link's level."""
+    """Count the items on each side of a link, in the cluster that forms at the link's level.
+
+    Shrink each cluster from just below that level to a point, with its size as its weight. The
+    links of the level are then a forest of their own on those points, whose sides are wanted.
+    """
     n_links = forest.level.size
-    between = Links(np.empty(n_links, np.int32), np.empty(n_links, np.int32), forest.level)
+    shrunk = Links(np.empty(n_links, np.int32), np.empty(n_links, np.int32), forest.level)
     size = np.ones(n_items + n_links, np.int64)
-    _find_joined_parts(forest, singletons(n_items), singletons(n_items), between, size)
-    return side_sums(between, size)
+    _shrink_ends(forest, singletons(n_items), np.arange(n_items, dtype=np.int32), shrunk, size)
+    return side_sums(shrunk, size)
 
 
 @kernel
-def _find_joined_parts(
-    forest: Links, parent: Items, top: Items, between: Links, size: Counts
+def _shrink_ends(
+    forest: Links, parent: Items, node_of_set: Items, shrunk: Links, size: Counts
 ) -> None:
-    """Replace each link's ends by the clusters that they are in before its level is reached."""
-    stop = 0
+    """Replace each link's ends by the nodes, as in `Merges`, that hold them just below its level.
+
+    All the links of a level are looked up before the first of them is applied.
+    """
+    n_items, n_looked_up = parent.size, 0
     for link in range(forest.level.size):
-        while stop < forest.level.size and forest.level[stop] == forest.level[link]:
-            between.a[stop] = top[find(parent, forest.a[stop])]
-            between.b[stop] = top[find(parent, forest.b[stop])]
-            stop += 1
+        while n_looked_up < forest.level.size and forest.level[n_looked_up] == forest.level[link]:
+            shrunk.a[n_looked_up] = node_of_set[find(parent, forest.a[n_looked_up])]
+            shrunk.b[n_looked_up] = node_of_set[find(parent, forest.b[n_looked_up])]
+            n_looked_up += 1
         a, b = find(parent, forest.a[link]), find(parent, forest.b[link])
-        size[parent.size + link] = size[top[a]] + size[top[b]]
-        parent[max(a, b)], top[min(a, b)] = min(a, b), parent.size + link
+        size[n_items + link] = size[node_of_set[a]] + size[node_of_set[b]]
+        kept, joined = min(a, b), max(a, b)
+        parent[joined], node_of_set[kept] = kept, n_items + link

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tanglewood._engines.tree.building import Tree
-from tanglewood._runtime.arrays import Items
+from tanglewood._engines.tree.building import NO_PARENT, Tree
+from tanglewood._runtime.arrays import Array, Items
 from tanglewood._runtime.kernels import kernel
 
 
@@ -15,22 +15,30 @@ def first_places(tree: Tree, order: Items) -> Items:
 
 
 @kernel
-def _place(tree: Tree, order: Items, filled: Items, start: Items) -> None:
+def _place(tree: Tree, order: Items, n_placed: Items, start: Items) -> None:
+    """Find each node's `start` within its parent, and then in the whole.
+
+    ``n_placed[parent + 1]`` counts the items of the children so far; the roots share place 0. Only
+    a first child goes on to place its parent, so each node is placed once, at its first item.
+    """
     for item in order:
         node = item
-        while node >= 0:
-            above = tree.parent[node]
-            start[node] = filled[above + 1]
-            filled[above + 1] += tree.size[node]
-            node = above if start[node] == 0 else -1  # only a first child brings its parent in
-    for node in range(start.size - 1, -1, -1):
-        if tree.parent[node] >= 0:
+        while node != NO_PARENT:
+            parent = tree.parent[node]
+            start[node] = n_placed[parent + 1]
+            n_placed[parent + 1] += tree.size[node]
+            if start[node] != 0:
+                break
+            node = parent
+
+    for node in range(start.size - 1, -1, -1):  # downward, so its parent's start is final
+        if tree.parent[node] != NO_PARENT:
             start[node] += start[tree.parent[node]]
 
 
 @kernel
-def add_sizes_up(parent: Items, size: Items) -> None:
-    """Add each node's size to its ancestors'. A node comes before its parent."""
+def add_sizes_up(parent: Items, size: Array) -> None:
+    """Add each node's size, or weight, to its ancestors'. A node comes before its parent."""
     for node in range(parent.size):
-        if parent[node] >= 0:
+        if parent[node] != NO_PARENT:
             size[parent[node]] += size[node]

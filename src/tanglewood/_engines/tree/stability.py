@@ -1,46 +1,24 @@
-"""HDBSCAN's choice of clusters, on the multi-way tree.
-
-Going down, a *cluster* follows one child for as long as only one has `min_size` items; the
-items of smaller children leave it. Where two or more children are that large, each begins a
-cluster of its own. Cluster 0 is the whole, and holds the roots of a forest at infinite distance.
-
-References
-----------
-Campello, Moulavi, Zimek and Sander, *Hierarchical density estimates for data clustering,
-visualization, and outlier detection*.
-"""
+"""HDBSCAN's choice among the clusters of the `condensed` tree, and the scores that follow."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from tanglewood._engines.tree.building import Tree
+from tanglewood._engines.tree.condensed import WHOLE, Condensed, condense
 from tanglewood._engines.tree.cuts import NOISE
-from tanglewood._runtime.arrays import Array, Flags, Floats, Items
+from tanglewood._runtime.arrays import Flags, Floats, Items
 from tanglewood._runtime.kernels import inline, kernel
 
-_TOP_DENSITY = 1e290  # stands for 1 / 0, and still leaves every sum finite
 
-
-class StableNodes(NamedTuple):
-    """The options of the choice."""
+class SelectionOptions(NamedTuple):
+    """How to choose."""
 
     min_size: int
-    by_leaves: bool
-    epsilon: float
-    allow_single: bool
+    by_leaves: bool  # take the clusters without children, and not those of the most excess of mass
+    epsilon: float  # no chosen cluster splits off below this distance
+    allow_single: bool  # whether the whole may be chosen
     max_size: int
-
-
-class Condensed(NamedTuple):
-    """The clusters. A parent comes before its children, which are numbered consecutively."""
-
-    parent: Items
-    n_children: Items
-    size: Floats
-    birth: Floats  # the distance at which it splits off
-    death: Floats  # the distance at which it ends
-    mass: Floats
 
 
 class Stable(NamedTuple):
@@ -50,150 +28,123 @@ class Stable(NamedTuple):
     chosen: Items  # for each cluster, the chosen one that holds it, or `NOISE`
     cluster_of: Items  # the cluster that each item leaves,
     exit_level: Floats  # and the distance at which it does
-    partition: Items
-    strength: Floats
+    partition: Items  # each item's chosen cluster, or `NOISE`
+    strength: Floats  # of each item; see `strengths`
 
 
-def select_stable(tree: Tree, n_items: int, options: StableNodes) -> Stable:
+class _Scratch(NamedTuple):
+    """For each cluster."""
+
+    is_selected: Flags  # on its own merit; one above it may be too, and then takes it
+    best_mass: Floats  # of any choice of clusters within it
+    first_child: Items
+
+
+def select_stable(tree: Tree, n_items: int, options: SelectionOptions) -> Stable:
     """Choose the clusters. Sizes may be weights; an item is never a cluster by itself."""
-    total = float(tree.size[:n_items].sum())
-    room, n_nodes = 2 * min(int(total / options.min_size), n_items) + 1, tree.parent.size
-    clusters = Condensed(*np.zeros((2, room), np.int32), *np.zeros((4, room)))
-    cluster_of, exit_level = np.empty(n_nodes + 1, np.int32), np.empty(n_nodes + 1)
-    large = np.zeros(n_nodes + 1, np.int32), np.zeros(n_nodes + 1, tree.size.dtype)
-    clusters.size[0] = total
-    count = _condense(tree, n_items, options.min_size, large, clusters, cluster_of, exit_level)
-    clusters = Condensed._make(column[:count] for column in clusters)
-    chosen, scratch = np.empty(count, np.int32), clusters._replace(mass=clusters.mass.copy())
-    _choose(scratch, options, np.zeros(count, np.bool_), np.zeros(count, np.int32), chosen)
-    partition, exit_level = chosen[cluster_of[:n_items]], exit_level[:n_items]
-    if chosen[0] == 0:  # of the whole, only the densest part counts as the single cluster
-        partition[
-            (exit_level > (options.epsilon or clusters.death[0])) | (exit_level == np.inf)
-        ] = NOISE
-    strength = strengths(clusters, partition, exit_level)
-    return Stable(clusters, chosen, cluster_of[:n_items], exit_level, partition, strength)
-
-
-def strengths(clusters: Condensed, partition: Items, level: Floats) -> Floats:
-    """Tell how firmly items that leave at some levels belong to their clusters, from 0 to 1."""
-    death = clusters.death[partition]
-    return np.divide(death, level, out=np.ones(level.size), where=level > death) * (
-        partition != NOISE
+    clusters, exits = condense(tree, n_items, options.min_size)
+    n_clusters = clusters.parent.size
+    scratch = _Scratch(
+        np.zeros(n_clusters, np.bool_), np.zeros(n_clusters), np.zeros(n_clusters, np.int32)
     )
+    chosen = np.empty(n_clusters, np.int32)
+    _choose(clusters, options, scratch, chosen)
 
-
-def outlier_scores(stable: Stable) -> Floats:
-    """Give GLOSH: how far each item's density falls short of the highest in its cluster."""
-    _pass_least_up(stable.clusters.parent, least := stable.clusters.death.copy())
-    least, level = least[stable.cluster_of], stable.exit_level
-    return 1 - np.divide(least, level, out=np.ones(level.size), where=level > least)
-
-
-def clusters_at(stable: Stable, item: Items, level: Floats) -> Items:
-    """Give the cluster that would hold a new item that joins each `item` at some level."""
-    _climb(stable.clusters, cluster := stable.cluster_of[item], level)
-    return cluster
-
-
-@kernel
-def _pass_least_up(parent: Items, least: Floats) -> None:
-    for own in range(parent.size - 1, 0, -1):
-        least[parent[own]] = min(least[parent[own]], least[own])
-
-
-@kernel
-def _climb(clusters: Condensed, cluster: Items, level: Floats) -> None:
-    for at in range(cluster.size):
-        while cluster[at] and clusters.birth[cluster[at]] <= level[at]:
-            cluster[at] = clusters.parent[cluster[at]]
+    partition = chosen[exits.cluster]
+    if chosen[WHOLE] == WHOLE:  # of the whole, only the densest part counts as the single cluster
+        highest_level = options.epsilon or clusters.death[WHOLE]
+        partition[(exits.level > highest_level) | (exits.level == np.inf)] = NOISE
+    strength = strengths(clusters, partition, exits.level)
+    return Stable(clusters, chosen, exits.cluster, exits.level, partition, strength)
 
 
 @inline
-def _density(level: float) -> float:
-    return min(1 / level, _TOP_DENSITY)
+def _sum_in_any_order(masses: Floats) -> float:
+    """Add in a way that does not depend on the order, which follows the items' positions.
 
-
-@kernel
-def _condense(
-    tree: Tree,
-    n_items: int,
-    min_size: int,
-    large: tuple[Items, Array],
-    clusters: Condensed,
-    cluster_of: Items,
-    exit_level: Floats,
-) -> int:
-    # A node's large children and their items are counted. The extra last node is the whole.
-    whole, (n_large, in_large) = tree.parent.size, large
-    for node in range(n_items, whole):
-        if tree.size[node] >= min_size:
-            above = tree.parent[node] if tree.parent[node] >= 0 else whole
-            n_large[above] += 1
-            in_large[above] += tree.size[node]
-    clusters.birth[0] = clusters.death[0] = np.inf
-    cluster_of[whole], count = 0, 1
-    for node in range(whole, -1, -1):
-        level = np.inf if node == whole else tree.level[node]
-        size = clusters.size[0] if node == whole else tree.size[node] * (node >= n_items)
-        if node < whole:
-            above = tree.parent[node] if tree.parent[node] >= 0 else whole
-            above_level = np.inf if above == whole else tree.level[above]
-            above_is_large = above == whole or tree.size[above] >= min_size
-            cluster_of[node] = cluster_of[above]
-            exit_level[node] = above_level if above_is_large else exit_level[above]
-            if size >= min_size and n_large[above] > 1:
-                cluster_of[node] = own = int(in_large[above])
-                in_large[above] += 1
-                clusters.parent[own], clusters.size[own] = cluster_of[above], size
-                clusters.birth[own] = above_level
-        if size >= min_size:
-            own = cluster_of[node]
-            leaving = size - in_large[node] if n_large[node] == 1 else size
-            clusters.mass[own] += leaving * (_density(level) - _density(clusters.birth[own]))
-            clusters.death[own] = level
-            if n_large[node] > 1:  # from here on, the next number for one of its children
-                clusters.n_children[own], in_large[node] = n_large[node], count
-                count += n_large[node]
-    return count
-
-
-@inline
-def _total(masses: Floats) -> float:
-    """Add in a way that does not depend on the order: first round all to one grid."""
+    Adding and subtracting a bound on the sum rounds each term to that bound's last bit. Every
+    partial sum is then exact. Two terms need no such care.
+    """
     if masses.size == 2:
         return masses[0] + masses[1]
-    grid = total = 0.0
+    bound = total = 0.0
     for mass in masses:
-        grid = max(grid, mass * masses.size)
+        bound = max(bound, mass * masses.size)
     for mass in masses:
-        total += (mass + grid) - grid
+        total += (mass + bound) - bound
     return total
+
+
+@inline
+def _select_by_mass(clusters: Condensed, max_size: int, scratch: _Scratch) -> None:
+    """Going up, select each cluster that has at least the mass of the best choice below it."""
+    for cluster in range(clusters.parent.size - 1, -1, -1):
+        if cluster != WHOLE:  # the last to write here is the first child
+            scratch.first_child[clusters.parent[cluster]] = cluster
+        first = scratch.first_child[cluster]
+        below = _sum_in_any_order(scratch.best_mass[first : first + clusters.n_children[cluster]])
+        is_selected = clusters.mass[cluster] >= below and clusters.size[cluster] <= max_size
+        scratch.is_selected[cluster] = is_selected
+        scratch.best_mass[cluster] = clusters.mass[cluster] if is_selected else below
 
 
 @kernel
 def _choose(
-    clusters: Condensed, options: StableNodes, is_marked: Flags, first_child: Items, chosen: Items
+    clusters: Condensed, options: SelectionOptions, scratch: _Scratch, chosen: Items
 ) -> None:
-    """Give, for each cluster, the chosen one that holds it, or `NOISE`."""
-    count = chosen.size
-    for own in range(count - 1, -1, -1):
-        if own:
-            first_child[clusters.parent[own]] = own
-        below = _total(
-            clusters.mass[first_child[own] : first_child[own] + clusters.n_children[own]]
-        )
-        if options.by_leaves:
-            is_marked[own] = clusters.n_children[own] == 0
-        else:
-            is_marked[own] = clusters.mass[own] >= below and clusters.size[own] <= options.max_size
-            clusters.mass[own] = clusters.mass[own] if is_marked[own] else below
-    is_marked[0] &= options.allow_single
-    for own in range(count - 1, 0, -1):  # a cluster that splits off below epsilon yields upward
-        above = clusters.parent[own]
-        if is_marked[own] and clusters.birth[own] < options.epsilon:
-            is_marked[above] |= above > 0 or options.allow_single
-    chosen[0] = 0 if is_marked[0] else NOISE
-    for own in range(1, count):
-        held_by = chosen[clusters.parent[own]]
-        chosen[own] = own if held_by == NOISE and is_marked[own] else held_by
+    """Give, for each cluster, the highest selected one that holds it, or `NOISE`."""
+    is_selected = scratch.is_selected
+    if options.by_leaves:
+        for cluster in range(chosen.size):
+            is_selected[cluster] = clusters.n_children[cluster] == 0
+    else:
+        _select_by_mass(clusters, options.max_size, scratch)
+
+    # Going up, one that splits off below epsilon yields to its parent, which may yield in turn.
+    for cluster in range(chosen.size - 1, WHOLE, -1):
+        if is_selected[cluster] and clusters.birth[cluster] < options.epsilon:
+            is_selected[clusters.parent[cluster]] = True
+
+    chosen[WHOLE] = WHOLE if is_selected[WHOLE] and options.allow_single else NOISE
+    for cluster in range(WHOLE + 1, chosen.size):  # downward, so its parent's is known
+        above = chosen[clusters.parent[cluster]]
+        chosen[cluster] = cluster if above == NOISE and is_selected[cluster] else above
+
+
+def _density_ratio(level: Floats, densest_level: Floats) -> Floats:
+    """Give the density at each level over that at the densest, but at most 1."""
+    return np.divide(densest_level, level, out=np.ones(level.size), where=level > densest_level)
+
+
+def strengths(clusters: Condensed, partition: Items, level: Floats) -> Floats:
+    """Tell how firmly items that leave at some levels belong to their clusters, from 0 to 1."""
+    return np.where(partition == NOISE, 0.0, _density_ratio(level, clusters.death[partition]))
+
+
+def outlier_scores(stable: Stable) -> Floats:
+    """Give GLOSH: how far each item's density falls short of the highest in its cluster."""
+    densest_level = stable.clusters.death.copy()
+    _pass_lowest_up(stable.clusters.parent, densest_level)
+    return 1 - _density_ratio(stable.exit_level, densest_level[stable.cluster_of])
+
+
+@kernel
+def _pass_lowest_up(parent: Items, level: Floats) -> None:
+    """Lower each cluster's level to the lowest of those below it."""
+    for cluster in range(parent.size - 1, WHOLE, -1):
+        level[parent[cluster]] = min(level[parent[cluster]], level[cluster])
+
+
+def clusters_at(stable: Stable, item: Items, level: Floats) -> Items:
+    """Give the cluster that would hold a new item that joins each `item` at some level."""
+    cluster = stable.cluster_of[item]
+    _climb(stable.clusters, cluster, level)
+    return cluster
+
+
+@kernel
+def _climb(clusters: Condensed, cluster: Items, level: Floats) -> None:
+    """Replace each cluster by the lowest one, from it upward, that is born above the level."""
+    for new in range(cluster.size):
+        while cluster[new] != WHOLE and clusters.birth[cluster[new]] <= level[new]:
+            cluster[new] = clusters.parent[cluster[new]]
