@@ -247,7 +247,7 @@ def test_sampled_labellings_reach_a_late_fault(monkeypatch):
     def scheme(graph):
         return [graph] if len(graph) < 6 else [{0}, set(graph) - {0}]
 
-    monkeypatch.setattr("tanglewood.motifs._audit_scheme.MAX_FULLY_RELABELLED", 3)
+    monkeypatch.setattr("tanglewood.motifs._small_graphs._MOST_FULLY_RELABELLED", 3)
     result = motifs.audit(scheme, 7)
     assert kinds(result) == ["labelling", "functorial", "excisive"]
     assert [len(fault.graph) for fault in result.counterexamples] == [6, 6, 7]

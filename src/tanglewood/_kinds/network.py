@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from tanglewood._engines.motifs.edges import InputEdges
 from tanglewood._engines.motifs.effort import Effort
 from tanglewood._engines.motifs.families import flat_forest
-from tanglewood._engines.motifs.jobs import Planner
+from tanglewood._engines.motifs.normalizing import normalized
+from tanglewood._engines.motifs.pair_weights import forest_of_job
+from tanglewood._engines.motifs.planner import Planner
 from tanglewood._engines.motifs.schemes import Scheme
-from tanglewood._engines.motifs.shares import forest_of_share, normalized
 from tanglewood._kinds.graphs import EdgeList, checked_network
 from tanglewood._kinds.kept_graph import check_edges, scheme_of
 from tanglewood._kinds.record import Kind, Record, normalise
@@ -69,11 +71,9 @@ class Network(Kind):
     def forest(self, graph: EdgeList, effort: Effort) -> Links:
         """Give the forest of the motifs' links, for a graph that is `ranked`."""
         if self.score == "any":
-            return flat_forest(len(graph.ids), graph.a, graph.b, self.scheme, effort)
+            return flat_forest(InputEdges(len(graph.ids), graph.a, graph.b), self.scheme, effort)
         job = planned(graph, self.scheme, self.score, effort).job()
-        return forest_of_share(
-            normalized(job, effort) if self.score == "normalized" else job, 0, 1, effort
-        )
+        return forest_of_job(normalized(job, effort) if self.score == "normalized" else job, effort)
 
     def record(self, graph: EdgeList, forest: Links) -> Record:
         """Wrap a forest of ranks, with the edges that `why` searches for copies."""
@@ -104,6 +104,7 @@ def planned(
 ) -> Planner:
     """Plan the count of a network's motifs; ``.job()`` then prepares it."""
     is_normalized = score == "normalized"
-    planner = Planner(len(graph.ids), graph.a, graph.b, scheme, effort, every_pair or is_normalized)
+    network = InputEdges(len(graph.ids), graph.a, graph.b)
+    planner = Planner(network, scheme, effort, all_pairs=every_pair or is_normalized)
     planner.seconds *= 1 + is_normalized  # the row sums take a pass of their own
     return planner

@@ -41,7 +41,8 @@ class Pairs(Kind):
 
     def supported_by(self, scheme: "Scheme") -> Self:
         """Join items only through whole copies of some motifs."""
-        from tanglewood._engines.motifs.patterns import is_connected, text_of
+        from tanglewood._engines.motifs.notation import text_of
+        from tanglewood._engines.motifs.patterns import is_connected
 
         if scheme.families or not scheme.patterns:
             raise InputError("takes one or more ordinary motifs, and no family", option="support")

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from tanglewood._answers.why import motif_copies
+from tanglewood._engines.motifs.edges import InputEdges
 from tanglewood._engines.motifs.effort import Effort
-from tanglewood._engines.motifs.jobs import Planner
-from tanglewood._engines.motifs.patterns import NAMED, text_of
-from tanglewood._engines.motifs.schemes import Scheme
-from tanglewood._engines.motifs.shares import all_pairs
+from tanglewood._engines.motifs.notation import NAMED, text_of
+from tanglewood._engines.motifs.pair_weights import all_pairs
+from tanglewood._engines.motifs.planner import Planner
+from tanglewood._engines.motifs.schemes import Scheme, unweighted
 from tanglewood._kinds.id_columns import texts_of
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Counts, Links
@@ -61,11 +62,12 @@ def _counts(record: Record, scheme: Scheme, links: Links) -> list[Counts]:
         a, b, _ = pairs
         return np.minimum(a, b) * np.int64(record.n_items) + np.maximum(a, b)
 
-    edges, found = (record.extras["edge_a"], record.extras["edge_b"]), []
+    network = InputEdges(record.n_items, record.extras["edge_a"], record.extras["edge_b"])
+    found = []
     with Workers(1) as workers:  # so that the limit is the same on every computer
         for pattern in scheme.patterns:
             effort = Effort(workers, _SECONDS_FOR_COUNTS)
-            job = Planner(record.n_items, *edges, Scheme((pattern,), (1.0,)), effort, True).job()
+            job = Planner(network, unweighted([pattern]), effort, all_pairs=True).job()
             pairs = all_pairs(job, effort)
             _, rows, own = np.intersect1d(keys(pairs), keys(links), True, return_indices=True)
             found.append(np.zeros(links.level.size, np.int64))

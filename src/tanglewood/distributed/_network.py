@@ -5,10 +5,11 @@ from functools import partial
 from typing import Any, Literal
 
 from tanglewood._engines.motifs.cliques import clique_counts, summed_counts
-from tanglewood._engines.motifs.effort import Effort
-from tanglewood._engines.motifs.graph import Oriented
+from tanglewood._engines.motifs.edges import OrientedEdges
+from tanglewood._engines.motifs.effort import Effort, Partition
 from tanglewood._engines.motifs.jobs import EdgeJob
-from tanglewood._engines.motifs.shares import forest_of_share, normalized, row_sums_of_share
+from tanglewood._engines.motifs.normalizing import normalized, partial_row_sums
+from tanglewood._engines.motifs.pair_weights import forest_of_job
 from tanglewood._kinds.network import Network, planned
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.limits import MAX_SECONDS
@@ -59,36 +60,37 @@ def from_network(
         effort.counting_threads = cluster.n_threads
         network = kind.checked(G, ids, workers)
         planner = planned(network.ranked(), scheme, chosen, effort)
-        n_shares = cluster.n_threads * min(1 + int(planner.seconds / _TASK_SECONDS), _MOST_WAVES)
+        n_tasks = cluster.n_threads * min(1 + int(planner.seconds / _TASK_SECONDS), _MOST_WAVES)
+        partitions = [Partition(number, n_tasks) for number in range(n_tasks)]
 
-        def share_out(work: Callable[..., Any], job: Any) -> list[Any]:
+        def on_partitions(work: Callable[..., Any], job: Any) -> list[Any]:
             sent = cluster.share(job)
-            return [cluster.submit(_run, work, sent, share, n_shares) for share in range(n_shares)]
+            return [cluster.submit(_run, work, sent, partition) for partition in partitions]
 
-        def count_cliques(edges: Oriented, size: int, effort: Effort) -> Array:
-            shares = share_out(partial(_cliques_of_share, size), edges)
-            return cluster.reduce(summed_counts, shares, "Counting cliques")
+        def count_cliques(edges: OrientedEdges, size: int, effort: Effort) -> Array:
+            parts = on_partitions(partial(_cliques_of_partition, size), edges)
+            return cluster.reduce(summed_counts, parts, "Counting cliques")
 
         job = planner.job(count_cliques)
         if isinstance(job, EdgeJob):  # its edges are counted, and only their forest is left
             job = normalized(job, effort) if chosen == "normalized" else job
-            forest = forest_of_share(job, 0, 1, effort)
+            forest = forest_of_job(job, effort)
         else:
             if chosen == "normalized":
                 job = normalized(
-                    job, effort, list(map(cluster.result, share_out(row_sums_of_share, job)))
+                    job, effort, list(map(cluster.result, on_partitions(partial_row_sums, job)))
                 )
             merge = partial(merge_forests, len(network.ids))
-            forest = cluster.reduce(merge, share_out(forest_of_share, job), "Counting motifs")
+            forest = cluster.reduce(merge, on_partitions(forest_of_job, job), "Counting motifs")
     return Hierarchy(kind.record(network, forest))
 
 
-def _run(work: Callable[..., Any], job: Any, share: int, n_shares: int) -> Any:
+def _run(work: Callable[..., Any], job: Any, partition: Partition) -> Any:
     with Workers(1) as workers:
-        return work(job, share, n_shares, Effort(workers, None))
+        return work(job, Effort(workers, None), partition)
 
 
-def _cliques_of_share(
-    size: int, edges: Oriented, share: int, n_shares: int, effort: Effort
+def _cliques_of_partition(
+    size: int, edges: OrientedEdges, effort: Effort, partition: Partition
 ) -> Array:
-    return clique_counts(edges, size, effort, share, n_shares)
+    return clique_counts(edges, size, effort, partition)

@@ -1,47 +1,29 @@
 """Testing any clustering function on all small graphs, for the two properties of a motif scheme."""
 
 import contextlib
-import functools
 import itertools
-import random
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from tanglewood._runtime.limits import TooLargeError, whole_number
 from tanglewood.motifs._motif import Motif
+from tanglewood.motifs._small_graphs import (
+    MAX_VERTICES,
+    Embedded,
+    SmallGraph,
+    atlas,
+    one_step_smaller,
+    relabellings,
+)
 
-MAX_VERTICES = 7  # where NetworkX's atlas of graphs ends
-MAX_FULLY_RELABELLED = 6
+if TYPE_CHECKING:
+    import networkx as nx
 
-_SAMPLED_LABELLINGS = 12
-
-Parts = frozenset[frozenset[int]]
-Clusterer = Callable[[Any], Iterable[Iterable[int]]]  # from a NetworkX graph to its parts
-Kind = Literal["labelling", "functorial", "excisive"]
-
-
-class _Input(NamedTuple):
-    """A graph on ``range(size)``, whose vertices and edges are added in rising or falling order."""
-
-    size: int
-    edges: tuple[tuple[int, int], ...]
-    is_falling: bool = False
-
-    def renamed(self, vertices: Sequence[int]) -> "_Input":
-        """Take the subgraph induced by `vertices`, and call ``vertices[i]`` i."""
-        name = {vertex: at for at, vertex in enumerate(vertices)}
-        kept = [(name[a], name[b]) for a, b in self.edges if a in name and b in name]
-        return _Input(len(name), tuple(sorted([(a, b) if a < b else (b, a) for a, b in kept])))
-
-    def to_networkx(self) -> Any:
-        import networkx as nx
-
-        step = -1 if self.is_falling else 1
-        graph = nx.empty_graph(range(self.size)[::step])
-        graph.add_edges_from(self.edges[::step])
-        return graph
+Parts: TypeAlias = frozenset[frozenset[int]]
+Clusterer: TypeAlias = Callable[["nx.Graph"], Iterable[Iterable[int]]]  # a graph's parts
+Fault: TypeAlias = Literal["labelling", "functorial", "excisive"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,10 +42,10 @@ class Counterexample:
         The vertex of `graph` that each vertex of `subgraph` stands for.
     """
 
-    kind: Kind
-    graph: Any
+    kind: Fault
+    graph: "nx.Graph"
     parts: list[set[int]]
-    subgraph: Any
+    subgraph: "nx.Graph"
     subgraph_parts: list[set[int]]
     embedding: dict[int, int]
 
@@ -79,7 +61,7 @@ class Counterexample:
         return f"Not functorial: {smaller} gives {inner}, but the larger {whole}."
 
 
-def _graph_text(graph: Any, name: Callable[[int], int] = int) -> str:
+def _graph_text(graph: "nx.Graph", name: Callable[[int], int] = int) -> str:
     edges = sorted(sorted(map(name, edge)) for edge in graph.edges)
     alone = sorted(name(vertex) for vertex in graph if not graph[vertex])
     return "[" + " ".join([*(f"{a}-{b}" for a, b in edges), *map(str, alone)]) + "]"
@@ -116,10 +98,13 @@ class Audit:
     def __repr__(self) -> str:
         functorial = "functorial" if self.functorial else "not functorial"
         excisive = "excisive" if self.excisive else "not excisive"
-        verdict = f"Up to {self.max_vertices} vertices, the scheme is {functorial} and {excisive}."
+        both = f"{functorial} and {excisive}"
+        if self.excisive and not self.functorial:  # or "not" would seem to cover both
+            both = "excisive and not functorial"
+        headline = f"Up to {self.max_vertices} vertices, the scheme is {both}."
         if self.motifs is None:
-            return "\n".join([verdict, *map(repr, self.counterexamples)])
-        return f"{verdict}\nIts motifs: {', '.join(map(str, self.motifs)) or 'none'}."
+            return "\n".join([headline, *map(repr, self.counterexamples)])
+        return f"{headline}\nIts motifs: {', '.join(map(str, self.motifs)) or 'none'}."
 
 
 def audit(scheme: Clusterer, max_vertices: int = 5) -> Audit:
@@ -152,109 +137,83 @@ def audit(scheme: Clusterer, max_vertices: int = 5) -> Audit:
         raise ValueError(f"scheme must be a function of a graph, got {type(scheme).__name__}")
     if (max_vertices := whole_number("max_vertices", max_vertices)) > MAX_VERTICES:
         raise TooLargeError(f"max_vertices is {max_vertices}, and the limit is {MAX_VERTICES}")
-    graphs = [graph for graph in _atlas() if 0 < graph.size <= max_vertices]
+    graphs = [graph for graph in atlas() if 0 < graph.size <= max_vertices]
     answers = _Answers(scheme)
     labelling = next(answers.labelling_faults(graphs), None)
     functorial = next(answers.functorial_faults(graphs), None)
-    # Where labels matter, only some copies of a graph may show that a part falls apart.
-    copies = (copy for graph in graphs for copy, _ in _copies(graph))
-    excisive = next(answers.excisive_faults(copies if labelling else graphs), None)
+    # Where labels matter, only some relabellings of a graph may show that a part falls apart.
+    relabelled = (one.graph for graph in graphs for one in relabellings(graph))
+    excisive = next(answers.excisive_faults(relabelled if labelling else graphs), None)
     found = [fault for fault in (labelling, functorial, excisive) if fault]
-    needed = (graph.to_networkx() for graph in graphs if answers.is_needed(graph))
+    minimal = (graph.to_networkx() for graph in graphs if answers.is_minimal_motif(graph))
     return Audit(
         functorial=not (labelling or functorial),
         excisive=not excisive,
         counterexamples=found,
-        motifs=None if found else [Motif(graph, allow_disconnected=True) for graph in needed],
+        motifs=None if found else [Motif(graph, allow_disconnected=True) for graph in minimal],
         max_vertices=max_vertices,
     )
 
 
-@functools.cache
-def _atlas() -> list[_Input]:
-    """Give one graph of each shape, by rising number of vertices and then of edges."""
-    import networkx as nx
-
-    return [_Input(len(graph), tuple(sorted(graph.edges))) for graph in nx.graph_atlas_g()]
-
-
-def _copies(graph: _Input) -> Iterator[tuple[_Input, Sequence[int]]]:
-    """Yield the graph under other names and in another order, with each vertex's old name."""
-    vertices = range(graph.size)
-    namings: Iterable[Sequence[int]] = itertools.permutations(vertices)
-    if graph.size > MAX_FULLY_RELABELLED:
-        draw = random.Random(repr(graph))
-        drawn = [draw.sample(vertices, graph.size) for _ in range(_SAMPLED_LABELLINGS)]
-        namings = [vertices, *drawn]
-    yield from ((graph.renamed(naming), naming) for naming in namings)
-    yield graph._replace(is_falling=True), vertices
-
-
-def _one_step_smaller(graph: _Input) -> Iterator[tuple[_Input, Sequence[int]]]:
-    """Yield the subgraphs that lack one edge or one vertex. Every embedding is a chain of these."""
-    vertices = range(graph.size)
-    for at in range(len(graph.edges)):
-        yield graph._replace(edges=graph.edges[:at] + graph.edges[at + 1 :]), vertices
-    if graph.size > 1:
-        for kept in itertools.combinations(vertices, graph.size - 1):
-            yield graph.renamed(kept), kept
-
-
 class _Answers:
-    """The scheme's answers, each asked for once."""
+    """The scheme's answers, each asked for once, and the ways in which they can clash."""
 
     def __init__(self, scheme: Clusterer) -> None:
         self._scheme = scheme
-        self._known: dict[_Input, Parts] = {}
+        self._known: dict[SmallGraph, Parts] = {}
 
-    def labelling_faults(self, graphs: list[_Input]) -> Iterator[Counterexample]:
+    def labelling_faults(self, graphs: list[SmallGraph]) -> Iterator[Counterexample]:
+        """Yield the relabellings of a graph that get other parts."""
         for graph in graphs:
-            for copy, names in _copies(graph):
-                if self._parts_as(copy, names) != self._parts(graph):
-                    yield self._counterexample("labelling", graph, copy, names)
+            for relabelled in relabellings(graph):
+                if self._embedded_parts(relabelled) != self._parts(graph):
+                    yield self._counterexample("labelling", graph, relabelled)
 
-    def functorial_faults(self, graphs: list[_Input]) -> Iterator[Counterexample]:
+    def functorial_faults(self, graphs: list[SmallGraph]) -> Iterator[Counterexample]:
+        """Yield the subgraphs with a part that lies in no part of the whole."""
         for graph in graphs:
-            for smaller, names in _one_step_smaller(graph):
-                outer = self._parts(graph)
-                if not all(
-                    any(map(part.issubset, outer)) for part in self._parts_as(smaller, names)
-                ):
-                    yield self._counterexample("functorial", graph, smaller, names)
+            for smaller in one_step_smaller(graph):
+                outer, inner = self._parts(graph), self._embedded_parts(smaller)
+                if not all(any(part <= larger for larger in outer) for part in inner):
+                    yield self._counterexample("functorial", graph, smaller)
 
-    def excisive_faults(self, graphs: Iterable[_Input]) -> Iterator[Counterexample]:
+    def excisive_faults(self, graphs: Iterable[SmallGraph]) -> Iterator[Counterexample]:
+        """Yield the parts that fall apart when they are clustered alone."""
         for graph in graphs:
             for part in sorted(map(sorted, self._parts(graph))):
-                alone = graph.renamed(part)._replace(is_falling=graph.is_falling)
+                alone = graph.induced(part)._replace(is_falling=graph.is_falling)
                 if len(self._parts(alone)) > 1:
-                    yield self._counterexample("excisive", graph, alone, part)
+                    yield self._counterexample("excisive", graph, Embedded(alone, part))
 
-    def is_needed(self, graph: _Input) -> bool:
+    def is_minimal_motif(self, graph: SmallGraph) -> bool:
         """Tell whether the graph is one part, though its subgraphs' parts do not connect it."""
         if graph.size < 2 or len(self._parts(graph)) > 1:
             return False
-        parts = {part for pair in _one_step_smaller(graph) for part in self._parts_as(*pair)}
+        parts = set[frozenset[int]]().union(*map(self._embedded_parts, one_step_smaller(graph)))
         reached = {0}
-        for _ in range(graph.size):
+        for _ in range(graph.size):  # each round adds a vertex, until there are none to add
             reached.update(*(part for part in parts if part & reached))
         return len(reached) < graph.size
 
-    def _parts(self, graph: _Input) -> Parts:
+    def _parts(self, graph: SmallGraph) -> Parts:
         if graph not in self._known:
             self._known[graph] = self._ask(graph)
         return self._known[graph]
 
-    def _parts_as(self, graph: _Input, names: Sequence[int]) -> Parts:
-        return frozenset(frozenset(map(names.__getitem__, part)) for part in self._parts(graph))
+    def _embedded_parts(self, subgraph: Embedded) -> Parts:
+        """Give a subgraph's own parts, in the vertices of the whole."""
+        parts = self._parts(subgraph.graph)
+        return frozenset(frozenset(subgraph.image[vertex] for vertex in part) for part in parts)
 
-    def _ask(self, graph: _Input) -> Parts:
+    def _ask(self, graph: SmallGraph) -> Parts:
+        """Run the scheme, and check that its answer is a partition."""
         try:
             answer = self._scheme(graph.to_networkx())
             answer = list(answer) if isinstance(answer, Iterator) else answer
         except Exception as error:
             error.add_note(f"The scheme failed on the graph {_graph_text(graph.to_networkx())}.")
             raise
-        with contextlib.suppress(TypeError):
+        with contextlib.suppress(TypeError):  # from an answer that is not sets at all
             parts = list(map(list, answer))
             if Counter(itertools.chain(*parts)) == Counter(range(graph.size)):
                 return frozenset(frozenset(map(int, part)) for part in parts if part)
@@ -263,10 +222,12 @@ class _Answers:
             "give sets that hold each vertex exactly once, so give a leftover vertex its own set"
         )
 
-    def _counterexample(
-        self, kind: Kind, graph: _Input, subgraph: _Input, names: Sequence[int]
-    ) -> Counterexample:
-        outer, inner = (sorted(map(set, self._parts(one)), key=min) for one in (graph, subgraph))
+    def _counterexample(self, kind: Fault, graph: SmallGraph, subgraph: Embedded) -> Counterexample:
         return Counterexample(
-            kind, graph.to_networkx(), outer, subgraph.to_networkx(), inner, dict(enumerate(names))
+            kind,
+            graph=graph.to_networkx(),
+            parts=sorted(map(set, self._parts(graph)), key=min),
+            subgraph=subgraph.graph.to_networkx(),
+            subgraph_parts=sorted(map(set, self._parts(subgraph.graph)), key=min),
+            embedding=dict(enumerate(subgraph.image)),
         )

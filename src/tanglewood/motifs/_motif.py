@@ -2,19 +2,30 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from tanglewood._engines.motifs import patterns
-from tanglewood._engines.motifs.patterns import Pattern
+from tanglewood._engines.motifs.notation import checked_pattern, parse, text_of
+from tanglewood._engines.motifs.patterns import Edge, Pattern, is_connected
 from tanglewood._engines.motifs.schemes import Family, Scheme, parse_member, tailed_family
+from tanglewood._engines.motifs.symmetry import canonical
 from tanglewood._kinds.graphs import is_networkx
 from tanglewood._runtime.limits import whole_number
 
-WEIGHT_RANGE = (1e-100, 1e100)  # no sum or product of such weights and counts leaves float64
+if TYPE_CHECKING:
+    import igraph
+    import networkx as nx
+    from narwhals.typing import IntoFrame
+    from numpy.typing import ArrayLike
+    from scipy.sparse import sparray
 
-NetworkLike: TypeAlias = Any  # a NetworkX or igraph graph, a sparse array, or edges
-MotifLike: TypeAlias = "str | Motif | Pattern | NetworkLike"  # of networks, only NetworkX's
+# No sum or product of such weights and counts leaves the range of float64.
+LEAST_WEIGHT, GREATEST_WEIGHT = 1e-100, 1e100
+
+EdgesLike: TypeAlias = "Iterable[tuple[Hashable, Hashable]] | ArrayLike | IntoFrame"
+NetworkLike: TypeAlias = "nx.Graph | igraph.Graph | sparray | EdgesLike"
+Score: TypeAlias = Literal["count", "any", "normalized"]
+MotifLike: TypeAlias = "str | Motif | Pattern | nx.Graph"
 Omega: TypeAlias = "MotifLike | Family | Iterable[MotifLike | Family] | Mapping[MotifLike, float]"
 
 
@@ -53,9 +64,9 @@ class Motif:
         elif isinstance(description, Pattern):
             self._pattern = description
         elif isinstance(description, str):
-            self._pattern = patterns.parse(description, bool(allow_disconnected))
+            self._pattern = parse(description, bool(allow_disconnected))
         elif is_networkx(description):
-            self._pattern = patterns.checked_pattern(
+            self._pattern = checked_pattern(
                 list(description),
                 description.edges(),
                 description.is_directed(),
@@ -78,7 +89,7 @@ class Motif:
         return self._pattern.size
 
     @property
-    def edges(self) -> tuple[tuple[int, int], ...]:
+    def edges(self) -> tuple[Edge, ...]:
         """The edges, or the arcs of a directed motif."""
         return self._pattern.edges
 
@@ -90,14 +101,14 @@ class Motif:
     @property
     def is_connected(self) -> bool:
         """Whether the motif is in one piece, whatever the direction."""
-        return patterns.is_connected(self._pattern)
+        return is_connected(self._pattern)
 
     @property
     def text(self) -> str:
         """A name or a list of edges that `Motif` reads back."""
-        return patterns.text_of(self._pattern)
+        return text_of(self._pattern)
 
-    def to_networkx(self) -> Any:
+    def to_networkx(self) -> "nx.Graph":
         """Give the motif as a NetworkX graph."""
         import networkx as nx
 
@@ -108,10 +119,10 @@ class Motif:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Motif):
             return NotImplemented
-        return patterns.canonical(self._pattern) == patterns.canonical(other._pattern)
+        return canonical(self._pattern) == canonical(other._pattern)
 
     def __hash__(self) -> int:
-        return hash(patterns.canonical(self._pattern))
+        return hash(canonical(self._pattern))
 
     def __str__(self) -> str:
         return self.text
@@ -182,29 +193,38 @@ def non_planar() -> Family:
 
 def checked_scheme(omega: Omega) -> Scheme:
     """Check a motif, a list of them or a dict of their weights. Isomorphic ones add up."""
-    is_single = isinstance(omega, str | Family | Pattern) or is_networkx(omega)
-    if is_single or not isinstance(omega, Iterable):
-        omega = [omega]
-    weighted = omega.items() if isinstance(omega, Mapping) else ((one, 1) for one in omega)
     weights: dict[Motif, list[float]] = {}
     families: set[Family] = set()
-    for given, weight in weighted:
+    for given, weight in _with_weights(omega):
         member = parse_member(given) if isinstance(given, str) else given
-        low, high = WEIGHT_RANGE
-        size = float(weight) if isinstance(weight, numbers.Real) else math.nan
-        if not low <= size <= high:
-            raise ValueError(
-                f"the weight of {given} is {weight!r}; a weight must be a positive number, "
-                f"from {low} to {high}"
-            )
+        checked = _checked_weight(given, weight)
         if isinstance(member, Family):
             families.add(member)
         else:
-            weights.setdefault(Motif(member), []).append(size)
+            weights.setdefault(Motif(member), []).append(checked)
     # A fixed order, since a sum of floats depends on it.
-    ordered = sorted(weights, key=lambda motif: patterns.canonical(motif.pattern))
+    ordered = sorted(weights, key=lambda motif: canonical(motif.pattern))
     return Scheme(
-        tuple(motif.pattern for motif in ordered),
-        tuple(math.fsum(weights[motif]) for motif in ordered),
-        tuple(sorted(families, key=str)),
+        patterns=tuple(motif.pattern for motif in ordered),
+        weights=tuple(math.fsum(weights[motif]) for motif in ordered),
+        families=tuple(sorted(families, key=str)),
+    )
+
+
+def _with_weights(omega: Omega) -> Iterable[tuple["MotifLike | Family", object]]:
+    """Give each member of any form of `omega`, with its weight as the user gave it."""
+    if isinstance(omega, Mapping):
+        return omega.items()
+    # Text, a pattern and a graph can all be iterated over, yet each is one motif.
+    if isinstance(omega, str | Pattern) or is_networkx(omega) or not isinstance(omega, Iterable):
+        return [(omega, 1)]
+    return [(member, 1) for member in omega]
+
+
+def _checked_weight(member: object, weight: object) -> float:
+    if isinstance(weight, numbers.Real) and LEAST_WEIGHT <= float(weight) <= GREATEST_WEIGHT:
+        return float(weight)
+    raise ValueError(
+        f"the weight of {member} is {weight!r}; a weight must be a positive number, "
+        f"from {LEAST_WEIGHT} to {GREATEST_WEIGHT}"
     )

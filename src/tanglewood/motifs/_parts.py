@@ -1,23 +1,17 @@
 """The part of one vertex under a flat scheme."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
 
+from tanglewood._engines.motifs.edges import InputEdges
 from tanglewood._engines.motifs.effort import Effort
 from tanglewood._engines.motifs.families import flat_forest
 from tanglewood._engines.motifs.patterns import is_connected
 from tanglewood._kinds.graphs import checked_network
-from tanglewood._runtime.arrays import Flags, Items
+from tanglewood._runtime.arrays import Flags
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.sets import singletons, unite_all
 from tanglewood._runtime.workers import Workers
 from tanglewood.motifs._motif import NetworkLike, Omega, checked_scheme
-
-
-def _joined_to(n_items: int, a: Items, b: Items, item: int) -> Flags:
-    root = singletons(n_items)
-    unite_all(root, a, b)
-    return root == root[item]
 
 
 def part_of(
@@ -29,7 +23,7 @@ def part_of(
     max_seconds: float | None = MAX_SECONDS,
     threads: int | None = None,
     progress: bool = False,
-) -> set[Any]:
+) -> set[Hashable]:
     """Give the cluster of one vertex in ``from_network(G, omega, score="any")``, as a set of ids.
 
     Reading `G` takes linear time. Copies are then sought only through the edges that leave the
@@ -54,10 +48,18 @@ def part_of(
     scheme = checked_scheme(omega)
     with Workers(threads, progress) as workers:
         effort = Effort(workers, max_seconds)
-        found, a, b, *_ = checked_network(G, ids, workers, directed=scheme.is_directed)
-        seed = found.position(vertex)
-        if all(map(is_connected, scheme.patterns)):
-            is_near = _joined_to(len(found), a, b, seed)[a]
-            a, b = a[is_near], b[is_near]
-        forest = flat_forest(len(found), a, b, scheme, effort, seed)
-    return set(found.values[_joined_to(len(found), forest.a, forest.b, seed)].tolist())
+        graph = checked_network(G, ids, workers, directed=scheme.is_directed)
+        network, seed = InputEdges(len(graph.ids), graph.a, graph.b), graph.ids.position(vertex)
+        if all(map(is_connected, scheme.patterns)):  # then no other component plays any part
+            is_kept = _component_of(network, seed)[network.a]
+            network = network._replace(a=network.a[is_kept], b=network.b[is_kept])
+        forest = flat_forest(network, scheme, effort, seed)
+    is_in_part = _component_of(InputEdges(network.n_items, forest.a, forest.b), seed)
+    return set(graph.ids.values[is_in_part].tolist())
+
+
+def _component_of(network: InputEdges, item: int) -> Flags:
+    """Flag the items that some edges join to one."""
+    root = singletons(network.n_items)
+    unite_all(root, network.a, network.b)
+    return root == root[item]

@@ -1,29 +1,34 @@
 """The pair weights of a network, and what counting them would cost."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tanglewood._engines.motifs.effort import Effort
-from tanglewood._engines.motifs.shares import all_pairs, normalized
+from tanglewood._engines.motifs.normalizing import normalized
+from tanglewood._engines.motifs.pair_weights import all_pairs
 from tanglewood._kinds.graphs import checked_network
 from tanglewood._kinds.network import checked_score, planned
+from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.workers import Workers
-from tanglewood.motifs._motif import NetworkLike, Omega, checked_scheme
+from tanglewood.motifs._motif import NetworkLike, Omega, Score, checked_scheme
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 def pair_weights(
     G: NetworkLike,
     omega: Omega = "triangle",
     *,
-    score: str = "count",
+    score: Score = "count",
     ids: Iterable[Hashable] | None = None,
     max_seconds: float | None = MAX_SECONDS,
     threads: int | None = None,
     progress: bool = False,
-) -> Any:
+) -> "csr_array":
     """Give the weighted number of motif copies that hold each pair of vertices, adjacent or not.
 
     This stores every pair that has a weight, which `from_network` never does.
@@ -57,21 +62,23 @@ def pair_weights(
         effort = Effort(workers, max_seconds)
         network = checked_network(G, ids, workers, directed=scheme.is_directed)
         job = planned(network, scheme, score, effort, every_pair=True).job()
-        a, b, level = all_pairs(normalized(job, effort) if score == "normalized" else job, effort)
-    values: Any = -level
+        if score == "normalized":
+            job = normalized(job, effort)
+        a, b, level = all_pairs(job, effort)
+    values: Array = -level
     if score == "any":
         values = np.ones(level.size, np.int64)
     elif score == "count" and set(scheme.weights) <= {1.0}:
         values = values.astype(np.int64)
-    cells = (np.append(a, b), np.append(b, a))
-    return csr_array((np.tile(values, 2), cells), shape=(len(network.ids),) * 2)
+    n_items, both_ways = len(network.ids), (np.append(a, b), np.append(b, a))
+    return csr_array((np.tile(values, 2), both_ways), shape=(n_items, n_items))
 
 
 def estimate_seconds(
     G: NetworkLike,
     omega: Omega = "triangle",
     *,
-    score: str = "count",
+    score: Score = "count",
     ids: Iterable[Hashable] | None = None,
     threads: int | None = None,
 ) -> float:

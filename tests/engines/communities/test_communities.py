@@ -14,10 +14,10 @@ from sklearn.neighbors import kneighbors_graph
 
 import tanglewood as tw
 from tanglewood import community_labels
-from tanglewood._engines.communities.graph import contracted, simple_graph
-from tanglewood._engines.communities.graph import modularity as graph_modularity
-from tanglewood._engines.communities.leiden import improved, moved
-from tanglewood._engines.communities.nodes import best_nodes, node_shares
+from tanglewood._engines.communities.graph import aggregated, weighted_graph
+from tanglewood._engines.communities.leiden import leiden, move_vertices
+from tanglewood._engines.communities.tree_nodes import best_nodes, node_fractions
+from tanglewood._engines.motifs.edges import InputEdges
 from tanglewood.hierarchy import Hierarchy
 from tests.reference import partition
 
@@ -55,11 +55,11 @@ def test_no_set_of_tree_nodes_has_a_higher_modularity(seed):
         weights[0] = 4  # so that the ratios to the strongest are exact
         nx.set_edge_attributes(graph, dict(zip(graph.edges, map(int, weights), strict=True)), "w")
         h = with_extras(h, edge_a=ends[0], edge_b=ends[1], edge_weight=weights)
-    simple = simple_graph(11, *ends, weights)
-    shares = node_shares(record.tree, record.forest, record.node_of_link, *simple)
+    simple = weighted_graph(InputEdges(11, *ends), weights)
+    fractions = node_fractions(record.tree, record.forest, record.node_of_link, *simple)
     candidates = partitions_into_nodes(h.tree)
     for resolution in (2, 1):
-        chosen, score = best_nodes(record.tree, shares, resolution)
+        chosen, score = best_nodes(record.tree, fractions, resolution)
         best = max(modularity(graph, parts, resolution) for parts in candidates)
         assert modularity(graph, partition(chosen), resolution) == best
         assert score == pytest.approx(best, abs=1e-14)
@@ -207,12 +207,12 @@ def test_neighbours_of_digits_and_a_grid():
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_contracting_and_moving_match_their_definitions(seed):
+def test_aggregating_and_moving_match_their_definitions(seed):
     rng = np.random.default_rng(seed)
     a, b = rng.integers(0, 14, (2, 40), np.int32)
     weights, matrix = 2.0 ** rng.integers(0, 4, 40), np.zeros((14, 14))
     np.maximum.at(matrix, (np.r_[a, b], np.r_[b, a]), np.tile(weights * (a != b), 2))
-    graph, items = simple_graph(14, a, b, weights)
+    graph, items = weighted_graph(InputEdges(14, a, b), weights)
     matrix = matrix[np.ix_(items, items)] * graph.volume.sum() / matrix.sum()
 
     def dense(graph):
@@ -225,17 +225,17 @@ def test_contracting_and_moving_match_their_definitions(seed):
 
     assert np.array_equal(dense(graph), matrix)
     start = rng.integers(0, 6, 14, np.int32)
-    parts, renamed = contracted(graph, start)
+    renamed, parts = aggregated(graph, start)
     holds = np.unique(start) == start[:, None]
     between = holds.T @ matrix @ holds
     assert np.array_equal(renamed, holds.argmax(axis=1))
     assert np.array_equal(parts.volume, between.sum(axis=1))
     assert np.array_equal(dense(parts), between - np.diag(between.diagonal()))
-    better, parts = improved(graph, start, 1.5)
-    assert score(start) < score(better) == pytest.approx(graph_modularity(parts, 1.5))
+    better = leiden(graph, start, 1.5)
+    assert score(start) < score(better.part) == pytest.approx(better.modularity(1.5))
     settled = start
     for _ in range(20):
-        settled = contracted(graph, moved(graph, settled, 1.5))[1]
+        settled = aggregated(graph, move_vertices(graph, settled, 1.5)).part
     for vertex, target in itertools.product(range(14), range(15)):
         assert score(np.where(np.arange(14) == vertex, target, settled)) < score(settled) + 1e-12
 

@@ -10,10 +10,13 @@ import pytest
 
 import tanglewood as tw
 from tanglewood import motifs
-from tanglewood._engines.motifs import jobs, rows, shares
-from tanglewood._engines.motifs.effort import Effort
-from tanglewood._engines.motifs.plans import PARENT, counting_plans
-from tanglewood._engines.motifs.programs import recipe_of
+from tanglewood._engines.motifs import counters, pair_weights, planner
+from tanglewood._engines.motifs.effort import Effort, Partition
+from tanglewood._engines.motifs.jobs import RowJob
+from tanglewood._engines.motifs.normalizing import normalized, partial_row_sums
+from tanglewood._engines.motifs.pair_weights import forest_of_job
+from tanglewood._engines.motifs.plans import listing_plans
+from tanglewood._engines.motifs.programs import compiled_formula
 from tanglewood._kinds.graphs import checked_network
 from tanglewood._kinds.network import planned
 from tanglewood._runtime.arrays import join_links
@@ -28,6 +31,8 @@ from tests.motifs.reference import (
     hosts_for,
     literal_weights,
 )
+
+THIRDS = [Partition(number, 3) for number in range(3)]
 
 
 def hierarchy_of(weights, ids):
@@ -48,7 +53,7 @@ def test_each_kernel_matches_a_literal_count(motif, monkeypatch):
         for has_formulas in (True, False):
             with monkeypatch.context() as patch:
                 if not has_formulas:
-                    patch.setattr(jobs, "recipe_of", lambda pattern: None)
+                    patch.setattr(planner, "compiled_formula", lambda pattern: None)
                     patch.setattr(type(motif.pattern), "is_clique", False)
                 assert np.array_equal(motifs.pair_weights(graph, motif).toarray(), weights)
                 assert tw.from_network(graph, motif) == hierarchy_of(weights, graph)
@@ -87,7 +92,7 @@ def test_motifs_of_up_to_twelve_vertices(graph):
 def test_a_plan_with_more_intersections_than_a_word_has_bits():
     graph = nx.gnp_random_graph(12, 0.85, seed=1, directed=True)
     motif = Motif(graph)
-    assert max(np.unique(sets[:, PARENT]).size for sets in counting_plans(motif.pattern).sets) > 65
+    assert max(np.unique(parent).size for parent in listing_plans(motif.pattern).parent) > 65
     graph.add_edges_from([(12, v) for v in graph.succ[11]] + [(v, 12) for v in graph.pred[11]])
     h = tw.from_network(graph, motif)
     assert h.links.level[0] >= 2
@@ -96,7 +101,7 @@ def test_a_plan_with_more_intersections_than_a_word_has_bits():
 
 def test_the_common_motifs_have_formulas():
     for name in ("P3", "P4", "C4", "C5", "paw", "diamond", "bowtie", "star6"):
-        assert recipe_of(Motif(name).pattern) is not None, name
+        assert compiled_formula(Motif(name).pattern) is not None, name
 
 
 @pytest.mark.parametrize(
@@ -106,7 +111,7 @@ def test_lists_longer_than_a_machine_word(name, monkeypatch):
     graph = nx.gnp_random_graph(*((110, 0.75) if name == "K5" else (150, 0.06)), seed=2)
     graph.add_edges_from((hub, other) for hub in (0, 1, 2) for other in range(3, 100 + 3 * hub))
     quick = motifs.pair_weights(graph, name)
-    monkeypatch.setattr(jobs, "recipe_of", lambda pattern: None)
+    monkeypatch.setattr(planner, "compiled_formula", lambda pattern: None)
     monkeypatch.setattr(type(Motif(name).pattern), "is_clique", False)
     assert (quick != motifs.pair_weights(graph, name)).nnz == 0
 
@@ -182,23 +187,22 @@ def test_the_order_of_motifs_never_changes_a_sum():
 
 @pytest.mark.parametrize("omega", ["C4", ["paw", "K4", "0-1-2-3-0 0-4-2"], "triangle"])
 @pytest.mark.parametrize("score", ["count", "normalized"])
-def test_many_rounds_threads_and_shares_give_one_hierarchy(omega, score, monkeypatch):
+def test_many_rounds_threads_and_partitions_give_one_hierarchy(omega, score, monkeypatch):
     graph = nx.powerlaw_cluster_graph(900, 4, 0.5, seed=1)
     weights = motifs.pair_weights(graph, omega, score=score, threads=1)
-    assert omega == "triangle" or omega == "C4" or weights.nnz > 2 * rows.BLOCK_ENTRIES
+    assert omega == "triangle" or omega == "C4" or weights.nnz > 2 * counters.BLOCK_ENTRIES
     expected = hierarchy_of(weights.toarray(), graph)
-    monkeypatch.setattr(shares, "_LEAST_LINKS_PER_ROUND", 1)
+    monkeypatch.setattr(pair_weights, "_LEAST_LINKS_PER_ROUND", 1)
     edges = np.random.default_rng(0).permutation(np.array(graph.edges))
     assert tw.from_network(edges, omega, score=score, threads=3) == expected
     with Workers(2) as workers:
         effort, network = Effort(workers), checked_network(graph, None, workers)
         job = planned(network, checked_scheme(omega), score, effort).job()
         if score == "normalized":
-            is_by_row = isinstance(job, jobs.RowJob)
-            sums = [shares.row_sums_of_share(job, at, 3, effort) for at in range(3 * is_by_row)]
-            job = shares.normalized(job, effort, sums)
+            by_row = THIRDS if isinstance(job, RowJob) else []
+            job = normalized(job, effort, [partial_row_sums(job, effort, one) for one in by_row])
         job = pickle.loads(pickle.dumps(job))
-        a, b, level = join_links(shares.forest_of_share(job, at, 3, effort) for at in range(3))
+        a, b, level = join_links(forest_of_job(job, effort, one) for one in THIRDS)
     assert tw.from_pairs(a, b, similarity=-level, ids=range(900)) == expected
 
 

@@ -43,9 +43,9 @@ def test_flat_parts_match_the_definition(motif, monkeypatch):
     for graph in hosts_for(motif):
         expected = literal_parts(graph, [motif])
         # As it comes; with searches that keep giving up; and with a count taking over.
-        for fuel, budget in ((2000.0, 1e9), (1.0, 1e9), (1.0, -1)):
-            monkeypatch.setattr(flat, "_FIRST_FUEL", fuel)
-            monkeypatch.setattr(flat, "FIRST_BUDGET", budget)
+        for step_budget, most_steps in ((2000.0, 1e9), (1.0, 1e9), (1.0, -1)):
+            monkeypatch.setattr(flat, "_FIRST_STEP_BUDGET", step_budget)
+            monkeypatch.setattr(flat, "_STEPS_BEFORE_PLANNING", most_steps)
             hierarchy = tw.from_network(graph, motif, score="any")
             assert parts(hierarchy) == expected
             assert set(hierarchy.links.level) <= {1}

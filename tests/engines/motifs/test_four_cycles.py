@@ -8,15 +8,17 @@ import pytest
 
 import tanglewood as tw
 from tanglewood import motifs
-from tanglewood._engines.motifs import shares, squares
+from tanglewood._engines.motifs import four_cycles
 from tanglewood._engines.motifs.effort import Effort
+from tanglewood._engines.motifs.normalizing import normalized, partial_row_sums
+from tanglewood._engines.motifs.pair_weights import forest_of_job
 from tanglewood._kinds.graphs import checked_network
 from tanglewood._kinds.network import planned
 from tanglewood._runtime.arrays import join_links
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.workers import Workers
 from tanglewood.motifs._motif import checked_scheme
-from tests.engines.motifs.test_counts import hierarchy_of, normalised
+from tests.engines.motifs.test_counts import THIRDS, hierarchy_of, normalised
 from tests.motifs.reference import literal_weights
 
 
@@ -32,8 +34,8 @@ def shared_leaves(n_hubs, n_leaves):
 
 @pytest.mark.parametrize("seed", range(16))
 def test_the_forest_is_that_of_a_literal_count(seed, monkeypatch):
-    monkeypatch.setattr(squares, "_LEAST_HUB_DEGREE", 3)
-    monkeypatch.setattr(squares, "_FEW_PATHS", 1)
+    monkeypatch.setattr(four_cycles, "_LEAST_HUB_DEGREE", 3)
+    monkeypatch.setattr(four_cycles, "_FEW_PATHS", 1)
     rng, n_hubs = np.random.default_rng(seed), 2 + seed % 2
     graph = nx.gnm_random_graph(34, seed, seed=seed)
     spokes = shared_leaves(n_hubs, 34 - n_hubs)
@@ -47,10 +49,10 @@ def test_the_forest_is_that_of_a_literal_count(seed, monkeypatch):
     with Workers(1) as workers:
         effort = Effort(workers)
         job = pickle.loads(pickle.dumps(planner(graph, omega, effort).job()))
-        assert job.squares
-        sums = [shares.row_sums_of_share(job, at, 3, effort) for at in range(3)]
-        job = shares.normalized(job, effort, sums)
-        a, b, level = join_links(shares.forest_of_share(job, at, 3, effort) for at in range(3))
+        assert job.four_cycles
+        sums = [partial_row_sums(job, effort, one) for one in THIRDS]
+        job = normalized(job, effort, sums)
+        a, b, level = join_links(forest_of_job(job, effort, one) for one in THIRDS)
     assert tw.from_pairs(a, b, similarity=-level, ids=range(34)) == expected
 
 

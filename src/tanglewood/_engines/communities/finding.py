@@ -1,33 +1,51 @@
 """Communities, from the nodes of a motif hierarchy to a partition of high modularity.
 
-The nodes are the start, `resolution` chooses how fine the parts are, and `leiden` improves them.
-All of it runs on vertices in the order that `ordering` gives.
+`tree_nodes` gives the start, `resolution` chooses how fine the parts are, and `leiden` improves
+them. All of it runs on vertices that are numbered by `vertex_order`.
 """
 
 import math
 
 import numpy as np
 
-from tanglewood._engines.communities.graph import Weighted, contracted, modularity, simple_graph
-from tanglewood._engines.communities.leiden import improved, moved
-from tanglewood._engines.communities.nodes import best_nodes, node_shares
-from tanglewood._engines.communities.ordering import first_twins, structural_order
-from tanglewood._engines.communities.resolution import edges_per_vertex, fitted, own_resolution
+from tanglewood._engines.communities.graph import (
+    Partition,
+    WeightedGraph,
+    aggregated,
+    weighted_graph,
+)
+from tanglewood._engines.communities.leiden import leiden, move_vertices
+from tanglewood._engines.communities.resolution import (
+    choose_resolution,
+    effective_edges_per_vertex,
+    planted_fit,
+)
+from tanglewood._engines.communities.tree_nodes import BestNodes, best_nodes, node_fractions
+from tanglewood._engines.communities.vertex_order import first_equivalent, structural_order
+from tanglewood._engines.motifs.edges import InputEdges
 from tanglewood._engines.tree.building import Tree
 from tanglewood._engines.tree.cuts import first_members
-from tanglewood._runtime.arrays import Floats, Items, Links
+from tanglewood._runtime.arrays import Floats, Items, Links, inverse_permutation
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.sets import flatten, singletons, unite
 from tanglewood._runtime.workers import Workers
 
-_ROOT_EDGES_PER_RESOLUTION = 6
-_SHARP_MODULARITY = 0.5  # a hierarchy is sharp if its best nodes reach this,
-_SHARP_AGREEMENT = 0.9  # and this share of the items is in the same node at a high resolution
+# The first nodes are chosen at the resolution sqrt(m) over this. They should be on the small side,
+# since parts are later merged far more readily than split; but smaller ones take longer to merge.
+_START_DIVISOR = 6
+# A hierarchy is *sharp* if its best nodes reach this modularity, and this fraction of the vertices
+# has the same node at the starting resolution. Lower values would trust it on more graphs.
+_SHARP_MODULARITY = 0.5
+_SHARP_AGREEMENT = 0.9
+# Two ways to add up one modularity differ by less, so such a difference is no improvement.
 _ROUNDING = 1e-12
+
+# Rounds of Leiden's steps go on while one gains this much modularity. Less would give slightly
+# better partitions, for many more rounds. Faint communities take a perturbed round or two to show.
+_LEAST_GAIN = 0.04
+_LEAST_PERTURBED_GAIN = 0.005
+_SMALL_GRAPH = 8192  # with fewer vertices, rounds are cheap, and are made for less
 _MOST_ROUNDS = 16
-_LEAST_GAIN = 0.04  # of modularity, for which another round is made
-_LEAST_SHAKEN_GAIN = 0.005  # faint communities take a round or two to show
-_SMALL_GRAPH = 8192  # with fewer vertices, rounds are cheap and are made for less
 
 
 def find_communities(
@@ -41,76 +59,95 @@ def find_communities(
     rank: Items,
     workers: Workers,
 ) -> Items:
-    """Partition a graph on the tree's items into connected parts.
+    """Partition the graph of the edges from `a` to `b`, on the tree's items, into connected parts.
 
     Of repeated edges the strongest counts, and loops do not. `weights` are finite and positive.
     `resolution` scales the one chosen here; at 1, no set of tree nodes has a higher plain
     modularity. `rank` orders only the items that `structural_order` cannot tell apart.
     """
-    graph, items = simple_graph(rank.size, a, b, weights)
-    everyone = singletons(rank.size)
-    if graph.ends.size == 0:
-        return everyone
-    shares = node_shares(tree, forest, node_of_link, graph, items)
-    first_levels = np.append(tree.level, 0)[tree.parent[items]]
-    order = structural_order(graph, first_levels, rank[items], workers)
-    place = np.empty_like(everyone)
-    place[order] = everyone
-    graph, items = contracted(graph, place)[0], items[order]
+    graph, item = weighted_graph(InputEdges(rank.size, a, b), weights)
+    vertices = np.arange(rank.size, dtype=np.int32)
+    if graph.neighbour.size == 0:
+        return vertices
+    fractions = node_fractions(tree, forest, node_of_link, graph, item)
 
-    def nodes(at: float) -> tuple[Items, float]:
-        partition, score = best_nodes(tree, shares, at)
-        return first_members(partition[items], everyone), score
+    first_merge_level = np.append(tree.level, 0)[tree.parent[item]]  # 0 for an item with no parent
+    order = structural_order(graph, first_merge_level, rank[item], workers)
+    graph, item = aggregated(graph, inverse_permutation(order)).aggregate, item[order]
 
-    # One stray link can chain two communities into a node, so start from small nodes.
-    seeds, _ = nodes(max(1, math.sqrt(graph.ends.size / 2) / _ROOT_EDGES_PER_RESOLUTION))
-    plain, score = nodes(1)
-    is_sharp = score > _SHARP_MODULARITY and np.mean(plain == seeds) > _SHARP_AGREEMENT
-    density = edges_per_vertex(graph)
-    own, part, parts = own_resolution(graph, seeds, density, bool(is_sharp))
-    part, parts = _optimised(graph, part, parts, own * resolution, density)
-    twinned = part[first_twins(graph)]  # or ids would decide which twin goes where
-    pieces = _connected(graph, twinned)
-    if not np.array_equal(twinned, part):
-        parts = contracted(graph, pieces)[0]
-    # The best nodes are a floor, at the resolution nearest to 1 between the given and the used.
-    at = max(resolution, min(own * resolution, 1))
-    best, score = (plain, score) if at == 1 else nodes(at)
-    if modularity(parts, at) < score - _ROUNDING:
-        pieces = _connected(graph, moved(graph, best, at))
-    place[items] = pieces
-    return place
+    def nodes_at(at: float) -> BestNodes:
+        """Give the best nodes as a partition of the vertices, named by their first members."""
+        nodes = best_nodes(tree, fractions, at)
+        return nodes._replace(part=first_members(nodes.part[item], vertices))
+
+    plain = nodes_at(1)
+    small = nodes_at(max(1, math.sqrt(graph.neighbour.size / 2) / _START_DIVISOR))
+    edges_per_vertex = effective_edges_per_vertex(graph)
+    chosen, partition = choose_resolution(
+        graph, small.part, edges_per_vertex, _is_sharp(plain, small)
+    )
+    partition = _optimised(graph, partition, chosen * resolution, edges_per_vertex)
+
+    # Structurally equivalent vertices go together, or their ids would decide which goes where.
+    together = partition.part[first_equivalent(graph)]
+    part = _components_of_parts(graph, together)
+    if not np.array_equal(together, partition.part):  # components alone never lower modularity
+        partition = aggregated(graph, part)
+
+    # The result must be as good as the best nodes: at the resolution that is nearest to 1, from the
+    # caller's to the one that was used.
+    at = max(resolution, min(chosen * resolution, 1))
+    nodes = plain if at == 1 else nodes_at(at)
+    if partition.modularity(at) < nodes.modularity - _ROUNDING:
+        part = _components_of_parts(graph, move_vertices(graph, nodes.part, at))
+
+    part_of_item = np.empty_like(vertices)
+    part_of_item[item] = part
+    return part_of_item
+
+
+def _is_sharp(plain: BestNodes, small: BestNodes) -> bool:
+    """Tell whether the hierarchy has one clear set of communities, whatever the resolution."""
+    if plain.modularity <= _SHARP_MODULARITY:
+        return False
+    return bool(np.mean(plain.part == small.part) > _SHARP_AGREEMENT)
 
 
 def _optimised(
-    graph: Weighted, part: Items, parts: Weighted, resolution: float, density: float
-) -> tuple[Items, Weighted]:
-    """Improve a partition, given with the graph of its parts, for as long as that pays."""
-    sweeps = max(6, 3 * (part.size.bit_length() - 12))  # faint blocks take log n to grow from noise
+    graph: WeightedGraph, partition: Partition, resolution: float, edges_per_vertex: float
+) -> Partition:
+    """Improve a partition by rounds of Leiden's steps, for as long as that pays."""
+    # Faint blocks take about log n passes to grow out of noise: 3 more for each doubling.
+    n_passes = max(6, 3 * (graph.n_vertices.bit_length() - 12))
     for _ in range(_MOST_ROUNDS):
         # A sparse graph has countless local optima that are no better than a random graph's.
-        is_stuck = fitted(parts, density).evidence < 1
-        start = moved(graph, part, resolution, sweeps, shake=True) if is_stuck else part
-        proposal = improved(graph, start, resolution)
-        gain = modularity(proposal[1], resolution) - modularity(parts, resolution)
+        is_stuck = planted_fit(partition, edges_per_vertex).evidence < 1
+        start = partition.part
+        if is_stuck:
+            start = move_vertices(graph, start, resolution, n_passes, perturb=True)
+        proposal = leiden(graph, start, resolution)
+        gain = proposal.modularity(resolution) - partition.modularity(resolution)
         if gain > 0:
-            part, parts = proposal
-        worthwhile = _LEAST_SHAKEN_GAIN if is_stuck else _LEAST_GAIN
-        if gain < worthwhile * min(1, part.size / _SMALL_GRAPH) ** 2:
+            partition = proposal
+        least_gain = _LEAST_PERTURBED_GAIN if is_stuck else _LEAST_GAIN
+        if gain < least_gain * min(1, graph.n_vertices / _SMALL_GRAPH) ** 2:
             break
-    return part, parts
+    return partition
 
 
-def _connected(graph: Weighted, part: Items) -> Items:
-    pieces = singletons(part.size)
-    _unite_within(graph, part, pieces)
-    return pieces
+def _components_of_parts(graph: WeightedGraph, part: Items) -> Items:
+    """Split each part that is not connected."""
+    parent = singletons(part.size)
+    _unite_within_parts(graph, part, parent)
+    return parent
 
 
 @kernel
-def _unite_within(graph: Weighted, part: Items, parent: Items) -> None:
+def _unite_within_parts(graph: WeightedGraph, part: Items, parent: Items) -> None:
+    """Join the ends of each edge inside a part, then point each vertex straight at its root."""
     for vertex in range(part.size):
-        for other in graph.ends[graph.start[vertex] : graph.start[vertex + 1]]:
+        for other in graph.neighbour[graph.start[vertex] : graph.start[vertex + 1]]:
+            # One branch for both tests: each alone is erratic, but together they seldom hold.
             if (parent[other] != parent[vertex]) & (part[other] == part[vertex]):
                 unite(parent, vertex, other)
     flatten(parent)

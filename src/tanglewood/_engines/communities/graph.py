@@ -1,4 +1,4 @@
-"""A graph with weights, and the smaller graph of its parts.
+"""A graph with weights, and its aggregate: the smaller graph whose vertices are its parts.
 
 Weights are whole numbers that add up to less than 2**53, so that every sum is exact, in any
 order and even in float64.
@@ -8,89 +8,140 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.motifs.graph import Oriented, first_from, neighbour_lists, orient
+from tanglewood._engines.motifs.adjacency import adjacency
+from tanglewood._engines.motifs.edges import InputEdges, OrientedEdges, edge_between, orient
 from tanglewood._runtime.arrays import Counts, Floats, Items
 from tanglewood._runtime.kernels import kernel
 
-_KEPT_BITS = 20  # of a weight: so few that the rounding errors of a change of units are lost
+# Of a weight's ratio to the strongest. They are so few that the rounding errors of a change of
+# units are lost, and enough for six digits.
+_KEPT_BITS = 20
+# Added before rounding down. With 0.5, a short binary fraction could lie on the very edge between
+# two results, where the last bit would decide.
+_ROUNDING_OFFSET = 0.4
 
 
-class Weighted(NamedTuple):
-    """A graph without loops: the neighbours of v are ``ends[start[v]:start[v + 1]]``."""
+class WeightedGraph(NamedTuple):
+    """A graph without loops. Vertex v's *entries* are those from start[v] to start[v + 1]."""
 
     start: Counts
-    ends: Items
-    weight: Counts
-    volume: Floats  # the sum of the degrees, in the first graph, that each vertex stands for
+    neighbour: Items  # of each entry
+    weight: Counts  # of each entry
+    volume: Floats  # of each vertex; in an aggregate, this still counts the edges inside its part
+
+    @property
+    def n_vertices(self) -> int:
+        """The number of vertices, with those that have no edge."""
+        return self.volume.size
 
 
-def simple_graph(
-    n_items: int, a: Items, b: Items, weights: Floats | None
-) -> tuple[Weighted, Items]:
-    """Drop loops, and all but the strongest of repeated edges. Also gives each vertex's item."""
-    edges = orient(n_items, a, b)
-    lists = neighbour_lists(edges)
-    bits = 52 - lists.ends.size.bit_length()
-    weight, volume = np.full(lists.ends.size, 1 << bits), np.diff(lists.start) * 2.0**bits
-    if weights is not None and weight.size:
-        _keep_strongest(edges, a, b, weights, strongest := np.zeros(edges.low.size))
-        fraction, exponent = np.frexp(strongest / strongest.max())
-        kept = np.floor(fraction * 2**_KEPT_BITS + 0.4)  # short fractions can lie on a half
-        weight = np.ldexp(kept, exponent + bits - _KEPT_BITS).clip(1).astype(np.int64)[lists.edge]
-        volume[:] = np.bincount(lists.ends, weight, n_items)
-    return Weighted(lists.start, lists.ends, weight, volume), edges.order
+class Partition(NamedTuple):
+    """A partition of some graph, with its aggregate. Parts are numbered without gaps."""
+
+    part: Items  # of each vertex
+    aggregate: WeightedGraph
+
+    @property
+    def inside_fraction(self) -> float:
+        """The fraction of the weight that lies inside parts."""
+        return 1 - self.aggregate.weight.sum() / self.aggregate.volume.sum()
+
+    @property
+    def volume_fractions(self) -> Floats:
+        """The fraction of the volume in each part that has any."""
+        volume = self.aggregate.volume
+        return volume[volume > 0] / volume.sum()
+
+    def modularity(self, resolution: float) -> float:
+        """Give the partition's modularity."""
+        return self.inside_fraction - resolution * (self.volume_fractions**2).sum()
+
+
+def weighted_graph(network: InputEdges, weights: Floats | None) -> tuple[WeightedGraph, Items]:
+    """Drop loops, and all but the strongest of repeated edges. Also give each vertex's item."""
+    edges = orient(network)
+    lists = adjacency(edges)
+    top_bit = 52 - lists.neighbour.size.bit_length()  # so that all the entries sum to under 2**52
+    if weights is None or edges.low.size == 0:
+        weight = np.full(lists.neighbour.size, 1 << top_bit)
+        volume = lists.degree.astype(np.float64) * 2.0**top_bit
+    else:
+        of_edge = np.zeros(edges.low.size)
+        _keep_strongest(edges, network, weights, of_edge)
+        weight = _as_whole_numbers(of_edge, top_bit)[lists.edge]
+        volume = np.asarray(np.bincount(lists.neighbour, weight, network.n_items), np.float64)
+    return WeightedGraph(lists.start, lists.neighbour, weight, volume), edges.item
 
 
 @kernel
-def _keep_strongest(edges: Oriented, a: Items, b: Items, given: Floats, strongest: Floats) -> None:
-    for row in range(a.size):
-        tail, head = edges.number[a[row]], edges.number[b[row]]
-        low, high = min(tail, head), max(tail, head)
-        if low != high:
-            edge = first_from(edges.high, edges.start[low], edges.start[low + 1], high)
-            strongest[edge] = max(strongest[edge], given[row])
+def _keep_strongest(
+    edges: OrientedEdges, network: InputEdges, given: Floats, of_edge: Floats
+) -> None:
+    """Raise each distinct edge's weight to the highest that the input gives it."""
+    for repeat in range(given.size):
+        one, other = edges.vertex[network.a[repeat]], edges.vertex[network.b[repeat]]
+        if one != other:
+            edge = edge_between(edges, one, other)
+            of_edge[edge] = max(of_edge[edge], given[repeat])
 
 
-def shares(parts: Weighted) -> tuple[float, Floats]:
-    """For a graph of parts, give the share of the weight inside them, and each one's of volume."""
-    total = parts.volume.sum()
-    return 1 - parts.weight.sum() / total, parts.volume[parts.volume > 0] / total
+def _as_whole_numbers(weights: Floats, top_bit: int) -> Counts:
+    """Scale weights so that the strongest is ``2**top_bit``, and round them. None falls below 1."""
+    fraction, exponent = np.frexp(weights / weights.max())
+    kept = np.floor(fraction * 2**_KEPT_BITS + _ROUNDING_OFFSET)
+    return np.ldexp(kept, exponent + top_bit - _KEPT_BITS).clip(1).astype(np.int64)
 
 
-def modularity(parts: Weighted, resolution: float) -> float:
-    """Give the modularity of the partition that a graph was contracted by."""
-    inside, volumes = shares(parts)
-    return inside - resolution * (volumes**2).sum()
-
-
-def contracted(graph: Weighted, part: Items) -> tuple[Weighted, Items]:
-    """Give the graph whose vertices are the parts, in their order, and each vertex's in it."""
+def aggregated(graph: WeightedGraph, part: Items) -> Partition:
+    """Number the parts without gaps, in their order, and make their aggregate."""
     sizes = np.bincount(part)
-    renamed = (np.cumsum(sizes > 0, dtype=np.int32) - 1)[part]
-    first = np.append(0, np.cumsum(sizes[sizes > 0]))
-    ends, weight = np.empty(graph.ends.size + 1, np.int32), np.empty_like(graph.weight)
-    smaller = Weighted(np.zeros_like(first), ends, weight, np.zeros(first.size - 1))
-    size = _contract(graph, renamed, first, np.empty_like(part), np.zeros_like(first), smaller)
-    return smaller._replace(ends=ends[:size], weight=weight[:size]), renamed
+    part = (np.cumsum(sizes > 0, dtype=np.int32) - 1)[part]
+    first_member = np.append(0, np.cumsum(sizes[sizes > 0]))
+    n_parts = first_member.size - 1
+    aggregate = WeightedGraph(
+        start=np.zeros(n_parts + 1, np.int64),
+        neighbour=np.empty(graph.neighbour.size + 1, np.int32),  # an append writes one ahead
+        weight=np.empty_like(graph.weight),
+        volume=np.zeros(n_parts),
+    )
+    members, weight_into = np.empty_like(part), np.zeros(n_parts, np.int64)
+    n_entries = _aggregate(graph, part, first_member, members, weight_into, aggregate)
+    neighbour, weight = aggregate.neighbour[:n_entries], aggregate.weight[:n_entries]
+    return Partition(part, aggregate._replace(neighbour=neighbour, weight=weight))
 
 
 @kernel
-def _contract(
-    graph: Weighted, part: Items, cursor: Counts, members: Items, into: Counts, smaller: Weighted
+def _aggregate(
+    graph: WeightedGraph,
+    part: Items,
+    cursor: Counts,
+    members: Items,
+    weight_into: Counts,
+    aggregate: WeightedGraph,
 ) -> int:
+    """Sum the weights between parts, one part at a time, and give the number of entries.
+
+    A counting sort first groups the vertices, which moves each part's `cursor` from its first
+    member to past its last. `weight_into` is all 0 between one part and the next.
+    """
     for vertex in range(part.size):
         members[cursor[part[vertex]]] = vertex
         cursor[part[vertex]] += 1
-        smaller.volume[part[vertex]] += graph.volume[vertex]
-    first = size = 0
-    for own in range(smaller.volume.size):
-        into[own] = 1  # as if listed already, so that it is never its own neighbour
-        for vertex in members[first : cursor[own]]:
+        aggregate.volume[part[vertex]] += graph.volume[vertex]
+
+    first_member = n_entries = 0
+    for own in range(aggregate.volume.size):
+        weight_into[own] = 1  # as if listed already, so that it is never its own neighbour
+        for vertex in members[first_member : cursor[own]]:
             for entry in range(graph.start[vertex], graph.start[vertex + 1]):
-                smaller.ends[size] = other = part[graph.ends[entry]]
-                size += into[other] == 0
-                into[other] += graph.weight[entry]
-        for entry in range(smaller.start[own], size):
-            smaller.weight[entry], into[smaller.ends[entry]] = into[smaller.ends[entry]], 0
-        first, smaller.start[own + 1], into[own] = cursor[own], size, 0
-    return size
+                other = part[graph.neighbour[entry]]
+                aggregate.neighbour[n_entries] = other
+                n_entries += weight_into[other] == 0  # branch-free: new parts come erratically
+                weight_into[other] += graph.weight[entry]
+        for entry in range(aggregate.start[own], n_entries):
+            aggregate.weight[entry] = weight_into[aggregate.neighbour[entry]]
+            weight_into[aggregate.neighbour[entry]] = 0
+        weight_into[own] = 0
+        aggregate.start[own + 1] = n_entries
+        first_member = cursor[own]
+    return n_entries

@@ -1,28 +1,51 @@
-"""What a count may cost, and how a long one is shared among threads and stopped."""
+"""What a count may cost, and how a long one runs on threads and is cancelled.
 
+Work is measured in *steps*, of about one visit to an entry of an adjacency list. Steps are counted
+and never timed, so an estimate, and with it a refusal, is the same on every run and computer.
+"""
+
+import contextlib
 import numbers
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from tanglewood._runtime.arrays import Counts
+from tanglewood._runtime.kernels import inline
 from tanglewood._runtime.limits import MAX_SECONDS, TooLargeError
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Scratch = TypeVar("Scratch")
 
-STEPS_PER_SECOND = 4e8  # of one thread; a step is about one visit to a list entry
+# A nominal rate for one thread. A real one may be off from it severalfold.
+STEPS_PER_SECOND = 4e8
+# A kernel returns after about so many, 75 ms at that rate, so that Ctrl-C and the progress bar get
+# a turn. Fewer would spend more on calls from Python.
 STEPS_PER_CALL = 3e7
-QUICK = 2 * STEPS_PER_SECOND  # work that is not worth estimating
-MAX_COUNT = 2**53  # float64 levels hold every whole number below this
+# Below this, a better estimate or another counter could save only a second or two.
+QUICK_STEPS = 2 * STEPS_PER_SECOND
+# A float64 level holds every whole number below this.
+MAX_COUNT = 2**53
+# Of the time limit. More would refuse fewer searches that could finish, but refuse the rest later.
+_TRIAL_FRACTION = 0.01
 
-_TRIAL_SHARE = 0.01
+
+class Partition(NamedTuple):
+    """One of `n_partitions` pieces of a job, as a Dask task takes it. Together they cover it."""
+
+    number: int
+    n_partitions: int
+
+
+WHOLE_JOB = Partition(0, 1)
 
 
 class Effort:
-    """The threads and the time limit of one call. Kernels give up once ``halt[0]`` is set."""
+    """The threads and the time limit of one public call."""
 
     def __init__(self, workers: Workers, max_seconds: float | None = MAX_SECONDS) -> None:
         seconds: object = np.inf if max_seconds is None else max_seconds
@@ -30,17 +53,17 @@ class Effort:
             raise InputError(f"must be a positive number, got {seconds!r}", option="max_seconds")
         self.workers = workers
         self.max_seconds = float(seconds)
-        self.counting_threads = workers.threads  # more, where a cluster does the counting
-        self.halt = np.zeros(1, np.int64)
+        self.counting_threads = workers.threads  # more, where a Dask cluster does the counting
+        self.cancel_flag = np.zeros(1, np.int64)  # an array, so that a running kernel sees it set
 
     def seconds(self, steps: float, threads: int | None = None) -> float:
-        """Convert steps to time. The rate is fixed, so a refusal never depends on the load."""
+        """Convert steps to time, on the counting threads unless told otherwise."""
         return steps / STEPS_PER_SECOND / (threads or self.counting_threads)
 
     @property
     def trial_steps(self) -> float:
         """How long to try a search whose cost no sample can tell, before judging it."""
-        return _TRIAL_SHARE * self.max_seconds * STEPS_PER_SECOND
+        return _TRIAL_FRACTION * self.max_seconds * STEPS_PER_SECOND
 
     def require(self, seconds: float, remark: str = "") -> None:
         """Refuse work that would take longer than the limit."""
@@ -54,16 +77,31 @@ class Effort:
     def map(
         self, function: Callable[[Task], Result], tasks: Sequence[Task], is_quick: bool = False
     ) -> list[Result]:
-        """Run the tasks off the calling thread, which is then free to see Ctrl-C."""
+        """Run the tasks, and cancel those that are running if one fails or Ctrl-C comes.
+
+        Unless they are quick, the calling thread only waits, so that it is free to see Ctrl-C.
+        """
         try:
             return self.workers.map(function, tasks, aside=not is_quick)
         except BaseException:
-            self.halt[0] = 1
+            self.cancel_flag[0] = 1
             raise
 
     def call(self, function: Callable[[], Result], is_quick: bool = False) -> Result:
-        """Run one long task as `map` does."""
-        return self.map(lambda _: function(), [None], is_quick)[0]
+        """Run one task as `map` does."""
+        (result,) = self.map(lambda _: function(), [None], is_quick)
+        return result
+
+    def start_counting(self, seconds: float, total: float | None) -> None:
+        """Start a stage on the progress bar, and show the estimate if there is a wait."""
+        estimate = f" ({duration(seconds)})" if seconds >= 2 else ""
+        self.workers.stage(f"Counting motifs{estimate}", total)
+
+
+@inline
+def is_cancelled(cancel_flag: Counts) -> bool:
+    """Tell whether to give up. The caller is then raising an error, and drops any result."""
+    return cancel_flag[0] != 0
 
 
 def duration(seconds: float) -> str:
@@ -80,3 +118,21 @@ def too_many_copies() -> TooLargeError:
         "the counts overflow: some pair lies in 2**53 motif copies or more, which a level cannot "
         'hold exactly. Choose smaller motifs, or score="any"'
     )
+
+
+class ScratchPool(Generic[Scratch]):
+    """Working space for tasks on threads. A task reuses what a finished one left, if any has."""
+
+    def __init__(self, allocate: Callable[[], Scratch]) -> None:
+        self._allocate = allocate
+        self.idle: list[Scratch] = []  # all of them, once the tasks have ended
+
+    @contextlib.contextmanager
+    def borrowed(self) -> Iterator[Scratch]:
+        """Lend one that no other task is using."""
+        try:
+            scratch = self.idle.pop()  # atomic, unlike a test followed by a pop
+        except IndexError:
+            scratch = self._allocate()
+        yield scratch
+        self.idle.append(scratch)

@@ -1,35 +1,46 @@
-"""The flat scheme of a whole motif set, infinite families included."""
+"""The flat scheme of a whole motif set, infinite families included.
+
+A member of a family with tails is a *head* with a path of any length. One head anywhere in a
+component therefore joins all of it.
+"""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from tanglewood._engines.forest.kruskal import spanning_forest
+from tanglewood._engines.motifs.adjacency import Adjacency, adjacency, k_core
+from tanglewood._engines.motifs.bfs import BreadthFirst, ShortCycles
+from tanglewood._engines.motifs.bridges import without_bridges
+from tanglewood._engines.motifs.edges import InputEdges, orient
 from tanglewood._engines.motifs.effort import Effort
-from tanglewood._engines.motifs.flat import flat_links
-from tanglewood._engines.motifs.graph import Graph, kept_entries, neighbour_lists, orient, owners
+from tanglewood._engines.motifs.flat import FLAT_LEVEL, flat_links
 from tanglewood._engines.motifs.schemes import Family, Scheme
-from tanglewood._engines.motifs.walks import Joined, Walker, entries_on_cycles
-from tanglewood._runtime.arrays import Array, Items, Links
+from tanglewood._runtime.arrays import Array, Counts, Flags, Items, Links, join_links
 from tanglewood._runtime.sets import singletons, unite_all
 from tanglewood._runtime.sorting import stable_order
 
-_PLANARITY_SECONDS_PER_EDGE = 5e-5
+_PLANARITY_SECONDS_PER_EDGE = 5e-5  # nominal, for NetworkX's test; it only decides a refusal
+
+
+class _CoreSize(NamedTuple):
+    """A k-core, and its size in each component of the network."""
+
+    edges: Items
+    n_vertices: Counts
+    n_edges: Counts
 
 
 def flat_forest(
-    n_items: int, a: Items, b: Items, scheme: Scheme, effort: Effort, seed: int | None = None
+    network: InputEdges, scheme: Scheme, effort: Effort, seed: int | None = None
 ) -> Links:
-    """Give a forest, of level -1 throughout, whose trees are the parts; or at least `seed`'s."""
-    links = flat_links(
-        n_items, a, b, scheme.patterns, effort, seed=None if scheme.families else seed
-    )
-    ends = [(links.a, links.b)]
+    """Give a forest of items whose trees are the parts; or at least the part of the item `seed`."""
+    # A family could join the seed to copies that a search from the seed never meets.
+    found = [flat_links(network, scheme.patterns, effort, seed=None if scheme.families else seed)]
     if scheme.families:
-        survey = Survey(n_items, a, b, effort)
-        ends += map(survey.edges_in_members, scheme.families)
-    first, second = map(np.concatenate, zip(*ends, strict=True))
-    return spanning_forest(n_items, first, second, np.full(first.size, -1.0), effort.workers)
+        found += map(FamilySearch(network, effort).links, scheme.families)
+    return spanning_forest(network.n_items, *join_links(found), effort.workers)
 
 
 def is_planar(a: Array, b: Array) -> bool:
@@ -39,80 +50,106 @@ def is_planar(a: Array, b: Array) -> bool:
     return bool(nx.is_planar(nx.Graph(list(zip(a.tolist(), b.tolist(), strict=True)))))
 
 
-class Survey:
-    """Finds where the members of families lie in one network. Vertices are those of `edges`."""
+class FamilySearch:
+    """Finds where the members of families lie in one network."""
 
-    def __init__(self, n_items: int, a: Items, b: Items, effort: Effort) -> None:
-        self._input, self._effort = (n_items, a, b), effort
-        self.edges = orient(n_items, a, b)
-        self.component = singletons(n_items)
+    def __init__(self, network: InputEdges, effort: Effort) -> None:
+        self._network, self._effort = network, effort
+        self.edges = orient(network)
+        self.component = singletons(network.n_items)  # of each vertex, named by its lowest
         unite_all(self.component, self.edges.low, self.edges.high)
 
     @cached_property
-    def without_bridges(self) -> Graph:
+    def bridgeless(self) -> Adjacency:
         """The graph of the edges that lie on cycles."""
-        graph = neighbour_lists(self.edges)
-        return kept_entries(graph, entries_on_cycles(graph))
+        return without_bridges(adjacency(self.edges))
 
-    def edges_in_members(self, family: Family) -> tuple[Items, Items]:
-        """Give edges that each lie in a member and that span the parts, as input positions."""
-        low, high = self.heads(family)
+    def links(self, family: Family) -> Links:
+        """Give edges, between items, that each lie in a member and that span the family's parts."""
+        low, high = self.pairs_in_heads(family)
         if family.tails:
-            holds_one = np.zeros(self.component.size, bool)
-            holds_one[self.component[low]] = True
-            inside = holds_one[self.component[self.edges.low]]
-            low, high = self.edges.low[inside], self.edges.high[inside]
-        return self.edges.order[low], self.edges.order[high]
+            has_head = np.zeros(self.component.size, bool)
+            has_head[self.component[low]] = True
+            is_joined = has_head[self.component[self.edges.low]]
+            low, high = self.edges.low[is_joined], self.edges.high[is_joined]
+        return Links(self.edges.item[low], self.edges.item[high], np.full(low.size, FLAT_LEVEL))
 
-    def heads(self, family: Family) -> tuple[Items, Items]:
-        """Give pairs that lie in members with no tail; with tails, one a component is enough."""
+    def pairs_in_heads(self, family: Family) -> tuple[Items, Items]:
+        """Give pairs of vertices that span the heads; with tails, at least one in a component."""
         if family.head is not None:
-            number = self.edges.number
-            group = self.component[number]
-            links = flat_links(*self._input, (family.head,), self._effort, group=group)
-            return number[links.a], number[links.b]
+            vertex = self.edges.vertex
+            group = self.component[vertex]
+            links = flat_links(self._network, (family.head,), self._effort, group=group)
+            return vertex[links.a], vertex[links.b]
         chosen = self._non_planar() if family.kind == "non_planar" else self._on_cycles(family)
         return self.edges.low[chosen], self.edges.high[chosen]
 
-    def _on_cycles(self, family: Family) -> Array:
-        graph, effort, n_items = self.without_bridges, self._effort, self.component.size
-        candidates = graph.edge[owners(graph) < graph.ends]
-        if family.max_length is None or family.max_length >= n_items:
+    def _on_cycles(self, family: Family) -> Items | Flags:
+        """Pick edges that lie on the family's cycles, and span them."""
+        graph, effort = self.bridgeless, self._effort
+        candidates = _edges_of(graph)
+        if family.max_length is None or family.max_length >= graph.n_vertices:
             return candidates
-        group = self.component[: None if family.tails else 0]
-        flags = np.zeros(self.edges.low.size, bool), np.zeros(n_items, bool)
-        joined, walker = Joined(singletons(n_items), flags[0], group, flags[1]), Walker(graph)
+        cycles = ShortCycles(
+            parent=singletons(graph.n_vertices),
+            is_on_cycle=np.zeros(self.edges.low.size, bool),
+            group=self.component if family.tails else np.empty(0, np.int32),
+            has_cycle=np.zeros(graph.n_vertices, bool),
+        )
+        search = BreadthFirst(graph)
         low, high = self.edges.low[candidates], self.edges.high[candidates]
-        done, spent, next_check = 0, 0, effort.trial_steps
+        n_done, steps, next_check = 0, 0, effort.trial_steps
         effort.workers.stage("Searching for cycles", low.size)
-        while done < low.size:
-            if spent > next_check:
-                next_check = 2 * spent
-                unite_all(joined.parent, low[:0], high[:0])  # points each item at its root
-                is_open = joined.parent[low[done:]] != joined.parent[high[done:]]
-                effort.require(effort.seconds(spent * (1 + is_open.sum() / done), threads=1))
-            more, steps = walker.join_short_cycles(
-                (low[done:], high[done:]), family.max_length, joined
+        while n_done < low.size:
+            if steps > next_check:  # refuse, if the edges that are left would take too long
+                next_check = 2 * steps
+                n_left = _count_apart(cycles.parent, low[n_done:], high[n_done:])
+                effort.require(effort.seconds(steps * (1 + n_left / n_done), threads=1))
+            n_edges, taken = search.join_short_cycles(
+                low[n_done:], high[n_done:], family.max_length, cycles
             )
-            done, spent = done + more, spent + steps
-            effort.workers.advance(more)
-        return joined.on_cycle
+            n_done += n_edges
+            steps += taken
+            effort.workers.advance(n_edges)
+        return cycles.is_on_cycle
 
-    def _non_planar(self) -> Array:
-        """Flag the edges of non-planar components. Most are settled by counting."""
-        n_items = self.component.size
-        is_non_planar = np.zeros(n_items, bool)
-        for least_degree in (6, 4, 3, 2):  # Euler's bound holds for every subgraph
-            core = neighbour_lists(self.edges, least_degree)
-            n_vertices = np.bincount(self.component[np.diff(core.start) > 0], minlength=n_items)
-            kept = core.edge[owners(core) < core.ends]
-            n_edges = np.bincount(self.component[self.edges.low[kept]], minlength=n_items)
-            is_non_planar |= (n_edges > 0) & (n_edges > 3 * n_vertices - 6)
-        is_open = ~is_non_planar & (n_edges >= n_vertices + 3)  # as many cycles as K3,3 has
-        self._effort.require(n_edges[is_open].sum() * _PLANARITY_SECONDS_PER_EDGE)
-        kept = kept[is_open[self.component[self.edges.low[kept]]]]
-        kept = kept[stable_order(self.component[self.edges.low[kept]])]
-        for own in np.split(kept, np.cumsum(n_edges[is_open]))[:-1]:
-            low, high = self.edges.low[own], self.edges.high[own]
-            is_non_planar[self.component[low[0]]] = not is_planar(low, high)
-        return is_non_planar[self.component[self.edges.low]]
+    def _non_planar(self) -> Flags:
+        """Flag the edges of the non-planar components. Most are decided by their size alone."""
+        # Euler: a planar graph has at most 3 n - 6 edges, and so has each of its subgraphs. Denser
+        # cores pass that sooner; a 6-core always does.
+        is_non_planar = np.zeros(self.component.size, bool)
+        for k in (6, 4, 3, 2):
+            core = self._core_size(k)
+            is_non_planar |= (core.n_edges > 0) & (core.n_edges > 3 * core.n_vertices - 6)
+
+        # The 2-core is planar exactly if the component is. K3,3 has 3 edges more than vertices, K5
+        # has 5, and neither subdividing nor adding to a connected graph lowers that.
+        needs_test = ~is_non_planar & (core.n_edges >= core.n_vertices + 3)
+        self._effort.require(core.n_edges[needs_test].sum() * _PLANARITY_SECONDS_PER_EDGE)
+        component_of_edge = self.component[self.edges.low]
+        tested = core.edges[needs_test[component_of_edge[core.edges]]]
+        tested = tested[stable_order(component_of_edge[tested])]
+        for own in np.split(tested, np.cumsum(core.n_edges[needs_test]))[:-1]:
+            is_own_planar = is_planar(self.edges.low[own], self.edges.high[own])
+            is_non_planar[component_of_edge[own[0]]] = not is_own_planar
+        return is_non_planar[component_of_edge]
+
+    def _core_size(self, k: int) -> _CoreSize:
+        core, n_names = k_core(self.edges, k), self.component.size
+        edges = _edges_of(core)
+        return _CoreSize(
+            edges,
+            n_vertices=np.bincount(self.component[core.degree > 0], minlength=n_names),
+            n_edges=np.bincount(self.component[self.edges.low[edges]], minlength=n_names),
+        )
+
+
+def _edges_of(graph: Adjacency) -> Items:
+    """List each edge of a subgraph once."""
+    return graph.edge[graph.owners() < graph.neighbour]
+
+
+def _count_apart(parent: Items, a: Items, b: Items) -> int:
+    """Count the pairs whose ends are in different sets of a union-find."""
+    unite_all(parent, a[:0], b[:0])  # this joins nothing, but points each vertex at its root
+    return int(np.count_nonzero(parent[a] != parent[b]))

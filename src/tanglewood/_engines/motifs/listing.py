@@ -1,233 +1,335 @@
-"""The plan interpreter: counts any motif by listing its copies through each vertex in turn."""
+"""Counting any motif by listing its copies through each root in turn.
+
+This is a backtracking search that follows the pattern's `ListingPlan`. The last vertex of a copy is
+never matched: its candidates are only counted. The same search, made to skip most branches,
+estimates its own cost, as in Knuth's *Estimating the efficiency of backtrack programs*.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tanglewood._engines.motifs.effort import QUICK, STEPS_PER_CALL, Effort
-from tanglewood._engines.motifs.graph import Graph, first_from
-from tanglewood._engines.motifs.plans import (
-    ABOVE,
-    BIT,
-    CANDIDATES,
-    EVERY,
-    FIRST_SET,
-    KIND,
-    LAST_SET,
-    PARENT,
-    CountingPlans,
+from tanglewood._engines.motifs.adjacency import Adjacency, list_of
+from tanglewood._engines.motifs.counters import (
+    FillBlock,
+    RowBlock,
+    may_count_another,
+    sampled_total,
 )
-from tanglewood._engines.motifs.rows import BLOCK_ENTRIES, CountedRows, Filler, sampled_steps
-from tanglewood._runtime.arrays import Array, Counts, Floats, Items
+from tanglewood._engines.motifs.edges import bisect_left
+from tanglewood._engines.motifs.effort import QUICK_STEPS, Effort, is_cancelled
+from tanglewood._engines.motifs.matching_order import NO_DEPTH
+from tanglewood._engines.motifs.plans import ALL_VERTICES, NO_SET, ListingPlan
+from tanglewood._runtime.arrays import Counts, Floats, Items
 from tanglewood._runtime.hashing import mixed
 from tanglewood._runtime.kernels import inline, kernel
 
-_PROBE_LEAVES = 300
-_STEPS_PER_VISIT = 12
-_LOPSIDED = 16  # search a list instead of scanning it once it is this many times the longer
-_VERTEX, _CURSOR, _STOP, _STRIDE, _FOUND, _MADE = range(6)
+_EVERY_BRANCH = 0  # as a breadth: a real count, and no estimate
+_NO_VERTEX = -1
+
+# An estimate reaches about so many leaves from a root. More would be steadier, and slower.
+_LEAVES_PER_ESTIMATE = 300
+# Where that allows one branch at each depth, the path often dies early, so it is drawn again.
+_SINGLE_PATH_REPEATS = 64
+# Nominal costs, in steps: of matching a vertex, and of a binary search in a list.
+_STEPS_PER_NODE = 12
+_STEPS_PER_BISECTION = 16
 
 
-class _ListingSpace(NamedTuple):
-    pool: Items  # all vertices, then room for each set
-    bounds: Counts  # [set]: first and last slot, in the pool or in the graph's lists
-    marks: Counts
-    is_free: Array
-    copies: Counts
-    touched: Items
-    stack: Counts  # [depth, column]
-    scale: Floats  # [depth]: how many visits this one stands for, in a probe
-    halt: Counts
+class _Sets(NamedTuple):
+    """The sets of the current partial match. Each is a sorted range of vertices.
+
+    A plain list is read where it lies in the graph. An intersection has its own place in `pool`.
+    """
+
+    first: Counts  # [set]
+    stop: Counts  # [set]
+    pool: Items  # all the vertices, and then `capacity` places for each set
+    capacity: int
+    marks: Counts  # [vertex]: the `mark` of each current set that holds it
 
 
-class Listing(NamedTuple):
+class _Stack(NamedTuple):
+    """The partial match, by depth."""
+
+    vertex: Counts
+    stop_set: Counts  # the sets that this depth has made end here; early, if one came out empty
+    cursor: Counts  # the next depth's candidates that are still to try, as a range in their set
+    stop: Counts
+    stride: Counts
+    n_copies: Counts  # found so far, that extend the match up to this depth
+    weight: Floats  # how many nodes of the full search this one stands for
+
+
+class _Scratch(NamedTuple):
+    """One thread's working space."""
+
+    sets: _Sets
+    stack: _Stack
+    is_free: NDArray[np.int8]  # [vertex]: 0 while it is in the partial match, else 1
+    copies: Counts  # [vertex]: its count with the root; 0 between rows
+    counted: Items  # the vertices whose `copies` are not 0
+    breadth: int  # the most candidates to try at each depth, or `_EVERY_BRANCH`
+    random_state: Counts  # one number
+    cancel_flag: Counts
+
+
+class ListingCounter(NamedTuple):
     """The counter that works for every motif. Its time follows the number of copies."""
 
-    plans: CountingPlans
+    plans: ListingPlan  # stacked
 
-    def filler(self, graph: Graph, effort: Effort, breadth: int = 0) -> Filler:
-        """Set up one thread's working space. A probe tries `breadth` candidates at each depth."""
-        n_items, depth, n_sets = graph.order.size, *(table.shape[1] for table in self.plans)
-        room = _longest_list(graph) + 1
-        pool = np.empty(n_items + n_sets * room, np.int32)
-        pool[:n_items] = np.arange(n_items)
-        space = _ListingSpace(
-            pool,
-            np.zeros((n_sets, 2), np.int64),
-            np.zeros(n_items, np.int64),
-            np.ones(n_items, np.int8),
-            np.zeros(n_items, np.int64),
-            np.empty(n_items + 1, np.int32),
-            np.zeros((depth, 6), np.int64),
-            np.ones(depth),
-            effort.halt,
+    def for_thread(
+        self, graph: Adjacency, effort: Effort, breadth: int = _EVERY_BRANCH
+    ) -> FillBlock:
+        """Allocate one thread's working space, and give the function that uses it."""
+        n_vertices, capacity = graph.n_vertices, graph.max_degree + 1
+        n_depths, n_sets = self.plans.candidates.shape[1], self.plans.parent.shape[1]
+        pool = np.empty(n_vertices + n_sets * capacity, np.int32)
+        pool[:n_vertices] = np.arange(n_vertices)
+        first, stop = np.zeros((2, n_sets), np.int64)
+        vertex, stop_set, cursor, last, stride, n_copies = np.zeros((6, n_depths), np.int64)
+        scratch = _Scratch(
+            sets=_Sets(first, stop, pool, capacity, np.zeros(n_vertices, np.int64)),
+            stack=_Stack(vertex, stop_set, cursor, last, stride, n_copies, np.ones(n_depths)),
+            is_free=np.ones(n_vertices, np.int8),
+            copies=np.zeros(n_vertices, np.int64),
+            counted=np.empty(n_vertices + 1, np.int32),
+            breadth=breadth,
+            random_state=np.zeros(1, np.int64),
+            cancel_flag=effort.cancel_flag,
         )
-        return lambda rows, block: _list_rows(graph, self.plans, space, room, breadth, rows, block)
+        return lambda roots, block: _count_rows(graph, self.plans, scratch, roots, block)
 
-    def steps(self, graph: Graph, rows: Items, effort: Effort) -> float:
-        """Estimate the steps of all rows, by probes that follow a few branches each."""
-        n_plans, size, _ = self.plans.steps.shape
-        is_scattered = (self.plans.sets[:, :, KIND] == EVERY).any()
-        widest = graph.order.size if is_scattered else _longest_list(graph)
-        if (bound := rows.size * n_plans * widest ** (size - 1)) < QUICK / 10:
-            return float(bound)
-        breadth = max(1, int(_PROBE_LEAVES ** (1 / max(size - 2, 2))))
-        repeats = 1 if breadth > 1 else 64  # a single path often dies early
-        probe = self.filler(graph, effort, breadth)
-        return max(sampled_steps(graph, rows, probe, repeats), QUICK / 10)
-
-
-def _longest_list(graph: Graph) -> int:
-    return int(np.diff(graph.start).max(initial=0))
-
-
-@inline
-def _is_pooled(sets: Counts, index: int) -> bool:
-    return (sets[index, PARENT] >= 0) | (sets[index, KIND] == EVERY)
+    def estimate_steps(self, graph: Adjacency, roots: Items, effort: Effort) -> float:
+        """Estimate the steps of all rows, by searches that follow a few branches each."""
+        n_plans, size = self.plans.candidates.shape
+        is_disconnected = (self.plans.direction == ALL_VERTICES).any()
+        most_candidates = graph.n_vertices if is_disconnected else graph.max_degree
+        most_leaves = roots.size * n_plans * most_candidates ** (size - 1)
+        negligible = QUICK_STEPS / 10
+        if most_leaves < negligible:
+            return float(most_leaves)
+        n_branching = max(size - 2, 2)  # the root is given, and the last depth is only counted
+        breadth = max(1, int(_LEAVES_PER_ESTIMATE ** (1 / n_branching)))
+        repeats = 1 if breadth > 1 else _SINGLE_PATH_REPEATS
+        sampled = sampled_total(graph, roots, self.for_thread(graph, effort, breadth), repeats)
+        return max(sampled, negligible)  # a sample that met few copies proves little
 
 
 @inline
-def _make_set(
-    graph: Graph, space: _ListingSpace, sets: Counts, index: int, vertex: int, at: int
-) -> int:
-    """Make one set, from slot `at` of the pool if it needs room. Returns the steps taken."""
-    n_items, parent, steps = graph.order.size, sets[index, PARENT], 0
-    first, last = 0, n_items
-    if sets[index, KIND] != EVERY:
-        row = sets[index, KIND] * n_items + vertex
-        first, last = graph.start[row], graph.start[row + 1]
-    if parent >= 0:
-        size, older = at, space.bounds[parent, 1] - space.bounds[parent, 0]
-        if older * _LOPSIDED < last - first or sets[parent, BIT] == 0:
-            members = space.pool if _is_pooled(sets, parent) else graph.ends
-            steps = older * _LOPSIDED
-            for slot in range(space.bounds[parent, 0], space.bounds[parent, 1]):
-                first = first_from(graph.ends, first, last, members[slot])
-                space.pool[size] = members[slot]
-                size += first < last and graph.ends[first] == members[slot]
-        else:
-            bit, steps = sets[parent, BIT], last - first
-            for slot in range(first, last):
-                other = graph.ends[slot]
-                space.pool[size] = other
-                size += (space.marks[other] & bit) != 0
-        first, last = at, size
-    space.bounds[index, 0], space.bounds[index, 1] = first, last
-    return steps + 2 * _toggle_marks(graph, space, sets, index)
+def _is_pooled(plan: ListingPlan, number: int) -> bool:
+    """Tell whether a set's range lies in the pool, or else in the graph's own lists."""
+    return (plan.parent[number] != NO_SET) | (plan.direction[number] == ALL_VERTICES)
 
 
 @inline
-def _toggle_marks(graph: Graph, space: _ListingSpace, sets: Counts, index: int) -> int:
-    bit = sets[index, BIT]
-    if bit == 0:
+def _toggle_marks(graph: Adjacency, plan: ListingPlan, sets: _Sets, number: int) -> int:
+    """Set or clear a set's mark on its members, if it has one. Give the steps."""
+    mark = plan.mark[number]
+    if mark == 0:
         return 0
-    members = space.pool if _is_pooled(sets, index) else graph.ends
-    for slot in range(space.bounds[index, 0], space.bounds[index, 1]):
-        space.marks[members[slot]] ^= bit
-    return space.bounds[index, 1] - space.bounds[index, 0]
+    members = sets.pool if _is_pooled(plan, number) else graph.neighbour
+    for place in range(sets.first[number], sets.stop[number]):
+        sets.marks[members[place]] ^= mark
+    return sets.stop[number] - sets.first[number]
+
+
+@inline
+def _intersect(
+    graph: Adjacency, plan: ListingPlan, sets: _Sets, number: int, first: int, stop: int
+) -> int:
+    """Make a set of its parent's members among the entries `first` to `stop`. Give the steps."""
+    parent = plan.parent[number]
+    end = start = graph.item.size + number * sets.capacity
+    bisecting = (sets.stop[parent] - sets.first[parent]) * _STEPS_PER_BISECTION
+    mark = plan.mark[parent]
+    # Both loops append without a branch: which vertices are in both is erratic.
+    if bisecting < stop - first or mark == 0:  # look each of the parent's members up in the list
+        members = sets.pool if _is_pooled(plan, parent) else graph.neighbour
+        steps = bisecting
+        for place in range(sets.first[parent], sets.stop[parent]):
+            first = bisect_left(graph.neighbour, first, stop, members[place])
+            sets.pool[end] = members[place]
+            end += first < stop and graph.neighbour[first] == members[place]
+    else:  # scan the list for the parent's mark
+        steps = stop - first
+        for entry in range(first, stop):
+            other = graph.neighbour[entry]
+            sets.pool[end] = other
+            end += (sets.marks[other] & mark) != 0
+    sets.first[number], sets.stop[number] = start, end
+    return steps
+
+
+@inline
+def _make_set(graph: Adjacency, plan: ListingPlan, sets: _Sets, number: int, vertex: int) -> int:
+    """Make one set of the vertex that has just been matched, and mark it. Give the steps."""
+    first, stop, steps = 0, graph.item.size, 0
+    if plan.direction[number] != ALL_VERTICES:
+        own = list_of(graph, plan.direction[number], vertex)
+        first, stop = graph.start[own], graph.start[own + 1]
+    if plan.parent[number] == NO_SET:
+        sets.first[number], sets.stop[number] = first, stop
+    else:
+        steps = _intersect(graph, plan, sets, number, first, stop)
+    return steps + 2 * _toggle_marks(graph, plan, sets, number)  # they will be cleared too
+
+
+@inline
+def _count_last_vertices(
+    members: Items, first: int, stop: int, scratch: _Scratch, n_counted: int
+) -> tuple[int, int]:
+    """Add a copy for each free candidate. Give how many there are, and the new `n_counted`."""
+    n_copies = 0
+    for place in range(first, stop):
+        other = members[place]
+        is_free, before = scratch.is_free[other], scratch.copies[other]
+        # Branch-free: this is the innermost loop, and a vertex's first copy comes at any time.
+        scratch.copies[other] = before + is_free
+        scratch.counted[n_counted] = other
+        n_counted += is_free & (before == 0)
+        n_copies += is_free
+    return n_copies, n_counted
+
+
+@inline
+def _random_below(bound: int, state: Counts) -> int:
+    state[0] = mixed(state[0], 1)
+    return ((state[0] >> 33) & 0x3FFFFFFF) % bound
+
+
+@inline
+def _push(
+    graph: Adjacency, plan: ListingPlan, scratch: _Scratch, depth: int, vertex: int, n_counted: int
+) -> tuple[int, int]:
+    """Match a vertex, make its sets, and line up the next depth's candidates.
+
+    Gives the new `n_counted`, and the steps.
+    """
+    sets, stack = scratch.sets, scratch.stack
+    scratch.is_free[vertex] = 0
+    steps, number, is_dead_end = _STEPS_PER_NODE, plan.first_set[depth], False
+    while number < plan.stop_set[depth] and not is_dead_end:
+        steps += _make_set(graph, plan, sets, number, vertex)
+        is_dead_end = sets.first[number] == sets.stop[number]  # some later depth needs this set
+        number += 1
+    stack.vertex[depth], stack.stop_set[depth] = vertex, number
+
+    first = stop = n_copies = 0
+    if not is_dead_end:
+        candidates, exceeds = plan.candidates[depth + 1], plan.exceeds[depth + 1]
+        members = sets.pool if _is_pooled(plan, candidates) else graph.neighbour
+        first, stop = sets.first[candidates], sets.stop[candidates]
+        if exceeds != NO_DEPTH:
+            first = bisect_left(members, first, stop, stack.vertex[exceeds] + 1)
+        if depth + 2 == plan.candidates.size:
+            n_copies, n_counted = _count_last_vertices(members, first, stop, scratch, n_counted)
+            steps += stop - first
+            first = stop
+
+    stride = 1
+    if scratch.breadth != _EVERY_BRANCH:  # each candidate is then tried with the chance 1 / stride
+        stride = max(1, (stop - first + scratch.breadth - 1) // scratch.breadth)
+        first += _random_below(stride, scratch.random_state)
+        stack.weight[depth + 1] = stack.weight[depth] * stride
+    stack.cursor[depth], stack.stop[depth], stack.stride[depth] = first, stop, stride
+    stack.n_copies[depth] = n_copies
+    return n_counted, steps
+
+
+@inline
+def _next_candidate(graph: Adjacency, plan: ListingPlan, scratch: _Scratch, depth: int) -> int:
+    """Take the next free vertex that could follow the match up to `depth`, or `_NO_VERTEX`."""
+    stack = scratch.stack
+    place, stop, stride = stack.cursor[depth], stack.stop[depth], stack.stride[depth]
+    candidates = plan.candidates[depth + 1]
+    members = scratch.sets.pool if _is_pooled(plan, candidates) else graph.neighbour
+    while place < stop:
+        if scratch.is_free[members[place]]:
+            stack.cursor[depth] = place + stride
+            return members[place]
+        place += stride
+    return _NO_VERTEX
+
+
+@inline
+def _pop(graph: Adjacency, plan: ListingPlan, scratch: _Scratch, depth: int, n_counted: int) -> int:
+    """Undo `_push`, and credit the copies found below to this depth's vertex and to its parent.
+
+    Gives the new `n_counted`.
+    """
+    stack = scratch.stack
+    for number in range(plan.first_set[depth], stack.stop_set[depth]):
+        _toggle_marks(graph, plan, scratch.sets, number)
+    vertex, n_copies = stack.vertex[depth], stack.n_copies[depth]
+    scratch.is_free[vertex] = 1
+    if depth > 0:  # the root has no count with itself
+        scratch.counted[n_counted] = vertex
+        # Branch-free: dead ends and first copies come at any time.
+        n_counted += (n_copies != 0) & (scratch.copies[vertex] == 0)
+        scratch.copies[vertex] += n_copies
+        stack.n_copies[depth - 1] += n_copies
+    return n_counted
 
 
 @inline
 def _list_copies(
-    graph: Graph,
-    order: Counts,
-    sets: Counts,
-    space: _ListingSpace,
-    room: int,
-    breadth: int,
-    root: int,
-    n_touched: int,
+    graph: Adjacency, plan: ListingPlan, scratch: _Scratch, root: int, n_counted: int
 ) -> tuple[int, float]:
-    """Run one plan. Each depth adds its number of completions to its own vertex."""
-    stack, is_free, copies, touched = space.stack, space.is_free, space.copies, space.touched
-    depth, vertex, steps, deepest = 0, root, 0.0, len(order) - 2
-    while space.halt[0] == 0:
-        is_free[vertex] = 0
-        work, made, is_alive = _STEPS_PER_VISIT, order[depth, FIRST_SET], True
-        while made < order[depth, LAST_SET] and is_alive:
-            work += _make_set(graph, space, sets, made, vertex, graph.order.size + made * room)
-            is_alive = space.bounds[made, 0] < space.bounds[made, 1]
-            made += 1
-        stack[depth, _VERTEX], stack[depth, _MADE] = vertex, made
-        first = last = found = 0
-        if is_alive:
-            index, above = order[depth + 1, CANDIDATES], order[depth + 1, ABOVE]
-            members = space.pool if _is_pooled(sets, index) else graph.ends
-            first, last = space.bounds[index, 0], space.bounds[index, 1]
-            if above >= 0:
-                first = first_from(members, first, last, stack[above, _VERTEX] + 1)
-            if depth == deepest:
-                for slot in range(first, last):
-                    other = members[slot]
-                    free, before = is_free[other], copies[other]
-                    touched[n_touched], copies[other] = other, before + free
-                    n_touched += free & (before == 0)
-                    found += free
-                work, first = work + last - first, last
-        stride = 1
-        if breadth:
-            stride = max(1, (last - first + breadth - 1) // breadth)
-            first += _random(stack) % stride
-            space.scale[depth + 1] = space.scale[depth] * stride
-        steps += work * space.scale[depth]
-        stack[depth, _CURSOR], stack[depth, _STOP] = first, last
-        stack[depth, _STRIDE], stack[depth, _FOUND] = stride, found
+    """Add each copy that one plan finds to its vertices. Give the new `n_counted`, and the steps.
 
-        while True:  # take the next free candidate, leaving each depth that has none
-            slot, last, stride = stack[depth, _CURSOR], stack[depth, _STOP], stack[depth, _STRIDE]
-            index = order[depth + 1, CANDIDATES]
-            members = space.pool if _is_pooled(sets, index) else graph.ends
-            while slot < last and not is_free[members[slot]]:
-                slot += stride
-            if slot < last:
-                vertex, stack[depth, _CURSOR] = members[slot], slot + stride
+    At the top of the loop, the stack is a partial match of the depths before `depth`, all of whose
+    sets are made and marked, and `vertex` extends it.
+    """
+    depth, vertex, steps = 0, root, 0.0
+    while not is_cancelled(scratch.cancel_flag):
+        n_counted, taken = _push(graph, plan, scratch, depth, vertex, n_counted)
+        steps += taken * scratch.stack.weight[depth]
+        while True:
+            vertex = _next_candidate(graph, plan, scratch, depth)
+            if vertex != _NO_VERTEX:
                 break
-            for index in range(order[depth, FIRST_SET], stack[depth, _MADE]):
-                _toggle_marks(graph, space, sets, index)
-            vertex, found = stack[depth, _VERTEX], stack[depth, _FOUND]
-            is_free[vertex] = 1
+            n_counted = _pop(graph, plan, scratch, depth, n_counted)
             if depth == 0:
-                return n_touched, steps
-            touched[n_touched] = vertex
-            n_touched += (found != 0) & (copies[vertex] == 0)
-            copies[vertex] += found
+                return n_counted, steps
             depth -= 1
-            stack[depth, _FOUND] += found
         depth += 1
-    return n_touched, steps
+    return n_counted, steps
 
 
 @inline
-def _random(stack: Counts) -> int:
-    """Step a generator whose state is in the stack's last row, which is spare."""
-    state = mixed(stack[len(stack) - 1, _CURSOR], 1)
-    stack[len(stack) - 1, _CURSOR] = state
-    return (state >> 33) & 0x3FFFFFFF
+def _plan_at(plans: ListingPlan, at: int) -> ListingPlan:
+    return ListingPlan(
+        plans.candidates[at],
+        plans.exceeds[at],
+        plans.first_set[at],
+        plans.stop_set[at],
+        plans.direction[at],
+        plans.parent[at],
+        plans.mark[at],
+    )
 
 
 @kernel
-def _list_rows(
-    graph: Graph,
-    plans: CountingPlans,
-    space: _ListingSpace,
-    room: int,
-    breadth: int,
-    rows: Items,
-    block: CountedRows,
+def _count_rows(
+    graph: Adjacency, plans: ListingPlan, scratch: _Scratch, roots: Items, block: RowBlock
 ) -> tuple[int, float]:
-    # Counts rise by one for each step taken, so they cannot overflow in any time that one waits.
-    done, used, steps = 0, 0, 0.0
-    while done < rows.size and used <= BLOCK_ENTRIES and steps < STEPS_PER_CALL:
-        root, n_touched = rows[done], 0
-        for plan in range(len(plans.steps)):
-            n_touched, taken = _list_copies(
-                graph, plans.steps[plan], plans.sets[plan], space, room, breadth, root, n_touched
-            )
+    """Fill a block with each root's counts.
+
+    Each copy takes at least a step to list, so no count can overflow in any time that one waits.
+    """
+    n_rows, n_entries, steps = 0, 0, 0.0
+    while may_count_another(n_rows, roots, n_entries, steps):
+        root, n_counted = roots[n_rows], 0
+        for at in range(len(plans.candidates)):
+            n_counted, taken = _list_copies(graph, _plan_at(plans, at), scratch, root, n_counted)
             steps += taken
-        for other in space.touched[:n_touched]:
-            block.column[used], block.copies[used] = other, space.copies[other]
-            used += other < root
-            space.copies[other] = 0
-        done += 1
-        block.start[done] = used
-    return done, steps
+        for other in scratch.counted[:n_counted]:
+            block.column[n_entries], block.copies[n_entries] = other, scratch.copies[other]
+            n_entries += other < root  # branch-free: the vertices are in no order
+            scratch.copies[other] = 0
+        n_rows += 1
+        block.start[n_rows] = n_entries
+    return n_rows, steps

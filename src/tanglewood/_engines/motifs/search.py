@@ -1,171 +1,221 @@
-"""The search for one copy of a motif through given vertices. It stops as soon as it can."""
+"""The backtracking search for one copy of a motif through given vertices.
+
+Edges may have *ranks*: their places in an input that is sorted strongest first. A copy's
+*bottleneck* is the highest rank among its edges. The search can be held to a highest bottleneck,
+and can go on to the lowest, by branch and bound.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from tanglewood._engines.motifs.adjacency import (
+    NO_ENTRY,
+    NO_RANK,
+    Adjacency,
+    arc_ranks,
+    entry_of,
+    entry_ranks,
+    k_core,
+    list_of,
+    with_directions,
+)
 from tanglewood._engines.motifs.cliques import clique_counts
-from tanglewood._engines.motifs.effort import Effort
-from tanglewood._engines.motifs.graph import (
-    ABSENT,
-    Graph,
-    first_from,
-    kept_entries,
-    neighbour_lists,
-    orient,
-    slot_of,
-    with_rows,
-)
-from tanglewood._engines.motifs.patterns import (
-    MAX_SHAPE_VERTICES,
-    Pattern,
-    least_degree,
-    neighbours,
-)
-from tanglewood._engines.motifs.plans import SearchPlans
+from tanglewood._engines.motifs.edges import InputEdges, bisect_left, orient
+from tanglewood._engines.motifs.effort import Effort, is_cancelled
+from tanglewood._engines.motifs.matching_order import NO_DEPTH
+from tanglewood._engines.motifs.patterns import Pattern, min_degree, neighbours
+from tanglewood._engines.motifs.plans import Anchoring, SearchPlans, search_plans
 from tanglewood._runtime.arrays import Counts, Items
 from tanglewood._runtime.kernels import inline, kernel
 
 NO_COPY = -1
-ANY_ROW = ABSENT
+ANY_RANK = NO_RANK  # as a limit, it bars no edge
 
-_STEPS_PER_CANDIDATE = 8
-_CURSOR, _STOP, _SOURCE, _WORST = range(4)
+_NO_CONSTRAINT = -1
+_STEPS_PER_CANDIDATE = 8  # the nominal cost of its binary searches
+
+
+class _Stack(NamedTuple):
+    """The state of the search, by depth."""
+
+    source: Counts  # the constraint whose list gives the candidates, or `_NO_CONSTRAINT`
+    cursor: Counts  # the candidates still to try: entries of that list, or else vertices
+    stop: Counts
+    bottleneck: Counts  # of the match up to this depth
 
 
 class Search(NamedTuple):
     """A graph and plans, with one thread's working space."""
 
-    graph: Graph
+    graph: Adjacency
+    rank: Items  # of each entry; all 0 in a search without ranks
     plans: SearchPlans
-    image: Counts  # [depth]; the caller sets the given vertices
-    found: Counts  # [depth] of the last copy found
-    stack: Counts
-    halt: Counts
+    match: Counts  # [depth]: the partial match. The caller sets the given vertices
+    copy: Counts  # [depth]: the last copy that was found
+    stack: _Stack
+    cancel_flag: Counts
 
 
-def new_search(graph: Graph, plans: SearchPlans, effort: Effort) -> Search:
-    """Allocate the working space."""
-    image, found = np.zeros((2, MAX_SHAPE_VERTICES), np.int64)
-    stack = np.zeros((MAX_SHAPE_VERTICES, 4), np.int64)
-    return Search(graph, plans, image, found, stack, effort.halt)
-
-
-def graph_to_search(
-    n_items: int,
-    a: Items,
-    b: Items,
-    patterns: tuple[Pattern, ...],
+def new_search(
+    network: InputEdges,
+    anchorings: tuple[Anchoring, ...],
     effort: Effort,
     *,
     is_local: bool = False,
-    by_row: bool = False,
-) -> Graph:
-    """Make the graph without the vertices, and the edges, that plainly lie in no copy.
+    is_ranked: bool = False,
+) -> Search:
+    """Prepare a search, without the vertices and edges that plainly lie in no copy.
 
-    A search that `is_local` spares the count of all triangles. With `by_row`, each entry of the
-    graph holds the first row of the input that gives it.
+    One that `is_local` will visit little of the network, so it spares the count of all triangles.
     """
-    edges = orient(n_items, a, b)
-    graph = neighbour_lists(edges, least_degree(patterns))
-    shared = (neighbours(one)[u] & neighbours(one)[v] for one in patterns for u, v in one.edges)
-    if not is_local and (least_triangles := min(map(len, shared), default=0)):
-        graph = kept_entries(
-            graph, (clique_counts(edges, 3, effort) >= least_triangles)[graph.edge]
-        )
-    directed = any(one.is_directed for one in patterns)
-    return with_rows(graph, edges, a, b, directed) if directed or by_row else graph
+    patterns = {anchoring.pattern for anchoring in anchorings}
+    edges = orient(network)
+    graph = k_core(edges, min_degree(patterns))
+    if not is_local and (n_triangles := _fewest_triangles(patterns)):
+        graph = graph.filtered((clique_counts(edges, 3, effort) >= n_triangles)[graph.edge])
+
+    is_directed, rank = any(pattern.is_directed for pattern in patterns), None
+    if is_directed or is_ranked:
+        ranks = arc_ranks(edges, network)
+        if is_ranked:
+            rank = entry_ranks(graph, ranks, is_directed)
+        if is_directed:
+            graph = with_directions(graph, ranks)
+
+    plans = search_plans(anchorings)
+    n_depths = max(2, int(plans.size.max(initial=0)))  # a caller may give a pair to no plans
+    return Search(
+        graph=graph,
+        rank=np.zeros(graph.neighbour.size, np.int32) if rank is None else rank,
+        plans=plans,
+        match=np.zeros(n_depths, np.int64),
+        copy=np.zeros(n_depths, np.int64),
+        stack=_Stack(*np.zeros((4, n_depths), np.int64)),
+        cancel_flag=effort.cancel_flag,
+    )
+
+
+def _fewest_triangles(patterns: set[Pattern]) -> int:
+    """Give the fewest triangles on any edge of the patterns. An edge of a copy has as many."""
+    return min(
+        (len(neighbours(one)[a] & neighbours(one)[b]) for one in patterns for a, b in one.edges),
+        default=0,
+    )
 
 
 @inline
-def _worst_row(search: Search, plan: int, depth: int, vertex: int, known_need: int) -> int:
-    """Give the last input row among a candidate's edges to earlier vertices, or `NO_COPY`."""
-    graph, plans, worst = search.graph, search.plans, 0
-    if graph.start[vertex + 1] - graph.start[vertex] < plans.degree[plan, depth]:
-        return NO_COPY
-    for earlier in range(depth):
-        if search.image[earlier] == vertex:
-            return NO_COPY
-    for need in range(plans.first_need[plan, depth], plans.first_need[plan, depth + 1]):
-        slot = search.stack[depth, _CURSOR] - 1
-        if need != known_need:
-            row = plans.needs[need, 1] * graph.order.size + search.image[plans.needs[need, 0]]
-            slot = slot_of(graph, row, vertex)
-            if slot < 0:
-                return NO_COPY
-        worst = max(worst, graph.edge[slot])
-    return worst
+def _list_of_constraint(search: Search, constraint: int) -> int:
+    earlier = search.match[search.plans.constraint_depth[constraint]]
+    return list_of(search.graph, search.plans.constraint_direction[constraint], earlier)
 
 
 @inline
 def _open(search: Search, plan: int, depth: int, n_given: int) -> None:
     """Choose a depth's candidates: its given vertex, the shortest list it must be in, or all."""
-    graph, plans, source = search.graph, search.plans, -1
-    first, last, above = 0, graph.order.size, plans.above[plan, depth]
+    graph, plans = search.graph, search.plans
+    source, first, stop = _NO_CONSTRAINT, 0, graph.item.size
     if depth < n_given:
-        first, last = search.image[depth], search.image[depth] + 1
+        first, stop = search.match[depth], search.match[depth] + 1
     else:
-        for need in range(plans.first_need[plan, depth], plans.first_need[plan, depth + 1]):
-            row = plans.needs[need, 1] * graph.order.size + search.image[plans.needs[need, 0]]
-            if graph.start[row + 1] - graph.start[row] < last - first:
-                first, last, source = graph.start[row], graph.start[row + 1], need
-        if above >= 0:
-            least = search.image[above] + 1
-            first = first_from(graph.ends, first, last, least) if source >= 0 else least
-    search.stack[depth, _CURSOR], search.stack[depth, _STOP] = first, last
-    search.stack[depth, _SOURCE] = source
+        constraints = plans.first_constraint[plan]
+        for constraint in range(constraints[depth], constraints[depth + 1]):
+            own = _list_of_constraint(search, constraint)
+            if graph.start[own + 1] - graph.start[own] < stop - first:
+                source, first, stop = constraint, graph.start[own], graph.start[own + 1]
+        if plans.exceeds[plan, depth] != NO_DEPTH:
+            lowest = search.match[plans.exceeds[plan, depth]] + 1
+            if source == _NO_CONSTRAINT:
+                first = lowest
+            else:
+                first = bisect_left(graph.neighbour, first, stop, lowest)
+    search.stack.source[depth] = source
+    search.stack.cursor[depth], search.stack.stop[depth] = first, stop
 
 
 @inline
-def find_copy(
-    search: Search, plan: int, n_given: int, limit: int, enough: int, fuel: float
-) -> tuple[int, int]:
-    """Look for a copy whose rows are all at most `limit`, then for better ones until `enough`.
+def _highest_rank(search: Search, plan: int, depth: int, vertex: int, place: int) -> int:
+    """Give the highest rank among a candidate's edges to the match, or `NO_COPY` if it is unfit.
 
-    Returns the last row of the best copy, or `NO_COPY`; and the steps, which pass `fuel` only if
-    the search gave up.
+    `place` is where it stands among the candidates, which saves looking it up in their list.
     """
-    stack, best, steps, depth, is_new = search.stack, NO_COPY, 0, 0, True
-    while depth >= 0 and steps <= fuel and search.halt[0] == 0:
-        if is_new:
+    graph, plans = search.graph, search.plans
+    if graph.start[vertex + 1] - graph.start[vertex] < plans.min_degree[plan, depth]:
+        return NO_COPY
+    for earlier in range(depth):
+        if search.match[earlier] == vertex:
+            return NO_COPY
+    highest, constraints = 0, plans.first_constraint[plan]
+    for constraint in range(constraints[depth], constraints[depth + 1]):
+        entry = place
+        if constraint != search.stack.source[depth]:
+            entry = entry_of(graph, _list_of_constraint(search, constraint), vertex)
+            if entry == NO_ENTRY:
+                return NO_COPY
+        highest = max(highest, search.rank[entry])
+    return highest
+
+
+@inline
+def best_copy(
+    search: Search, plan: int, n_given: int, max_rank: int, good_rank: int, step_budget: float
+) -> tuple[int, int]:
+    """Look for a copy with a bottleneck up to `max_rank`, then for lower ones down to `good_rank`.
+
+    Gives the bottleneck of `search.copy`, or `NO_COPY`; and the steps, which pass the budget only
+    if the search gave up. Throughout, `search.match` is a partial copy at the depths before
+    `depth`, and `max_rank` is below the bottleneck of every copy found so far.
+    """
+    stack = search.stack
+    best, steps, depth, is_new_depth = NO_COPY, 0, 0, True
+    while depth >= 0 and steps <= step_budget and not is_cancelled(search.cancel_flag):
+        if is_new_depth:
             _open(search, plan, depth, n_given)
-        slot, source, is_new = stack[depth, _CURSOR], stack[depth, _SOURCE], False
-        so_far = stack[depth - 1, _WORST] if depth else 0
-        if slot >= stack[depth, _STOP] or so_far > limit:
+            is_new_depth = False
+        place = stack.cursor[depth]
+        bottleneck = stack.bottleneck[depth - 1] if depth else 0
+        if place >= stack.stop[depth] or bottleneck > max_rank:
             depth -= 1
             continue
-        stack[depth, _CURSOR] = slot + 1
+
+        stack.cursor[depth] = place + 1
         steps += _STEPS_PER_CANDIDATE
-        vertex = search.graph.ends[slot] if source >= 0 else slot
-        worst = _worst_row(search, plan, depth, vertex, source)
-        if worst == NO_COPY or worst > limit:
+        vertex = place if stack.source[depth] == _NO_CONSTRAINT else search.graph.neighbour[place]
+        rank = _highest_rank(search, plan, depth, vertex, place)
+        if rank == NO_COPY or rank > max_rank:
             continue
-        search.image[depth], stack[depth, _WORST] = vertex, max(worst, so_far)
+
+        search.match[depth], stack.bottleneck[depth] = vertex, max(rank, bottleneck)
         if depth + 1 < search.plans.size[plan]:
-            depth, is_new = depth + 1, True
+            depth, is_new_depth = depth + 1, True
             continue
-        for placed in range(depth + 1):
-            search.found[placed] = search.image[placed]
-        best = stack[depth, _WORST]
-        if best <= enough:
+
+        for matched in range(depth + 1):
+            search.copy[matched] = search.match[matched]
+        best = stack.bottleneck[depth]
+        if best <= good_rank:
             break
-        limit = best - 1
+        max_rank = best - 1
     return best, steps
 
 
 @inline
-def any_copy(search: Search, n_given: int, limit: int, fuel: float) -> tuple[int, int, bool]:
-    """Try each plan with its own `fuel`.
+def any_copy(
+    search: Search, n_given: int, max_rank: int, step_budget: float
+) -> tuple[int, int, bool]:
+    """Try each plan in turn, each with the whole budget, until one finds a copy.
 
-    Returns the plan that found a copy, or `NO_COPY`; the steps; and whether any plan gave up.
+    Gives that plan, or `NO_COPY`; the steps; and whether the answer is open, as a plan gave up.
     """
-    total, gave_up = 0, False
+    all_steps, gave_up = 0, False
     for plan in range(search.plans.size.size):
-        row, steps = find_copy(search, plan, n_given, limit, ANY_ROW, fuel)
-        total, gave_up = total + steps, gave_up | (steps > fuel)
-        if row != NO_COPY:
-            return plan, total, False
-    return NO_COPY, total, gave_up
+        bottleneck, steps = best_copy(search, plan, n_given, max_rank, ANY_RANK, step_budget)
+        all_steps += steps
+        if bottleneck != NO_COPY:
+            return plan, all_steps, False
+        if steps > step_budget:
+            gave_up = True
+    return NO_COPY, all_steps, gave_up
 
 
-first_copy = kernel(any_copy)
+any_copy_from_python = kernel(any_copy)
