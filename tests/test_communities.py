@@ -165,14 +165,15 @@ def test_blocks_that_differ_only_in_their_weights(size, density):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_units_order_loops_and_weaker_repeats_change_nothing(seed):
+def test_units_order_loops_and_splitting_an_edge_change_nothing(seed):
     rng = np.random.default_rng(seed)  # with no blocks, the least change would show
     a, b = rng.integers(0, 300, (2, 1200))
     weights = [rng.random(1200), 10 ** rng.uniform(-30, 0, 1200)][seed % 2].astype(np.float32)
     weights = np.append(weights[1:], 1).astype(float)
     expected = tw.communities(pd.DataFrame({"a": a, "b": b, "weight": weights}), ids=range(300))
     for unit in (0.1, 3, 1e-200, 1e200):
-        values = unit * np.concatenate([weights, weights * rng.random(1200), [50]])
+        share = rng.random(1200)
+        values = unit * np.concatenate([weights * share, weights * (1 - share), [50]])
         edges = pd.DataFrame({"a": np.r_[a, b, 7], "b": np.r_[b, a, 7], "weight": values})
         assert (
             tw.communities(edges.sample(frac=1, random_state=seed), ids=rng.permutation(300))
@@ -211,7 +212,10 @@ def test_contracting_and_moving_match_their_definitions(seed):
     rng = np.random.default_rng(seed)
     a, b = rng.integers(0, 14, (2, 40), np.int32)
     weights, matrix = 2.0 ** rng.integers(0, 4, 40), np.zeros((14, 14))
-    np.maximum.at(matrix, (np.r_[a, b], np.r_[b, a]), np.tile(weights * (a != b), 2))
+    a[:2], b[:2], repeats = 0, 1, np.sort([a, b], axis=0).T.tolist()
+    weights[0] += 64 - weights[[at < 2 or pair == [0, 1] for at, pair in enumerate(repeats)]].sum()
+    np.add.at(matrix, (np.r_[a, b], np.r_[b, a]), np.tile(weights * (a != b), 2))
+    assert matrix.max() == 64  # so that the ratios to the strongest are exact
     graph, items = simple_graph(14, a, b, weights)
     matrix = matrix[np.ix_(items, items)] * graph.volume.sum() / matrix.sum()
 

@@ -417,8 +417,9 @@ def communities(
     omega : motif, list of motifs, or dict of motif to weight
         The motifs whose hierarchy it starts from. For a bipartite network, pass ``"C4"``.
     weight : str or None
-        The attribute or column that weighs the edges, if there is one; a sparse array's values
-        count too. Zero is no edge. None ignores all weights.
+        The attribute or column that weighs the edges; a sparse array's values are its "weight".
+        Only that name may be absent, and only if no other attribute holds numbers that differ.
+        Repeated edges add up, and zero is no edge. None makes each edge weigh 1.
     resolution : float
         A factor on the resolution that is chosen from the graph. Above 1 gives smaller parts.
     G, ids, max_seconds, threads, progress

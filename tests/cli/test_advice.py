@@ -42,7 +42,7 @@ CASES = [
     (f"{POINTS} --n-clusters 2", "give only one of", "points p.csv --n-clusters 2", CLUSTERS),
     (f"{PAIRS} --auto", "give --at", f"{PAIRS} --at 0.5", CLUSTERS),
     (f"{POINTS} --p 3", "--metric minkowski", f"{POINTS} --p 3 --metric minkowski", CLUSTERS),
-    ("network s.csv --resolution 2", "is for --auto", "network s.csv --auto --resolution 1e9", "a,a\nb,b\nc,c\n"),
+    ("network s.csv --resolution 2", "is for --auto", "network s.csv --auto --no-weights --resolution 1e9", "a,a\nb,b\nc,c\n"),
     (f"{POINTS} --names X", "'Lm{at}-{n:04}'", POINTS + " --names 'Lm{at}-{n:04}'", "b,Lm1-0001\nc,Lm1-0002"),
     (f"{POINTS} -o p.csv", "choose another name", f"{POINTS} -o out.csv", CLUSTERS),
     ("points parts --at 1 -o parts/t.csv", "put it elsewhere", "points parts --at 1 -o out.csv", CLUSTERS),

@@ -39,20 +39,42 @@ def sweep_table(record: Record, truth: Any, up_to: float | None = None) -> pd.Da
         "clusters": record.n_items - 1 - last,
         "largest": np.maximum.accumulate(sizes)[last].astype(np.int64),
     }
-    if is_frame(truth) and (table_of_truth := FrameTable(truth, "truth")).named("verdict"):
-        truth = verdicts_in(table_of_truth)
-    if isinstance(truth, Verdicts):
+    if isinstance(truth := _as_verdicts_if_so(truth), Verdicts):
         table |= _labelled_scores(record, truth, level[last])
     elif truth is not None:
         table |= _pairwise_scores(record, *_entities(record, truth), level[last])
     return pd.DataFrame(table, copy=False)
 
 
+def cut_scores(record: Record, truth: Any, first: Items) -> dict[str, Floats]:
+    """Score one clustering, as `sweep_table` scores a level. An item in no cluster is alone."""
+    cluster = np.where(first < 0, np.arange(first.size), first)
+    if isinstance(truth := _as_verdicts_if_so(truth), Verdicts):
+        same, different, n_true = _labelled_pairs(record, truth)
+        right, wrong = (np.sum(cluster[a] == cluster[b]) for a, b in (same.T, different.T))
+        return _scores(right, right + wrong, n_true)
+    positions, entities = _entities(record, truth)
+    is_present = positions != UNKNOWN
+    clusters = cluster[positions[is_present]]
+    right = _n_pairs_alike(entities[is_present] * first.size + clusters)
+    return _scores(right, _n_pairs_alike(clusters), int(_n_pairs_alike(entities)))
+
+
+def _n_pairs_alike(labels: Counts) -> Array:
+    sizes = np.unique(labels, return_counts=True)[1]
+    return (sizes * (sizes - 1) // 2).sum()
+
+
+def _as_verdicts_if_so(truth: Any) -> Any:
+    if is_frame(truth) and (table := FrameTable(truth, "truth")).named("verdict"):
+        return verdicts_in(table)
+    return truth
+
+
 def _pairwise_scores(
     record: Record, positions: Items, entities: Counts, levels: Floats
 ) -> dict[str, Floats]:
-    sizes = np.bincount(entities)
-    n_true = int((sizes * (sizes - 1) // 2).sum())
+    n_true = int(_n_pairs_alike(entities))
     index, present = record.merge_levels, positions != UNKNOWN
     entity_of = np.full(record.n_items, -1)
     entity_of[positions[present]] = entities[present]
@@ -66,25 +88,32 @@ def _pairwise_scores(
 
 def _labelled_scores(record: Record, truth: Verdicts, levels: Floats) -> dict[str, Floats]:
     """Score the labelled pairs alone. One with an end that the hierarchy lacks is never joined."""
+    same, different, n_true = _labelled_pairs(record, truth)
+    right, wrong = (
+        np.searchsorted(np.sort(merge_levels(record.merge_levels, a, b)), levels, "right")
+        for a, b in (same.T, different.T)
+    )
+    return _scores(right, right + wrong, n_true)
+
+
+def _labelled_pairs(record: Record, truth: Verdicts) -> tuple[Items, Items, int]:
+    """Give the positions of the same and the different pairs, and the number of all same ones."""
     same, different = ({frozenset(texts_of(list(pair))) for pair in pairs} for pairs in truth)
     if both := same & different:
         raise ValueError(
             f"truth calls {' and '.join(min(map(sorted, both)))} both same and different"
         )
-    counts, n_known = [], 0
+    placed = []
     same, different = ({pair for pair in pairs if len(pair) == 2} for pairs in (same, different))
     for pairs in (same, different):
         ends = record.ids.find(list(itertools.chain.from_iterable(pairs)), "truth").reshape(-1, 2)
-        a, b = ends[(ends != UNKNOWN).all(axis=1)].T
-        joins = np.sort(merge_levels(record.merge_levels, a, b))
-        counts.append(np.searchsorted(joins, levels, "right"))
-        n_known += a.size
-    if not n_known:
+        placed.append(ends[(ends != UNKNOWN).all(axis=1)])
+    if not (n_known := sum(map(len, placed))):
         raise ValueError("truth labels no pair of the hierarchy's items; check its ids")
     if (n_absent := len(same) + len(different) - n_known) > 0:
         absent = counted(n_absent, "pair")
         warn(f"truth has {absent} with an id that the hierarchy lacks; such pairs count as apart")
-    return _scores(counts[0], counts[0] + counts[1], len(same))
+    return placed[0], placed[1], len(same)
 
 
 def _scores(right: Array, found: Array, n_true: int) -> dict[str, Floats]:

@@ -26,7 +26,7 @@ from tanglewood._cli.options import (
     numbers_in,
 )
 from tanglewood._runtime.limits import MAX_SECONDS
-from tanglewood._runtime.messages import counted, note
+from tanglewood._runtime.messages import InputError, counted, note
 
 if TYPE_CHECKING:
     from tanglewood._cli.request import Request
@@ -314,7 +314,7 @@ def network(
     columns: str | None = None,
     ignore: Ignore = None,
     items: str | None = None,
-    weight: str = "weight",
+    weight: str | None = None,
     no_weights: bool = False,
     max_seconds: float | None = None,
     estimate: bool = False,
@@ -343,7 +343,8 @@ def network(
     items
         A table with all ids in its first column, to include those that are in no edge.
     weight
-        The column or attribute whose weights count under --auto. By default one named weight.
+        The column or attribute whose weights count under --auto, or are kept by --save. By default
+        one named weight, under --auto.
     no_weights
         Ignore all weights.
     max_seconds
@@ -355,11 +356,15 @@ def network(
 
     request = _request(cuts, outputs, reading, threads, scheduler)
     request.check([file], items=items, is_similarity=True, is_network=True)
+    weighing = _weight_to_read(weight, no_weights, request.cuts.auto, bool(outputs.save))
     omega, ids = _checked_motifs(motif or ("triangle",)), request.beside.items(items)
-    weighing = weight if cuts.auto and not no_weights else None
     graph = request.read(
         "network", [file], columns=columns, ignore=ignore, weight=weighing, real_ids=ids
     )
+    if weight is not None and graph.weights is None:  # even the default name, once it is given
+        raise InputError(f"names {weight!r}, but the edges have no such attribute", option="weight")
+    if graph.weight_fault is not None:
+        raise graph.weight_fault
     options: dict[str, Any] = {
         "score": score or ("normalized" if cuts.auto else "count"),
         "ids": ids,
@@ -372,12 +377,25 @@ def network(
             return
         if seconds >= _WORTH_SAYING:
             note(f"counting the motifs will take {duration(seconds)} on this computer")
-    if graph.weights is not None:
+    if graph.weights is not None and request.cuts.auto:
         note("the edges' weights count", "{weight:None} ignores them")
     limit = MAX_SECONDS if max_seconds is None else max_seconds
     request.answer(
         request.build("from_network", graph, omega, weight=weighing, max_seconds=limit, **options)
     )
+
+
+def _weight_to_read(given: str | None, no_weights: bool, is_auto: bool, saves: bool) -> str | None:
+    """Weights count only in communities: those of this run, or of a later cut of its file."""
+    if given is None:
+        return "weight" if is_auto and not no_weights else None
+    if no_weights:
+        raise ValueError("give only one of --weight and --no-weights")
+    if not (is_auto or saves):
+        raise ValueError(
+            "--weight is for --auto or --save, since motifs are counted without weights"
+        )
+    return given
 
 
 def _request(*options: Any) -> "Request":

@@ -33,18 +33,26 @@ def say_counts(record: Record, min_size: int | None) -> None:
         say(line)
 
 
-def say_scores(record: Record, sweep: "pd.DataFrame") -> None:
-    """Give the scores against the truth at each threshold, and at the best one."""
+def say_scores(record: Record, truth: Any) -> None:
+    """Score each cut as it is written, with whatever its sizes left out."""
+    from tanglewood._answers.sweep import cut_scores  # loads pandas
 
-    def scores(row: Any) -> str:
-        return f"precision {row['precision']:.4f}, recall {row['recall']:.4f}, F1 {row['f1']:.4f}"
+    for cut in record.naming.cuts:
+        which = "these clusters" if cut.at is None else f"at {number(cut.at)}"
+        has_pairs = np.bincount(cut.first[cut.first >= 0]).max(initial=0) > 1
+        scores = cut_scores(record, truth, cut.first)
+        say(f"{which}: {_worded(scores) if has_pairs else 'no pairs'}")
 
-    levels = [cut.at for cut in record.naming.cuts if cut.at is not None]
-    for level, row in zip(levels, _rows_at(record, sweep, levels), strict=True):
-        say(f"at {number(level)}: {scores(sweep.iloc[row]) if row >= 0 else 'no pairs'}")
+
+def say_best_level(sweep: "pd.DataFrame") -> None:
+    """Name the threshold that scores best against the truth."""
     if sweep["f1"].notna().any():
         best = sweep.loc[sweep["f1"].idxmax()]
-        say(f"best at {number(best['level'])}: {scores(best)}")
+        say(f"best at {number(best['level'])}: {_worded(best)}")
+
+
+def _worded(row: Any) -> str:
+    return f"precision {row['precision']:.4f}, recall {row['recall']:.4f}, F1 {row['f1']:.4f}"
 
 
 def offer_levels(record: Record, sweep: "pd.DataFrame") -> None:

@@ -10,7 +10,13 @@ from tanglewood._answers.columns import cluster_table, column_name
 from tanglewood._cli.beside import Beside
 from tanglewood._cli.messages import standard_output, wants_progress
 from tanglewood._cli.options import DEFAULT_AUTO_SIZE, Cuts, Outputs, ReadingOptions
-from tanglewood._cli.remarks import offer_levels, say_counts, say_left_out, say_scores
+from tanglewood._cli.remarks import (
+    offer_levels,
+    say_best_level,
+    say_counts,
+    say_left_out,
+    say_scores,
+)
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.levels import checked_threshold
 from tanglewood._kinds.pair_tables import PairTables
@@ -134,10 +140,15 @@ class Request:
             say_counts(h._record, self.cuts.min_size)
         if outputs.suspects:
             frames["suspects"] = h.suspect_links(limit=_SUSPECTS)
-        if outputs.sweep or beside.truth is not None or not has_cut:
+        # The best threshold is an answer only for someone who chooses thresholds.
+        is_by_level = all(cut.at is not None for cut in h._record.naming.cuts)
+        seeks_best = beside.truth is not None and is_by_level
+        if outputs.sweep or seeks_best or not has_cut:
             frames["sweep"] = h.sweep(truth=beside.truth, up_to=h.up_to)
         if beside.truth is not None:
-            say_scores(h._record, frames["sweep"])
+            say_scores(h._record, beside.truth)
+        if seeks_best:
+            say_best_level(frames["sweep"])
         with Drafts() as drafts:
             if outputs.report:
                 with drafts.of(outputs.report) as draft:

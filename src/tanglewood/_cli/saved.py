@@ -52,6 +52,8 @@ def cut(
         is_network=h._record.kind.has_graph,
         carried=h._record.naming.cuts,
     )
+    if request.cuts.auto and h._record.kind.has_graph and "edge_weight" not in h._record.extras:
+        say(f"{saved} holds no weights, so each edge weighs 1")
     has_source = [isinstance(one, tuple) or TUPLE_SEPARATOR in str(one) for one in h.ids[:100]]
     request.beside.is_sourced = bool(has_source) and all(has_source)
     request.beside.read(request.cuts, outputs)

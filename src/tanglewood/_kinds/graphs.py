@@ -8,25 +8,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tanglewood._kinds.edge_weights import (
+    DEFAULT_WEIGHT,
+    WITHOUT_WEIGHTS,
+    Weights,
+    read_weights,
+    weight_attribute,
+)
 from tanglewood._kinds.ends import EndNumbering, numbered_ends
 from tanglewood._kinds.id_columns import id_column, objects
 from tanglewood._kinds.ids import Ids, checked_ids, node_ids, position_ids
 from tanglewood._kinds.pair_tables import PairTables, pair_tables
-from tanglewood._kinds.pairs import Pairs
-from tanglewood._kinds.rows import (
-    Rows,
-    as_numbers,
-    is_frame,
-    is_sparse,
-    refuse_masked,
-    summed_cells,
-)
-from tanglewood._runtime.arrays import Array, Floats, Items
+from tanglewood._kinds.rows import is_frame, is_sparse, refuse_masked, summed_cells
+from tanglewood._runtime.arrays import Array, Floats, Items, Links, for_kernels, join_links
 from tanglewood._runtime.messages import InputError, offering
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers
 
-_WITHOUT_WEIGHTS = "mend it, or give {weight:None}"
 _KINDS = (
     "G must be a NetworkX or igraph graph, a SciPy sparse adjacency array, an (m, 2) array of "
     "edges or a frame of edges"
@@ -41,6 +39,14 @@ class EdgeList(NamedTuple):
     b: Items
     weights: Floats | None = None
     is_undirected: bool = False  # by its source's own word; each edge is then there once
+    weight_name: str | None = None
+    weight_fault: InputError | None = None  # to be raised if the weights are to count
+
+    def weighed(self, weights: Weights) -> "EdgeList":
+        """Take what was read as the weights."""
+        return self._replace(
+            weights=weights.values, weight_name=weights.name, weight_fault=weights.fault
+        )
 
     def ranked(self) -> "EdgeList":
         """Number the vertices in the order of their ids, so that the input's plays no part."""
@@ -61,7 +67,7 @@ def checked_network(
     For a list of edges, `ids` are all the vertices. For a graph or an adjacency array, they
     name its vertices in order. Weights are read only if a `weight` is named.
     """
-    found = any_graph(graph, ids, workers, weight)
+    found = any_graph(graph, ids, workers, str(weight) if weight else None)
     if directed and found.is_undirected:
         raise ValueError(
             "a motif has arrows, but the graph is undirected; pass a directed graph, or write "
@@ -75,7 +81,7 @@ def checked_network(
             f"the edge from {a!r} to {b!r} weighs {weights[wrong[0]]:g}, but a weight must be "
             "finite and not negative"
         )
-        raise InputError(cause, _WITHOUT_WEIGHTS)
+        raise InputError(cause, WITHOUT_WEIGHTS)
     is_edge = weights > 0
     return found._replace(a=found.a[is_edge], b=found.b[is_edge], weights=weights[is_edge])
 
@@ -83,7 +89,7 @@ def checked_network(
 def any_graph(graph: Any, ids: Any, workers: Workers, weight: str | None) -> EdgeList:
     """Read any kind of `G`, whatever its weights and directions."""
     if isinstance(graph, EdgeList):
-        graph = graph if weight else graph._replace(weights=None)
+        graph = _with_weights_as_read(graph, weight)
         return graph if ids is None else _named(graph, ids, workers)
     if is_frame(graph):
         advice = "pass only the two columns of ends, or an adjacency matrix as a sparse array"
@@ -97,7 +103,20 @@ def any_graph(graph: Any, ids: Any, workers: Workers, weight: str | None) -> Edg
     if "igraph" in sys.modules and isinstance(graph, sys.modules["igraph"].Graph):
         return _from_igraph(graph, ids, weight)
     found, a, b = numbered_ends(*_edge_columns(graph), ids, workers)
-    return EdgeList(found, a.astype(np.int32), b.astype(np.int32))
+    edges = EdgeList(found, a.astype(np.int32), b.astype(np.int32))
+    return edges.weighed(read_weights(weight, [], lambda _: []))
+
+
+def _with_weights_as_read(graph: EdgeList, weight: str | None) -> EdgeList:
+    """A reader keeps one attribute at most, so the builder cannot ask for another."""
+    if weight is None:
+        return graph.weighed(Weights())
+    kept = [] if graph.weight_name is None else [graph.weight_name]
+    is_numbered = bool(kept) and weight.isdecimal()  # a column's number, which only the reader knew
+    if weight == DEFAULT_WEIGHT or is_numbered or weight_attribute(weight, kept):
+        return graph
+    cause = f"names {weight!r}, but the network was not read with those weights"
+    return graph.weighed(Weights(fault=InputError(cause, "name them to read_network", "weight")))
 
 
 def _from_networkx(graph: Any, ids: Any, weight: str | None) -> EdgeList:
@@ -107,41 +126,57 @@ def _from_networkx(graph: Any, ids: Any, weight: str | None) -> EdgeList:
     around = list(map(dict(graph.adjacency()).__getitem__, nodes))  # `edges` runs Python code
     b = np.fromiter(map(position.__getitem__, itertools.chain.from_iterable(around)), np.int32)
     a = np.repeat(singletons(len(nodes)), np.fromiter(map(len, around), np.intp))
-    attributes = itertools.chain.from_iterable(map(methodcaller("values"), around))
-    values: Iterator[Any] = map(methodcaller("get", weight), attributes)
-    if graph.is_multigraph():  # of parallel edges, the strongest counts
-        values = (max(edge.get(weight, 1) for edge in one.values()) for one in attributes)
-    once = slice(None) if graph.is_directed() else a <= b
-    weights = _weights(list(values)) if weight else None
-    weights = None if weights is None else weights[once]
-    return EdgeList(found, a[once], b[once], weights, not graph.is_directed())
+    attributes: Iterator[Any] = _values_of_each(around)
+    if not graph.is_directed():  # each edge is listed at both its ends
+        is_first = a <= b
+        a, b = a[is_first], b[is_first]
+        attributes = itertools.compress(attributes, is_first.tobytes())
+    if graph.is_multigraph():
+        parallel = list(attributes)
+        n_parallel = np.fromiter(map(len, parallel), np.intp)
+        a, b, attributes = a.repeat(n_parallel), b.repeat(n_parallel), _values_of_each(parallel)
+    edges = EdgeList(found, a, b, is_undirected=not graph.is_directed())
+    if weight is None:
+        return edges
+    # NetworkX's readers leave GraphML's and GEXF's defaults with the graph.
+    defaults, by_edge = graph.graph.get("edge_default") or {}, list(attributes)
+    keys = {str(key): key for key in set(defaults).union(itertools.chain.from_iterable(by_edge))}
+
+    def values_of(name: str) -> list[object]:
+        return list(map(methodcaller("get", keys[name], defaults.get(keys[name])), by_edge))
+
+    return edges.weighed(read_weights(weight, keys, values_of))
+
+
+def _values_of_each(mappings: list[Any]) -> Iterator[Any]:
+    return itertools.chain.from_iterable(map(methodcaller("values"), mappings))
 
 
 def _from_igraph(graph: Any, ids: Any, weight: str | None) -> EdgeList:
     is_named = ids is None and "name" in graph.vs.attributes()
     found = checked_ids(graph.vs["name"] if is_named else ids, graph.vcount())
-    edges = np.fromiter(itertools.chain.from_iterable(graph.get_edgelist()), np.int32)
-    weights = _weights(graph.es[weight]) if weight in graph.es.attributes() else None
-    return EdgeList(found, edges[::2].copy(), edges[1::2].copy(), weights, not graph.is_directed())
-
-
-def _weights(values: list[Any]) -> Floats | None:
-    """Read the values of an attribute. An edge without one weighs 1, as in NetworkX."""
-    if values.count(None) == len(values):
-        return None
-    cells = objects(values)
-    try:
-        return np.where(np.equal(cells, None), 1, cells).astype(np.float64)  # type: ignore[call-overload]
-    except (ValueError, TypeError) as error:
-        raise InputError(f"a weight is no number ({error})", _WITHOUT_WEIGHTS) from None
+    ends = np.fromiter(itertools.chain.from_iterable(graph.get_edgelist()), np.int32)
+    edges = EdgeList(found, ends[::2].copy(), ends[1::2].copy(), None, not graph.is_directed())
+    return edges.weighed(read_weights(weight, graph.es.attributes(), graph.es.__getitem__))
 
 
 def graph_in(tables: PairTables, ids: Any, workers: Workers) -> EdgeList:
     """Read the edges of some tables, keeping each id only once."""
     if tables.is_sourced and tables.columns is not None:
         raise InputError("takes two columns, since an edge has two ends", option="columns")
-    found, (a, b, costs), _ = Pairs(is_similarity=True).read(tables, ids, workers)
-    return EdgeList(found, a, b, -costs if tables.first[1].score else None)
+    numbering = EndNumbering(tables.like_ends(ids), workers)
+    batches = (
+        Links(
+            numbering.add(id_column(a, "a")),
+            numbering.add(id_column(b, "b")),
+            for_kernels(values, np.float64),
+        )
+        for a, b, values in tables
+    )
+    found, (a, b, values) = numbering.placed(join_links(batches))
+    if ids is None:
+        tables.check_ends(found.values)
+    return EdgeList(found, a, b).weighed(tables.weights(values))
 
 
 def _named(graph: EdgeList, ids: Any, workers: Workers) -> EdgeList:
@@ -162,10 +197,8 @@ def _from_adjacency(matrix: Any, ids: Any, weight: str | None) -> EdgeList:
         )
     is_edge = cells.data != 0
     a, b = cells.row[is_edge].astype(np.int32), cells.col[is_edge].astype(np.int32)
-    if not weight:
-        return EdgeList(found, a, b)
-    weights = as_numbers(Rows(cells.data[is_edge]), "G", exact=False)
-    return EdgeList(found, a, b, weights.astype(np.float64))
+    weights = read_weights(weight, [DEFAULT_WEIGHT], lambda _: cells.data[is_edge])
+    return EdgeList(found, a, b).weighed(weights)
 
 
 def _edge_columns(edges: Any) -> tuple[Any, Any]:

@@ -62,9 +62,12 @@ class Network(Kind):
 
     def checked(self, data: Any, ids: Any, workers: Workers) -> EdgeList:
         """Check a graph in any form."""
-        return checked_network(
+        graph = checked_network(
             data, ids, workers, directed=self.scheme.is_directed, weight=self.weight
         )
+        if graph.weight_fault is not None:
+            raise graph.weight_fault
+        return graph
 
     def forest(self, graph: EdgeList, effort: Effort) -> Links:
         """Give the forest of the motifs' links, for a graph that is `ranked`."""
@@ -79,9 +82,9 @@ class Network(Kind):
         """Wrap a forest of ranks, with the edges that `why` searches for copies."""
         forest = graph.ids.from_ranks(forest)
         extras: dict[str, Array] = {"edge_a": graph.a, "edge_b": graph.b}
-        if graph.weights is None:
-            return Record(graph.ids, forest, replace(self, weight=None), extras)
-        return Record(graph.ids, forest, self, extras | {"edge_weight": graph.weights})
+        if graph.weights is not None:
+            extras["edge_weight"] = graph.weights
+        return Record(graph.ids, forest, replace(self, weight=graph.weight_name), extras)
 
     def build(self, data: Any, ids: Any, workers: Workers, max_seconds: float | None) -> Record:
         """Cluster a graph."""

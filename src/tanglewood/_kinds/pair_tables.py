@@ -11,13 +11,15 @@ import numpy as np
 
 from tanglewood._kinds.cells import is_total
 from tanglewood._kinds.columns import end_columns, in_same_order, possible_sources
+from tanglewood._kinds.edge_weights import DEFAULT_WEIGHT, Weights, no_weights
 from tanglewood._kinds.exclusion import Exclusion
 from tanglewood._kinds.false_ids import false_id
 from tanglewood._kinds.id_columns import TUPLE_SEPARATOR, as_text, id_column
 from tanglewood._kinds.numbering import Numbering
 from tanglewood._kinds.roles import folded, has_role
 from tanglewood._kinds.tables import Columns, FrameTable, InputTable, as_list
-from tanglewood._runtime.arrays import Array, extended
+from tanglewood._kinds.weight_columns import attributes_of, holds_varying_numbers, weight_column
+from tanglewood._runtime.arrays import Array, Floats, extended
 from tanglewood._runtime.messages import InputError, counted, note
 from tanglewood._runtime.text import (
     Strings,
@@ -39,6 +41,7 @@ class PairColumns(NamedTuple):
     ends: list[int]  # two, or a source and an id for each end
     score: list[int]  # one, or none where every pair has the value 1
     sources: list[tuple[int, int]]  # which may turn out to be halves of the ids
+    key: str = ""  # of the score, where its column holds dicts
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -86,7 +89,7 @@ class PairTables:
     @property
     def score_name(self) -> str | None:
         """The name of the scores, which says what scale they are on."""
-        table, (_, score, _) = self.first
+        table, (_, score, _, _) = self.first
         return (folded(table.names[score[0]]) or None) if score else None
 
     def _opened(
@@ -98,13 +101,14 @@ class PairTables:
             raise InputError("", "name one column of scores, with {distance} or {similarity}")
         table = part(wanted := [] if given is None else [str(given)])
         ignored = table.columns(self.ignore, "ignore")
-        if self.is_network and given == "weight":  # which need not be there
-            last = [table.width - 1] * table.holds_attributes(table.width - 1)
-            score = [at for at in table.named(given)[:1] or last if at not in ignored]
+        if self.is_network and wanted:
+            weights = weight_column(table, wanted[0], ignored)
+            score, key = ([], "") if weights is None else ([weights.column], weights.key)
         else:
-            score = [table.column(one, "weight" if self.is_network else option) for one in wanted]
+            score = [table.column(one, option) for one in wanted]
+            key = DEFAULT_WEIGHT if score and table.holds_attributes(score[0]) else ""
         ends = end_columns(table, self.columns, [*score, *ignored])
-        if score and (score[0] in ends or table.holds_vectors(score[0])):
+        if score and (score[0] in ends or (not key and table.holds_vectors(score[0]))):
             fault = "is an end" if score[0] in ends else "holds lists"
             raise table.error(f"{table.label(score[0])} {fault}, and so cannot be the score")
         sources = possible_sources(table, ends, [*score, *ignored])
@@ -117,7 +121,7 @@ class PairTables:
                 "name it with either {distance} (lower is closer) or {similarity}, or "
                 f"{table.ignoring} them",
             )
-        return table, PairColumns(ends, score, sources)
+        return table, PairColumns(ends, score, sources, key)
 
     def __iter__(self) -> Iterator[PairBatch]:
         if self.batches is not None:
@@ -126,12 +130,14 @@ class PairTables:
         first, chosen = self.first
         watch, n_pairs = _SourceWatch(), 0
         for part in self.parts:
-            table, (ends, score, sources) = self._opened(part)
+            table, (ends, score, sources, key) = self._opened(part)
+            if len(score) != len(chosen.score):
+                raise table.error(f"either it or {first.name} lacks weights", "give {weight:None}")
             if table.has_header and first.has_header:
                 found = in_same_order(first, chosen.ends + chosen.score, table, ends + score)
                 ends, score = found[: len(ends)], found[len(ends) :]
             ids: list[Any] = []
-            for ids, values, texts in table.read(ends, score, [*itertools.chain(*sources)]):
+            for ids, values, texts in table.read(ends, score, [*itertools.chain(*sources)], key):
                 for at, pair in enumerate(sources):
                     watch.see(table, pair, ids, texts[2 * at :][:2])
                 a, b = two_ends(ids)
@@ -152,6 +158,22 @@ class PairTables:
             note(f"read {first.name}{more}: {size}; ends from {first.listing(chosen.ends)}{scores}")
         if self.exclusion is not None:
             self.exclusion.report()
+
+    def weights(self, values: Floats) -> Weights:
+        """Say what the values of a network's tables were, once they are read."""
+        table, (ends, score, _, key) = self.first
+        if self.similarity is None:
+            return Weights()
+        if score:
+            return Weights(key or table.names[score[0]] or str(score[0] + 1), values)
+        row_names = range(max(table.n_index, int(table.has_header and not table.names[0])))
+        spare = attributes_of(table, [*row_names, *ends, *table.columns(self.ignore, "ignore")])
+
+        def varies(name: str) -> bool:
+            tables = (self._opened(part)[0] for part in self.parts)
+            return holds_varying_numbers(tables, spare[name])
+
+        return no_weights(str(self.similarity), list(spare), varies)
 
     def held(self) -> Self:
         """Read the pairs now, and give tables that can be read again, as a pipe cannot."""
@@ -178,7 +200,7 @@ class PairTables:
     def place_of(self, end: str) -> str | None:
         """Read the tables again, to say where an end first stands. A pipe cannot say."""
         with contextlib.suppress(InputError):
-            for table, (ends, _, _) in map(self._opened, self.parts):
+            for table, (ends, *_) in map(self._opened, self.parts):
                 if table.is_pipe:
                     return None
                 for batch in table.batches(ends):
@@ -189,7 +211,7 @@ class PairTables:
 
     def like_ends(self, ids: Any) -> Any:
         """Turn ids that were read as text into integers, if the ends are stored as such."""
-        table, (ends, _, _) = self.first
+        table, (ends, *_) = self.first
         is_numeric = table.is_file and "int" in table.stored_type(ends[0])
         if ids is None or self.is_sourced or not is_numeric:
             return ids

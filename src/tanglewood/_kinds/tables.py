@@ -34,7 +34,7 @@ Columns = str | Sequence[str | int]  # names or numbers from 1; in text, with co
 SAMPLE_ROWS = 64  # of a typed table, by which its columns are judged
 NO_VALUE = "where a number is needed", "fill it in, or give {drop_missing:True} for no link"
 
-_WEIGHT_ATTRIBUTE = r"^\{.*'weight': ([^,}]*).*|^\{.*()\}$"
+_ATTRIBUTE_NAME = re.compile(r"""[{,] *['"]([^'"]+)['"] *:""")
 
 
 class RowBlock(NamedTuple):
@@ -150,8 +150,22 @@ class InputTable:
 
     def holds_attributes(self, column: int) -> bool:
         """Tell whether a column has a dict in each cell, as in NetworkX's lists of edges."""
-        cells = self.cells(column) if self.width > 2 and self.is_file else []
-        return any("'weight':" in cell for cell in cells) and all(cell[:1] == "{" for cell in cells)
+        if self.width < 3 or not (cells := self.cells(column)):
+            return False
+        return all(cell.startswith("{") and (cell == "{}" or ":" in cell) for cell in cells)
+
+    def attribute_names(self, column: int, *, in_all_rows: bool = False) -> list[str]:
+        """List the keys of a column of dicts: those in its first rows, or in all."""
+        cells = self.distinct_cells(column) if in_all_rows else self.cells(column)
+        return list(dict.fromkeys(_ATTRIBUTE_NAME.findall("\n".join(cells))))
+
+    def distinct_cells(self, column: int) -> Iterator[str]:
+        """Yield what a column holds, from its first rows on. A pipe shows only those."""
+        yield from self.cells(column)
+        if self.is_pipe or self.stored_type(column).startswith("struct"):  # whose type says all
+            return
+        for batch in self.batches([column]):
+            yield from sample_text(batch.columns[column].unique())
 
     def holds_text(self, column: int) -> bool:
         """Tell whether a column's first cells are text more than they are numbers."""
@@ -168,12 +182,17 @@ class InputTable:
         return all(map(is_number, cells)) and not all(map(is_whole, cells))
 
     def read(
-        self, ids: list[int], numbers: list[int], texts: Sequence[int] = ()
+        self, ids: list[int], numbers: list[int], texts: Sequence[int] = (), key: str = ""
     ) -> Iterator[RowBlock]:
-        """Read columns of ids, none of them empty, of numbers, and of any text."""
-        vectors = {at for at in numbers if self.holds_vectors(at)}
+        """Read columns of ids, none of them empty, of numbers, and of any text.
+
+        With a `key`, the numbers are the values under that key in a column of dicts.
+        """
+        vectors = {at for at in numbers if not key and self.holds_vectors(at)}
         for batch in self.batches([*ids, *numbers, *texts]):
             names = [self.ids_in(batch, at) for at in ids]
+            if key:
+                batch.columns.update({at: attribute(batch.columns[at], key) for at in numbers})
             parts = [self._numbers_in(batch, at, at in vectors, names) for at in numbers]
             stacked = np.column_stack(parts) if parts else np.empty((batch.size, 0))
             yield RowBlock(names, stacked, [as_strings(batch.columns[at]) for at in texts])
@@ -204,9 +223,6 @@ class InputTable:
     def _numbers_in(self, batch: Batch, column: int, is_vector: bool, ids: list[Any]) -> Array:
         read = self.numbers.read_vectors if is_vector else self.numbers.read
         cells = batch.columns[column]
-        if column == self.width - 1 and self.holds_attributes(column):
-            cells = compute().replace_substring_regex(cells, _WEIGHT_ATTRIBUTE, r"\1")
-            cells = compute().replace_substring_regex(cells, "^$", "1")  # as in NetworkX
         values = read(cells, fault := self.fault(batch, column, ids))
         if not self.drops_missing and (is_missing := np.isnan(values)).any():
             raise fault(int(np.argwhere(is_missing)[0, 0]), *NO_VALUE)
@@ -290,12 +306,12 @@ class FrameTable(InputTable):
         yield Batch(arrays, lambda row: f"{self.name}, row {row}", len(self._frame))
 
     def read(
-        self, ids: list[int], numbers: list[int], texts: Sequence[int] = ()
+        self, ids: list[int], numbers: list[int], texts: Sequence[int] = (), key: str = ""
     ) -> Iterator[RowBlock]:
         """Hand ids and plain numbers over as they are, for the builder to check."""
         are_plain = all(re.match("u?int|float|double|bool", self.stored_type(at)) for at in numbers)
         with offering(otherwise="put a number there"):
-            _, values, cells = next(super().read([], [] if are_plain else numbers, texts))
+            _, values, cells = next(super().read([], [] if are_plain else numbers, texts, key))
         if are_plain and numbers:
             values = as_rows(self.select(numbers), self.name).values
         yield RowBlock(list(map(self.native, ids)), values, cells)
@@ -307,6 +323,16 @@ def plain(column: Column) -> Column:
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     column = column.dictionary_decode() if hasattr(column, "dictionary") else column
     return column.cast("large_string") if str(column.type) == "string_view" else column
+
+
+def attribute(dicts: Column, key: str) -> Column:
+    """Give the value under a key in each dict. An edge without one weighs 1, as in NetworkX."""
+    if str(dicts.type).startswith("struct"):
+        return compute().struct_field(dicts, key).cast("large_string").fill_null("1")
+    value = r"""(?:np\.\w+\()?['"]?([^,})'"]*)"""  # NumPy writes np.float64(0.5)
+    pattern = rf"""^.*[{{,] *['"]{re.escape(key)}['"] *: *{value}.*"""
+    values = compute().replace_substring_regex(dicts, pattern, r"\1")
+    return compute().replace_substring_regex(values, r"^\{.*", "1")
 
 
 def sample_text(column: Column) -> list[str]:

@@ -2,10 +2,12 @@
 
 import io
 import re
+from collections.abc import Collection
 
 import numpy as np
 
-from tanglewood._kinds.cells import is_number
+from tanglewood._kinds.cells import MISSING, is_number
+from tanglewood._kinds.edge_weights import DEFAULT_WEIGHT, read_weights
 from tanglewood._kinds.graphs import EdgeList, any_graph
 from tanglewood._kinds.ids import checked_ids
 from tanglewood._kinds.rows import Rows
@@ -14,10 +16,12 @@ from tanglewood._runtime.messages import counted, note
 from tanglewood._runtime.workers import Workers
 from tanglewood.io._lines import SPACE, split
 from tanglewood.io._sources import Source
+from tanglewood.io._tables import FileTable, open_table
 
-Edge = tuple[int, int, float]
+Edge = tuple[int, int, float | None]  # two ends, and any weight
 
 _KONECT = re.compile(r"% *(sym|asym|bip) +\w+")
+_KONECT_COLUMNS = ("", "", DEFAULT_WEIGHT, "time")
 _GML_GRAPH = re.compile(r'(?:^|")\s*graph\s*\[', re.MULTILINE)
 # A comment, whose quotes open no string; a string; and the numbers that NetworkX misreads.
 _GML_TOKEN = re.compile(
@@ -81,25 +85,48 @@ def is_undirected_list(source: Source) -> bool:
     return bool(declared and declared[1] == "sym")
 
 
+def open_edges(source: Source, wanted: Collection[str]) -> FileTable:
+    """Find a table of edges. KONECT's have no header, but their format names the columns."""
+    table = open_table(source, wanted)
+    if _KONECT.fullmatch(source.opening) and not table.has_header:
+        table.names[: len(_KONECT_COLUMNS)] = _KONECT_COLUMNS[: table.width]
+    return table
+
+
 def read_graph(source: Source, weight: str | None) -> EdgeList | None:
     """Read a network in a format of its own. None means that it is a table of edges."""
     start = "".join(source.head[:60]) if source.kind == "text" else ""
-    if source.kind == "array" or is_matrix_market(source):
-        from scipy.sparse import coo_array
-
-        rows = Rows(source.array()) if source.kind == "array" else read_matrix_market(source)
-        cells = rows.values if source.kind == "array" else coo_array(rows.values)
-        has_values = "pattern" not in source.opening.lower()
-        graph = any_graph(cells, rows.ids, Workers(1), weight if has_values else None)
-        is_undirected = "symmetric" in source.opening.lower()
-        n_edges = int(np.sum(graph.a >= graph.b)) if is_undirected else graph.a.size
-        note(f"read {source.name}: {counted(n_edges, 'edge')}")
-        return graph._replace(is_undirected=is_undirected)
+    if source.kind == "array":
+        graph = any_graph(source.array(), None, Workers(1), weight)
+        return _announced(source, graph, graph.a.size)
+    if is_matrix_market(source):
+        return _market_graph(source, weight)
     for form in ("GraphML", "GEXF", "GML"):
         is_marked = _GML_GRAPH.search(start) if form == "GML" else f"<{form.lower()}" in start
         if is_marked or source.suffix == f".{form.lower()}":
             return _from_networkx(source, form, weight)
     return _read_pajek(source, weight) if _PAJEK.search(start) else None
+
+
+def _announced(source: Source, graph: EdgeList, n_edges: int) -> EdgeList:
+    weights = "" if graph.weights is None else f"; weights from {graph.weight_name!r}"
+    note(f"read {source.name}: {counted(n_edges, 'edge')}{weights}")
+    return graph
+
+
+def _market_graph(source: Source, weight: str | None) -> EdgeList:
+    from scipy.sparse import coo_array
+
+    rows, banner = read_matrix_market(source), source.opening.lower()
+    cells = coo_array(rows.values)
+    if "pattern" in banner:  # it has no values, and an entry that repeats is a repeated edge
+        a, b = (ends.astype(np.int32) for ends in cells.coords)
+        graph = EdgeList(checked_ids(rows.ids), a, b).weighed(read_weights(weight, [], list))
+    else:
+        graph = any_graph(cells, rows.ids, Workers(1), weight)
+    is_undirected = "symmetric" in banner  # SciPy then gives each edge both ways
+    n_edges = int(np.sum(graph.a >= graph.b)) if is_undirected else graph.a.size
+    return _announced(source, graph._replace(is_undirected=is_undirected), n_edges)
 
 
 def _from_networkx(source: Source, form: str, weight: str | None) -> EdgeList:
@@ -113,12 +140,15 @@ def _from_networkx(source: Source, form: str, weight: str | None) -> EdgeList:
             graph = nx.parse_gml(_GML_GRAPH.sub(r"\g<0> multigraph 1 ", text, 1), label=None)
         elif form == "GEXF":  # NetworkX knows the namespaces of only some versions
             plain = re.sub(r"(?s)^.*?<gexf[^>]*>", _GEXF, text, count=1)
+            # Times play no part, and as text they can take any form, or be absent.
+            plain = re.sub(r"<graph\b[^>]*?(?=/?>)", _with_times_as_text, plain, count=1)
             graph = nx.read_gexf(io.BytesIO(plain.encode()))
         else:
-            graph = nx.parse_graphml(text, force_multigraph=True)
-    except (nx.NetworkXError, SyntaxError, ValueError, LookupError, TypeError) as error:
+            plain = re.sub(r"<key\b[^>]*?(?=/?>)", _with_default_for_edges, text)
+            graph = nx.parse_graphml(plain, force_multigraph=True)
+    except (nx.NetworkXError, SyntaxError, ValueError, LookupError) as error:
         raise source.error(f"it cannot be read as {form}: {error}") from None
-    except (AttributeError, RecursionError):
+    except (AttributeError, RecursionError, TypeError):
         raise source.error(f"it is not laid out as {form} is") from None
     if form != "GML":  # NetworkX passes over nested graphs, closed groups and all but the first
         text = re.sub(r"(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>", "", text)
@@ -135,8 +165,18 @@ def _from_networkx(source: Source, form: str, weight: str | None) -> EdgeList:
         if len(labels) == len(graph) and None not in labels.values():
             names = _distinct_or(source, [str(labels[node]) for node in graph], names)
             break
-    note(f"read {source.name}: {counted(graph.number_of_edges(), 'edge')}")
-    return any_graph(graph, names, Workers(1), weight)
+    edges = any_graph(graph, names, Workers(1), weight)
+    return _announced(source, edges, edges.a.size)
+
+
+def _with_times_as_text(tag: re.Match[str]) -> str:
+    return re.sub(r"""\stimeformat\s*=\s*["'][^"']*["']""", "", tag[0]) + ' timeformat="string"'
+
+
+def _with_default_for_edges(tag: re.Match[str]) -> str:
+    """NetworkX drops the default of a key that is for all elements, as one is unless it says."""
+    text = re.sub(r"""\sfor\s*=\s*["']all["']""", "", tag[0])
+    return text if re.search(r"\sfor\s*=", text) else text + ' for="edge"'
 
 
 def _plain_gml(found: re.Match[str]) -> str:
@@ -176,16 +216,25 @@ def _read_pajek(source: Source, weight: str | None) -> EdgeList:
         elif section == "vertices":
             names[vertex(cells[0], line)] = cells[min(1, len(cells) - 1)]
         elif section in found:
-            value = "".join(cells[2:3]).replace(",", ".")
             tail, head = vertex(cells[0], line), vertex("".join(cells[1:2]), line)
-            found[section].append((tail, head, float(value) if is_number(value) else 1.0))
+            found[section].append((tail, head, _pajek_weight(cells[2:])))
         elif section.endswith("list"):
             ends = [vertex(cell, line) for cell in cells]
-            found[section[:-4]] += [(ends[0], other, 1.0) for other in ends[1:]]
+            found[section[:-4]] += [(ends[0], other, None) for other in ends[1:]]
     arcs, edges = found.values()
     reversed_edges = [(b, a, value) for a, b, value in edges] if arcs else []
-    a, b, values = np.array(arcs + edges + reversed_edges).reshape(-1, 3).T
+    a, b, values = np.array(arcs + edges + reversed_edges, object).reshape(-1, 3).T
     ids = checked_ids(_distinct_or(source, names, list(map(str, range(1, len(names) + 1)))))
-    weights = values.copy() if weight and (values != 1).any() else None
-    note(f"read {source.name}: {counted(len(arcs) + len(edges), 'edge')}")
-    return EdgeList(ids, a.astype(np.int32), b.astype(np.int32), weights, bool(edges and not arcs))
+    graph = EdgeList(ids, a.astype(np.int32), b.astype(np.int32), None, bool(edges and not arcs))
+    attributes = [DEFAULT_WEIGHT] if set(values) - {None} else []
+    graph = graph.weighed(read_weights(weight, attributes, lambda _: values.tolist()))
+    return _announced(source, graph, len(arcs) + len(edges))
+
+
+def _pajek_weight(cells: list[str]) -> float | None:
+    """Read what follows an edge's ends: any weight, and then words on how to draw it."""
+    if cells and cells[0] in MISSING:
+        return np.nan
+    if cells and is_number(cells[0]):
+        return float(cells[0].replace(",", ".").replace("\u2212", "-"))
+    return None

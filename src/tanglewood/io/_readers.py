@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tanglewood._kinds.calls import is_call
+from tanglewood._kinds.edge_weights import DEFAULT_WEIGHT
 from tanglewood._kinds.exclusion import Exclusion
 from tanglewood._kinds.graphs import EdgeList, graph_in
 from tanglewood._kinds.ids import Ids, checked_ids
@@ -32,6 +33,7 @@ from tanglewood.io._matrices import open_matrix
 from tanglewood.io._networks import (
     is_matrix_market,
     is_undirected_list,
+    open_edges,
     read_graph,
     read_matrix_market,
 )
@@ -206,13 +208,15 @@ def read_network(
     Parameters
     ----------
     weight
-        The column or attribute of weights, if there is one. None reads no weights.
+        The column or attribute of weights. Only the default name may be absent. None reads none.
     """
     sources = sources_of(paths, Reading(**reading))
     if len(sources) == 1 and (graph := read_graph(sources[0], weight)):
+        if graph.weight_fault is not None and weight != DEFAULT_WEIGHT:
+            raise graph.weight_fault
         return graph
     is_undirected = all([is_undirected_list(source) for source in sources])  # noqa: C419
-    parts = [partial(open_table, source) for source in sources]
+    parts = [partial(open_edges, source) for source in sources]
     tables = PairTables(
         parts=parts,
         columns=columns,

@@ -58,9 +58,9 @@ class FileTable(InputTable):
                 yield batch
 
     def read(
-        self, ids: list[int], numbers: list[int], texts: Sequence[int] = ()
+        self, ids: list[int], numbers: list[int], texts: Sequence[int] = (), key: str = ""
     ) -> Iterator[RowBlock]:
-        return self.source.ahead(super().read(ids, numbers, texts))
+        return self.source.ahead(super().read(ids, numbers, texts, key))
 
     def _own_batches(self, columns: list[int]) -> Iterator[Batch]:
         raise NotImplementedError

@@ -43,7 +43,7 @@ def find_communities(
 ) -> Items:
     """Partition a graph on the tree's items into connected parts.
 
-    Of repeated edges the strongest counts, and loops do not. `weights` are finite and positive.
+    Repeated edges add up, and loops do not count. `weights` are finite and positive.
     `resolution` scales the one chosen here; at 1, no set of tree nodes has a higher plain
     modularity. `rank` orders only the items that `structural_order` cannot tell apart.
     """

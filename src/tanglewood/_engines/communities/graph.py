@@ -11,6 +11,7 @@ import numpy as np
 from tanglewood._engines.counting.graph import Oriented, first_from, neighbour_lists, orient
 from tanglewood._runtime.arrays import Counts, Floats, Items
 from tanglewood._runtime.kernels import kernel
+from tanglewood._runtime.sorting import stable_order
 
 _KEPT_BITS = 20  # of a weight: so few that the rounding errors of a change of units are lost
 
@@ -27,28 +28,42 @@ class Weighted(NamedTuple):
 def simple_graph(
     n_items: int, a: Items, b: Items, weights: Floats | None
 ) -> tuple[Weighted, Items]:
-    """Drop loops, and all but the strongest of repeated edges. Also gives each vertex's item."""
+    """Drop loops, and add up repeated edges. Also gives each vertex's item."""
     edges = orient(n_items, a, b)
     lists = neighbour_lists(edges)
     bits = 52 - lists.ends.size.bit_length()
     weight, volume = np.full(lists.ends.size, 1 << bits), np.diff(lists.start) * 2.0**bits
-    if weights is not None and weight.size:
-        _keep_strongest(edges, a, b, weights, strongest := np.zeros(edges.low.size))
-        fraction, exponent = np.frexp(strongest / strongest.max())
+    if weight.size and (weights is not None or edges.low.size < np.count_nonzero(a != b)):
+        totals = _totals(edges, a, b, weights)
+        fraction, exponent = np.frexp(totals / totals.max())
         kept = np.floor(fraction * 2**_KEPT_BITS + 0.4)  # short fractions can lie on a half
         weight = np.ldexp(kept, exponent + bits - _KEPT_BITS).clip(1).astype(np.int64)[lists.edge]
         volume[:] = np.bincount(lists.ends, weight, n_items)
     return Weighted(lists.start, lists.ends, weight, volume), edges.order
 
 
+def _totals(edges: Oriented, a: Items, b: Items, weights: Floats | None) -> Floats:
+    """Add up the rows of each edge, in some unit. The order of the rows plays no part."""
+    edge_of = np.full(a.size, -1, np.int32)
+    _find_edges(edges, a, b, edge_of)
+    edge_of = edge_of[is_edge := a != b]
+    n_rows = np.bincount(edge_of)
+    if weights is None:
+        return n_rows.astype(np.float64)
+    weights = weights[is_edge]
+    weights = np.ldexp(weights, -np.frexp(weights.max())[1])  # so that no sum overflows
+    # A sum of two terms is the same in either order. Longer ones go from the smallest term up.
+    order = stable_order(weights) if n_rows.max() > 2 else slice(None)
+    return np.asarray(np.bincount(edge_of[order], weights[order]), np.float64)
+
+
 @kernel
-def _keep_strongest(edges: Oriented, a: Items, b: Items, given: Floats, strongest: Floats) -> None:
+def _find_edges(edges: Oriented, a: Items, b: Items, edge_of: Items) -> None:
     for row in range(a.size):
         tail, head = edges.number[a[row]], edges.number[b[row]]
         low, high = min(tail, head), max(tail, head)
         if low != high:
-            edge = first_from(edges.high, edges.start[low], edges.start[low + 1], high)
-            strongest[edge] = max(strongest[edge], given[row])
+            edge_of[row] = first_from(edges.high, edges.start[low], edges.start[low + 1], high)
 
 
 def shares(parts: Weighted) -> tuple[float, Floats]:
