@@ -15,7 +15,7 @@ FILES = {
     "calls.csv": "id,p,q,r,s\na,1,1,1,1\nb,1,1,1,2\nc,1,1,0,0\n",
     "v.csv": "a,b,verdict\nb,c,different\n",
     "old.csv": "sample,outbreak,wide\na,X,W\nb,X,W\nc,Y,W\n",
-    "late_ids.csv": "outbreak,sample\nX,a\nX,b\nY,c\n",
+    "late_ids.csv": "outbreak,sample\nX,p\nX,q\nY,r\n",
     "named_ids.csv": "cluster_1,id\nX,a\nX,b\nY,c\n",
     "m.csv": (
         "id,unclear,mixed,serial,iso,word,merit\n"
@@ -170,8 +170,8 @@ PLACES = pd.DataFrame({"place": ["x", "x", "y"], "sample": list("abc")})
         (lambda: line().sweep(truth={"x": 7}), "check its ids", lambda: line().sweep(truth={"a": 7, "c": 7})["recall"], [0, 1]),
         (lambda: tw.from_points([0, 1, 5]).table(labels=SHUFFLED), "labels.sort_index", lambda: tw.from_points([0, 1, 5]).table(labels=SHUFFLED.sort_index())["cluster"], [0, 0, 2]),
         (lambda: tw.from_points([0, 1, 5]).table(labels=SHUFFLED), "labels.to_numpy", lambda: tw.from_points([0, 1, 5]).table(labels=SHUFFLED.to_numpy())["cluster"], [0, 1, 1]),
-        (lambda: line().table(at=1, metadata=PLACES, describe="place"), "or its index must hold ids", lambda: line().table(at=1, metadata=PLACES.set_index("sample"), describe="place")["place"], ["x", "x", "y"]),
-        (lambda: line().table(at=1, previous=PLACES), "put the ids in its first column", lambda: line().table(at=1, previous=PLACES.iloc[:, ::-1], previous_columns="place")["cluster_1"], ["x", "x", "y"]),
+        (lambda: line().table(at=1, metadata=PLACES[["place"]], describe="place"), "or its index must hold ids", lambda: line().table(at=1, metadata=PLACES.set_index("sample"), describe="place")["place"], ["x", "x", "y"]),
+        (lambda: line().table(at=1, previous=PLACES[["place"]]), "put the ids in its first column", lambda: line().table(at=1, previous=PLACES.iloc[:, ::-1], previous_columns="place")["cluster_1"], ["x", "x", "y"]),
         (lambda: line().table(at=[1, 9], previous=PLACES.iloc[:, ::-1], previous_columns="place"), "give one for each", lambda: line().table(at=[1, 9], previous=PLACES.iloc[:, ::-1], previous_columns=["place"] * 2)["cluster_9"], ["x"] * 3),
     ],
 )  # fmt: skip

@@ -130,8 +130,8 @@ def test_no_part_of_a_folder_is_passed_over(command):
     line = "pairs parts --distance d --at 1"
     assert command(line).table["id"].tolist() == ["x", "y", "z"]
     assert "would overwrite" in command(f"{line} -o elsewhere/a.csv", status=2).err
-    Path("parts/b.csv.zst").touch()
-    assert "b.csv.zst may hold data" in command(line, status=2).err
+    Path("parts/b.csv.7z").touch()
+    assert "b.csv.7z may hold data" in command(line, status=2).err
     Path("parts/_delta_log").mkdir()
     assert "deleted rows" in command(line, status=2).err
 

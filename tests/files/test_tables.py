@@ -107,7 +107,7 @@ def test_untidy_files_give_the_clean_result(written, content):
         ("id,x,y\na,1,2\n,3,4\n", "line 3: column 'id' is empty"),
         ('id,x,y\na,1,2\nc,1,2\n"b,3,4\nc,5,6\n', "line 4: a quotation mark"),
         ('id,x\na,1\n"b,2\nc,3\n"d,4\ne,5\n', "line 3: a quotation mark"),
-        ("".join(f"{row * 7 % 10},0.5\n" for row in range(10)), "numbers the rows.*id 1"),
+        ("".join(f"{row * 7 % 10},0.5\n" for row in range(10)), "numbers the rows.*id=.1"),
         ("id;x\na;1,234\nb;2,500\n", "line 2.*decimals or thousands.*decimal"),
         ("id;x\na;1,5\nb;2.5\n", "line 2.*decimal mark"),
         ("id,x\na,1700000000000000001\nb,2\n", r"line 2.*2\*\*53"),

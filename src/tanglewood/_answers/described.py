@@ -12,7 +12,7 @@ from tanglewood._answers.columns import column_name
 from tanglewood._answers.cutting import best_members
 from tanglewood._answers.dates import day_ranges
 from tanglewood._answers.frames import listed
-from tanglewood._answers.metadata import Attribute, day_order, metadata_columns
+from tanglewood._answers.metadata import Attribute, day_order, metadata_columns, warn_of_spellings
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._kinds.id_columns import objects
 from tanglewood._kinds.record import NamedCut, Record
@@ -44,6 +44,8 @@ class Described:
         self._record = record
         self._merit = None if keep_by is None else _merits(columns.pop(), metadata, day_first)
         self._described = columns[: len(described)]
+        for column in self._described:
+            warn_of_spellings(column)
         self._shown = columns  # the date too
         self._days = None if date is None else _days(columns[-1], metadata, day_first)
 

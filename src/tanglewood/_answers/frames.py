@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from tanglewood._kinds.id_columns import objects, texts_of
-from tanglewood._kinds.roles import folded
 from tanglewood._runtime.arrays import Array, Counts, Items, Picked
 from tanglewood._runtime.sorting import stable_order
 
@@ -22,15 +21,6 @@ def as_frame(table: Any, name: str) -> pd.DataFrame:
 
     columns = narwhals.from_native(table, eager_only=True).to_dict(as_series=False)
     return pd.DataFrame(columns, dtype=object)
-
-
-def ids_first(frame: pd.DataFrame) -> pd.DataFrame:
-    """Put a column or an index that is named id first, as the command does."""
-    names = [folded(str(name)) for name in frame.columns]
-    if "id" not in names:
-        return frame.reset_index() if folded(str(frame.index.name)) == "id" else frame
-    is_counter = names[0] in ("", "unnamed_0", "index")
-    return frame.iloc[:, list(dict.fromkeys([names.index("id"), *range(is_counter, len(names))]))]
 
 
 def coded(labels: Any) -> tuple[Counts, Array]:

@@ -1,16 +1,16 @@
 """A user's table about the items, matched to them by id."""
 
-import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tanglewood._answers.dates import is_day_first
-from tanglewood._answers.frames import as_frame, coded, ids_first
+from tanglewood._answers.frames import as_frame, coded
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.roles import folded
+from tanglewood._kinds.side_frames import find_key, without_key
 from tanglewood._runtime.arrays import Array, Counts
 from tanglewood._runtime.messages import counted, number, warn
 
@@ -77,49 +77,26 @@ def _as_table(metadata: Any) -> pd.DataFrame:
 def _matched(metadata: Any, ids: Ids) -> tuple[Array, pd.DataFrame]:
     """Give the item that each row names, or -1, and the columns that do not hold the ids."""
     frame = _as_table(metadata)
-    positions = _positions(frame.index, ids)
-    if not isinstance(metadata, pd.Series) and frame.shape[1]:
-        named, rest = max(_leading_columns(frame, ids), key=lambda found: _reach(found[0]))
-        if frame.index.names == [None] and frame.index.dtype.kind in "iu":
-            # Such an index may only count rows. It serves if it fits and the column does not.
-            counts_rows = isinstance(frame.index, pd.RangeIndex) and len(frame) != len(ids)
-            index_fits = (positions >= 0).all() and not counts_rows
-            use_column = not index_fits or 2 * _reach(named) > len(frame)
-        else:
-            use_column = _reach(named) > _reach(positions)
-        if use_column:
-            positions, frame = named, rest
-    if len(ids) and not _reach(positions):
+    # All that a Series holds is values.
+    keys = frame.iloc[:, :0] if isinstance(metadata, pd.Series) else frame
+    key = find_key(keys, ids, "metadata", may_count_rows=True)
+    if len(ids) and not key.n_items:
         raise ValueError(
-            "metadata names no item of the hierarchy; its first column or its index must hold "
+            "metadata names no item of the hierarchy; one of its columns or its index must hold "
             f"ids, such as {ids.item(0)!r}"
         )
-    return positions, frame
+    return key.positions, without_key(frame, key)
 
 
-def _leading_columns(frame: pd.DataFrame, ids: Ids) -> Iterator[tuple[Array, pd.DataFrame]]:
-    """Read as ids the first column, one named id, or a column for each part of a tuple."""
-    yield _positions(frame.iloc[:, 0], ids), frame.iloc[:, 1:]
-    if (named := ids_first(frame)) is not frame:
-        yield _positions(named.iloc[:, 0], ids), named.iloc[:, 1:]
-    first = ids.item(0) if len(ids) and not ids.is_opaque else None
-    if isinstance(first, tuple) and 1 < len(first) <= frame.shape[1]:
-        yield _positions(frame.iloc[:, : len(first)], ids), frame.iloc[:, len(first) :]
-
-
-def _positions(keys: Any, ids: Ids) -> Array:
-    is_given = pd.DataFrame(np.asarray(keys)).notna().all(axis=1).to_numpy()
-    positions = np.full(len(keys), -1)
-    try:
-        positions[is_given] = ids.find(keys[is_given])
-    except ValueError:  # a spreadsheet's mix of numbers and text, or values that are not ids
-        with contextlib.suppress(ValueError):  # columns that cannot be ids match nothing
-            positions[is_given] = ids.find(np.asarray(keys)[is_given].astype(str))
-    return positions
-
-
-def _reach(positions: Array) -> int:
-    return int(np.count_nonzero(np.bincount(positions[positions >= 0])))
+def warn_of_spellings(column: Attribute) -> None:
+    """Say so if values that are counted apart differ only by letter case or spaces."""
+    first_spelling: dict[str, str] = {}
+    for value in column.values:
+        other = first_spelling.setdefault("".join(value.casefold().split()), value)
+        if other != value:
+            cause = f"{other!r} and {value!r} in the column {column.name!r} are counted apart"
+            warn(cause, "if they mean the same, spell them alike")
+            return
 
 
 def _column(name: str, values: Array, codes: Counts) -> Attribute:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tanglewood._answers.columns import Asked, column_name
-from tanglewood._answers.frames import as_frame, coded, ids_first
+from tanglewood._answers.frames import as_frame, coded
 from tanglewood._answers.patterns import fitting, numbered_names
 from tanglewood._engines.tree.cuts import NOISE, best_of_each, first_members, run_starts
 from tanglewood._kinds.id_columns import objects, texts_of
@@ -16,6 +16,7 @@ from tanglewood._kinds.ids import Ids, checked_ids
 from tanglewood._kinds.levels import checked_threshold
 from tanglewood._kinds.numbering import UNKNOWN
 from tanglewood._kinds.record import NamedCut, Naming, Record
+from tanglewood._kinds.side_frames import ids_first
 from tanglewood._runtime.arrays import Array, Counts, Items
 from tanglewood._runtime.messages import InputError, counted, note, number, warn
 from tanglewood._runtime.sorting import stable_order
@@ -129,7 +130,7 @@ def _read_table(
     record: Record, previous: Any, previous_columns: Any, thresholds: list[float | None]
 ) -> dict[float | None, Earlier]:
     """Find each threshold's column in a previous table, and warn of those that have none."""
-    frame = ids_first(as_frame(previous, "previous"))
+    frame = ids_first(as_frame(previous, "previous"), record.ids, "previous")
     if frame.shape[1] == 0:
         raise ValueError("previous must have the ids in its first column, but has no columns")
     positions = record.ids.find(frame.iloc[:, 0], "previous's ids")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tanglewood._answers.frames import as_frame, coded, ids_first
+from tanglewood._answers.frames import as_frame, coded
 from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.tree.building import binary_merges
 from tanglewood._engines.tree.pair_counts import pairs_within
@@ -15,6 +15,7 @@ from tanglewood._kinds.id_columns import id_column, objects, texts_of
 from tanglewood._kinds.numbering import UNKNOWN, Numbering
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.rows import is_frame
+from tanglewood._kinds.side_frames import ids_first
 from tanglewood._kinds.tables import FrameTable
 from tanglewood._kinds.verdicts import Verdicts, verdicts_in
 from tanglewood._runtime.arrays import Array, Counts, Floats, Items
@@ -165,7 +166,8 @@ def _ids_and_labels(record: Record, truth: Any) -> tuple[Any, Any]:
             raise ValueError(
                 f"truth must have two columns, the id and the entity, but has {frame.shape[1]}"
             )
-        frame = ids_first(frame) if frame.shape[1] == 2 and frame.index.name is None else frame
+        if frame.shape[1] == 2:
+            frame = ids_first(frame.reset_index(drop=True), record.ids, "truth")
         return frame.iloc[:, :-1].squeeze(axis=1), frame.iloc[:, -1]
     if isinstance(truth, pd.Series):
         counts_rows = truth.index.name is None and truth.index.equals(pd.RangeIndex(record.n_items))

@@ -106,25 +106,33 @@ class AlleleCoder:
                 codes = _BASES[[0, *map(ord, letters)]].take(codes - (FIRST_LABEL - 1), mode="clip")
                 return replace(rows, values=codes, labels=())
             return replace(rows, labels=tuple(letters))
-        if self._stray is not None:
-            raise self._stray
         for letter in letters & self._among_numbers:
             self.missing[letter] = int(np.count_nonzero(is_it := codes == self._labels[letter]))
             codes[is_it] = 0
         if words := [code for text, code in self._labels.items() if not _HASH.fullmatch(text)]:
-            _refuse_names(rows, np.isin(codes, words))
+            self._refuse_words(rows, np.isin(codes, words))
         return replace(rows, labels=tuple(letters))
 
+    def _refuse_words(self, rows: Rows, is_word: Flags) -> None:
+        """Among numbered alleles, stop at a stray word, or at rows or columns full of labels."""
+        n_rows, n_columns = is_word.shape
+        if self._stray is not None:
+            wordy = _names_at(rows.columns, 2 * is_word.sum(axis=0) > n_rows)
+            if len(wordy) > 1 and isinstance(self._stray, InputError):
+                cause = f"{self._stray.cause}; the columns {', '.join(wordy)} are mostly words"
+                raise InputError(cause, "leave them out with {ignore}")
+            raise self._stray
+        if odd := _names_at(rows.ids, 2 * is_word.sum(axis=1) > max(n_columns, 2)):
+            cause = f"the row {odd[0]!r} holds names, unlike the others"
+            raise InputError(cause, "give each part as a file of its own")
+        if odd := _names_at(rows.columns, 2 * is_word.sum(axis=0) > max(n_rows, 4)):
+            cause = f"these columns hold names, unlike the others: {', '.join(odd)}"
+            raise InputError(cause, "leave them out with {ignore}")
 
-def _refuse_names(rows: Rows, is_word: Flags) -> None:
-    """Among numbered alleles, stop at a row or a column that is mostly labels such as ``new7``."""
-    for axis, fewest, what, names, advice in (
-        (1, 2, "row", rows.ids, "give each part as a file of its own"),
-        (0, 4, "column", rows.columns, "leave it out with {ignore}"),
-    ):
-        if (is_odd := 2 * is_word.sum(axis) > max(is_word.shape[axis], fewest)).any():
-            name = int(is_odd.argmax()) if names is None else names[is_odd.argmax()]
-            raise InputError(f"the {what} {name!r} holds names, unlike the others", advice)
+
+def _names_at(names: Any, is_chosen: Flags) -> list[str]:
+    places = np.flatnonzero(is_chosen)
+    return list(map(str, places if names is None else np.asarray(names, object)[places]))
 
 
 def bases(sequences: Any, ids: Ids) -> Array:

@@ -23,6 +23,7 @@ MISSING = frozenset(
     [
         *("", "-", "?", ".", "NA", "na", "N/A", "n/a", "NaN", "nan", "-nan", "<NA>", "\\N"),
         *("NULL", "Null", "null", "(null)", "<null>", "None", "none", "(blank)"),
+        "__HIVE_DEFAULT_PARTITION__",
         *("#N/A", "#NV", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"),
     ]
 )
@@ -195,22 +196,36 @@ class NumberReader:
                 raise fault(at, "and whole numbers above 2**53 cannot be kept apart", "")
         return values
 
-    def read_vectors(self, cells: Column, fault: Fault) -> Array:
-        """Read a row of numbers from each cell: a list, its text, or a dense vector of Spark's."""
+    def read_vectors(self, cells: Column, width: int, fault: Fault) -> Array:
+        """Read `width` numbers from each cell. A vector that is missing or empty is all NaN."""
+        lists, sizes = self.as_lists(cells, fault)
+        if (is_odd := (sizes != width) & (sizes > 0)).any():
+            raise fault(int(is_odd.argmax()), "but its lists differ in length", "")
+        rows = np.flatnonzero(sizes)
+        values = self.read(lists.flatten(), lambda at, *why: fault(rows[at // width], *why))
+        if rows.size == sizes.size:
+            return values.reshape(-1, width)
+        padded = np.full((sizes.size, width), np.nan, values.dtype)
+        padded[rows] = values.reshape(-1, width)
+        return padded
+
+    def as_lists(self, cells: Column, fault: Fault) -> tuple[Column, Array]:
+        """Take lists, their text, or Spark's dense vectors. Also gives their lengths."""
+        import pyarrow as pa
+
         pc = compute()
         if "string" in str(cells.type):
             inner = pc.replace_substring(pc.utf8_trim(cells, "[](){} \n"), ",", " ")
-            cells = pc.ascii_split_whitespace(inner)
+            is_missing = pc.is_in(inner, text_column({"", *(self._missing or MISSING)}))
+            cells = pc.ascii_split_whitespace(
+                pc.if_else(is_missing, pa.nulls(len(inner), inner.type), inner)
+            )
         elif str(cells.type).startswith("struct"):
             parts: Any = dict(zip(cells.type.names, cells.flatten(), strict=True))
             if "values" not in parts or parts.get("indices", cells).is_valid().true_count:
                 raise fault(0, "but only dense vectors can be read", "store them as lists")
             cells = parts["values"]
-        sizes = as_numpy(pc.list_value_length(cells)) * as_numpy(cells.is_valid())
-        if (is_odd := (sizes != sizes[0]) | (sizes == 0)).any():
-            raise fault(int(is_odd.argmax()), "but its lists are empty or differ in length", "")
-        values = self.read(cells.flatten(), lambda at, *why: fault(at // sizes[0], *why))
-        return values.reshape(len(cells), -1)
+        return cells, np.where(as_numpy(cells.is_valid()), as_numpy(pc.list_value_length(cells)), 0)
 
 
 def _gaps(cells: Column) -> Array:

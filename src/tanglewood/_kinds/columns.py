@@ -1,9 +1,14 @@
 """Which columns hold the ids, the coordinates, the loci and the ends. In doubt, stop."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from typing import Any as IdList
+
+import numpy as np
 
 from tanglewood._kinds.cells import is_whole, is_word
+from tanglewood._kinds.id_columns import id_column
+from tanglewood._kinds.numbering import Numbering
 from tanglewood._kinds.roles import folded, has_role, stem_of, twins
 from tanglewood._kinds.tables import Columns, InputTable
 from tanglewood._runtime.messages import InputError, note
@@ -23,21 +28,73 @@ def id_column_of(
     """Find the column of the rows' ids: as `given`, or else by its name, place or cells."""
     if given is not None:
         return table.column(given, "id")
-    free = [at for at in range(table.width) if at not in taken]
-    named = [at for at in table.with_role("id") if at in free and not table.holds_fractions(at)]
+    if not (free := [at for at in range(table.width) if at not in taken]):
+        return None
+    named = [at for at in free if _is_named_as_ids(table, at, holds_names)]
     if exact := [at for at in table.named("id") if at in free]:
         return exact[0]
-    if table.n_index > 1:
+    if table.n_index > 1 and 1 not in taken:
         levels = table.listing(range(table.n_index))
         raise table.error(f"its index has the levels {levels}", "name the ids with {id}")
     is_index = bool(table.n_index) or (table.has_header and not table.names[0])
     is_counter = is_index and not table.names[0] and all(map(is_whole, table.cells(0)))
+    is_shared = len(set(first := table.cells(0))) < len(first) and not is_index
+    sure = [at for at in named if has_role(table.names[at], "sure_id")]
+    if is_shared and len(sure) == 1:  # as a family's name stands before its members' in PLINK
+        return sure[0]
     if 0 in named or (0 in free and is_index and not is_counter):
         return 0
     later = [at for at in named if holds_names(at) or folded(table.names[at]).endswith("id")]
     if 0 in free and not is_counter and holds_names(0):
         return 0
     return later[0] if len(later) == 1 else 0 if 0 in free and is_index else None
+
+
+def _is_named_as_ids(table: InputTable, column: int, holds_names: Callable[[int], bool]) -> bool:
+    """Text is taken on a hint. Numbers need a name that no quantity has."""
+    name = table.names[column]
+    if not has_role(name, "id") or table.holds_fractions(column):
+        return False
+    if column and has_role(name, "label"):  # as cluster_id, which many rows share
+        return False
+    return has_role(name, "sure_id") or table.holds_text(column) or holds_names(column)
+
+
+def refuse_shared_ids(table: InputTable, column: int, ids: IdList, ignored: list[int]) -> None:
+    """Stop where a column was taken for the ids by its looks, and turns out to repeat."""
+    name = table.names[column]
+    if column < table.n_index or (has_role(name, "sure_id") and folded(name).endswith("id")):
+        return  # those are ids for certain, and the builder says if one repeats
+    numbering = Numbering()
+    try:
+        numbers = numbering.add(id_column(ids, "ids"))
+    except ValueError:
+        return  # the builder says what is wrong with them
+    if len(numbering) == numbers.size:
+        return
+    twice = numbering.values().item(numbers[np.argmax(numbers != np.arange(numbers.size))])
+    leaving = table.option("ignore", [*ignored, column])
+    advice = f"if it holds labels, give {leaving}, and name any column of ids with {{id}}"
+    others = (at for at in range(table.width) if at != column and at not in ignored)
+    if (other := next((at for at in others if _could_be_ids(table, at)), None)) is not None:
+        advice = f"if it holds labels, give {leaving} {table.option('id', [other])}"
+    cause = f"{table.label(column)} would hold the ids, but {twice!r} is given twice"
+    raise table.error(cause, advice + "; or else give each item its own id")
+
+
+def _could_be_ids(table: InputTable, column: int) -> bool:
+    cells = table.cells(column)
+    if len(set(cells)) < len(cells):
+        return False
+    if table.holds_text(column) or has_role(table.names[column], "sure_id"):
+        return True
+    return numbers_the_rows(cells) and not has_role(table.names[column], "coordinate")
+
+
+def numbers_the_rows(cells: Sequence[str]) -> bool:
+    """Tell whether some cells count up from 0 or from 1."""
+    counts = (list(map(str, range(start, start + len(cells)))) for start in (0, 1))
+    return len(cells) > 2 and list(cells) in counts
 
 
 def _beside_ids(table: InputTable, taken: Collection[int | None]) -> list[int]:
@@ -65,46 +122,76 @@ def globe_columns(names: list[str]) -> list[int]:
     return north + east if len(north) == len(east) == 1 else []
 
 
-def coordinate_columns(table: InputTable, taken: Collection[int | None]) -> list[int]:
-    """Take all other columns, unless one may be no coordinate."""
+def coordinate_columns(table: InputTable, id_at: int | None, ignored: list[int]) -> list[int]:
+    """Take all other columns, unless some may be no coordinates. Then name them all at once."""
     refuse_matrix(table)
     names = [at for at in table.with_role("id") if table.holds_text(at)]
-    rest = _beside_ids(table, [*taken, *names])
-    for at in rest:
-        if (is_text := table.holds_text(at)) or has_role(table.names[at], "id", "label"):
-            doubt = "holds text" if is_text else "is named like an id or a label"
-            advice = "leave it out with {ignore}, or name the coordinates with {columns}"
-            raise table.error(f"{table.label(at)} {doubt}", advice)
-    if not rest:
-        raise table.error("it has only ids")
-    return rest
+    rest = _beside_ids(table, [id_at, *ignored, *names])
+    texts = [at for at in rest if table.holds_text(at)]
+    labels = [at for at in rest if at not in texts and _is_named_as_no_quantity(table, at)]
+    if not texts and not labels:
+        if not rest:
+            raise table.error("it has only ids")
+        return rest
+    doubts = [f"{table.label(at)} holds text" for at in texts]
+    doubts += [f"{table.label(at)} is named like an id or a label" for at in labels]
+    odd = sorted(texts + labels)
+    left = table.listing([at for at in rest if at not in odd]) or "no coordinates"
+    advice = (
+        f"give {table.option('ignore', ignored + odd)}, or name the coordinates with {{columns}}"
+    )
+    if id_at is None and (ids := [at for at in labels if has_role(table.names[at], "id")]):
+        advice += f", or the ids with {table.option('id', ids[:1])}"
+    them = "it" if len(odd) == 1 else "them"
+    raise table.error(f"{', '.join(doubts)}; leaving {them} out leaves {left}", advice)
 
 
-def locus_columns(table: InputTable, taken: Collection[int | None]) -> list[int]:
-    """Take all other columns but those known to be no loci, unless one may be either."""
+def _is_named_as_no_quantity(table: InputTable, column: int) -> bool:
+    if has_role(name := table.names[column], "sure_id", "label"):
+        return True
+    return has_role(name, "id") and not table.holds_fractions(column)
+
+
+def locus_columns(table: InputTable, id_at: int | None, ignored: list[int]) -> list[int]:
+    """Take all other columns but those known to be no loci, unless some may be either."""
     refuse_matrix(table)
-    rest = _beside_ids(table, taken)
+    rest = _beside_ids(table, [id_at, *ignored])
     if not table.has_header and table.is_file:
         called = [at for at in rest if all(map(NAMED_CALL.fullmatch, table.cells(at)))]
         return called or rest
-    named = set(table.with_role("id", "other"))
-    others = [at for at in rest if at in named or table.names[at].startswith("#")]
+    others = [at for at in rest if _is_no_locus(table, at)]
     if others:
         note(f"{table.name}: left out, as these columns are not loci: {table.listing(others)}")
     loci = sorted(set(rest) - set(others))
-    # Most schemes number their loci. A name of another form at either edge is then in doubt.
+    odd = sorted({*_unlike_numbered_loci(table, loci), *set(table.with_role("id")) & set(loci)})
+    if odd:
+        raise table.error(
+            f"these columns are not named like the loci: {table.listing(odd)}",
+            f"give {table.option('ignore', ignored + odd)}, or name the loci with {{columns}} or "
+            "{loci}",
+        )
+    return loci
+
+
+def _is_no_locus(table: InputTable, column: int) -> bool:
+    if has_role(name := table.names[column], "sure_id", "other") or name.startswith("#"):
+        return True
+    return has_role(name, "id") and not all(map(is_whole, filter(None, table.cells(column))))
+
+
+def _unlike_numbered_loci(table: InputTable, loci: list[int]) -> list[int]:
+    """Most schemes number their loci. A name of another form at either edge is then in doubt."""
     names = [table.names[at] for at in loci]
     tags = {stem_of(name) for name in names if re.search(r"\d\d\d", name)}
     is_tagged = [stem_of(name) in tags for name in names]
-    if 4 * sum(is_tagged) > 3 * len(loci) >= 3 * _FEW_VALUES:
-        n_before, n_after = is_tagged.index(True), is_tagged[::-1].index(True)
-        for edge in (loci[:n_before], loci[len(loci) - n_after :]):
-            if edge and not any(has_role(table.names[at], "locus") for at in edge):
-                raise table.error(
-                    f"these columns are not named like the loci: {table.listing(edge)}",
-                    "leave them out with {ignore}, or name the loci with {columns} or {loci}",
-                )
-    return loci
+    if len(loci) < _FEW_VALUES or 4 * sum(is_tagged) <= 3 * len(loci):
+        return []
+    n_before, n_after = is_tagged.index(True), is_tagged[::-1].index(True)
+    odd = []
+    for edge in (loci[:n_before], loci[len(loci) - n_after :]):
+        if not any(has_role(table.names[at], "locus") for at in edge):
+            odd += edge
+    return odd
 
 
 def end_columns(table: InputTable, columns: Columns | None, taken: Collection[int]) -> list[int]:
@@ -143,6 +230,8 @@ def _two_ends(
     if first := [pair for pair in usable if set(pair) & set(leading)]:
         if len(table.names[first[0][0]]) == 1:  # a and b could as well name a matrix's columns
             _refuse_adjacency(table)
+        if has_role(pairs[first[0]], "counter"):
+            return _ends_behind_counters(table, first[0], pairs, usable)
         return list(first[0])
     _refuse_adjacency(table)
     if len(leading) == 2 and could_be_ids[:2] == leading:
@@ -164,6 +253,23 @@ def _two_ends(
                 _NAME_THE_ENDS,
             )
     return ends
+
+
+def _ends_behind_counters(
+    table: InputTable,
+    counters: tuple[int, int],
+    pairs: dict[tuple[int, int], str],
+    named: list[tuple[int, int]],
+) -> list[int]:
+    """Prefer the items' own ids to their places in a list, which differ from file to file."""
+    others = [pair for pair, stem in pairs.items() if not has_role(stem, "counter", "source")]
+    if ids := [pair for pair in others if pair in named]:
+        return list(ids[0])
+    if texts := [pair for pair in others if table.holds_text(pair[0])]:
+        cause = f"the ends could be {table.listing(counters)} or {table.listing(texts[0])}"
+        choices = (table.option("columns", pair) for pair in (texts[0], counters))
+        raise table.error(cause, "give " + " or ".join(choices))
+    return list(counters)
 
 
 def _is_measured(table: InputTable, column: int, free: list[int]) -> bool:
@@ -199,6 +305,8 @@ def possible_sources(
     found = []
     for pair, stem in twins(table.names).items() if len(ends) == 2 else ():
         if set(pair) & {*ends, *taken} or not stem or any(map(table.holds_fractions, pair)):
+            continue
+        if has_role(stem, "counter"):
             continue
         is_few = len({*table.cells(pair[0]), *table.cells(pair[1])}) <= _FEW_VALUES
         is_category = is_few and table.holds_text(pair[0])

@@ -16,6 +16,7 @@ from tanglewood._kinds.edge_weights import (
     weight_attribute,
 )
 from tanglewood._kinds.ends import EndNumbering, numbered_ends
+from tanglewood._kinds.false_ids import refuse_padding
 from tanglewood._kinds.id_columns import id_column, objects
 from tanglewood._kinds.ids import Ids, checked_ids, node_ids, position_ids
 from tanglewood._kinds.pair_tables import PairTables, pair_tables
@@ -103,6 +104,8 @@ def any_graph(graph: Any, ids: Any, workers: Workers, weight: str | None) -> Edg
     if "igraph" in sys.modules and isinstance(graph, sys.modules["igraph"].Graph):
         return _from_igraph(graph, ids, weight)
     found, a, b = numbered_ends(*_edge_columns(graph), ids, workers)
+    if ids is None:
+        refuse_padding(found)
     edges = EdgeList(found, a.astype(np.int32), b.astype(np.int32))
     return edges.weighed(read_weights(weight, [], lambda _: []))
 

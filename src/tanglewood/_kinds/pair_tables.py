@@ -13,8 +13,8 @@ from tanglewood._kinds.cells import is_total
 from tanglewood._kinds.columns import end_columns, in_same_order, possible_sources
 from tanglewood._kinds.edge_weights import DEFAULT_WEIGHT, Weights, no_weights
 from tanglewood._kinds.exclusion import Exclusion
-from tanglewood._kinds.false_ids import false_id
-from tanglewood._kinds.id_columns import TUPLE_SEPARATOR, as_text, id_column
+from tanglewood._kinds.false_ids import false_id, padding_among
+from tanglewood._kinds.id_columns import TUPLE_SEPARATOR, as_text, id_column, objects
 from tanglewood._kinds.numbering import Numbering
 from tanglewood._kinds.roles import folded, has_role
 from tanglewood._kinds.tables import Columns, FrameTable, InputTable, as_list
@@ -183,7 +183,9 @@ class PairTables:
 
     def check_ends(self, ids: Array) -> None:
         """Refuse an end that is no real id, unless it is among `real_ids`."""
-        if ids.dtype.kind == "i" or not ids.size or not isinstance(ids[0], str):
+        if (padding := padding_among(ids)) is not None:
+            ids = objects([str(ids.item(padding))])
+        if not ids.size or not isinstance(ids[0], str):
             return
         table, real = self.first[0], () if self.real_ids is None else self.real_ids
         listed = set(self._own_parts(np.asarray(real, object).astype(str)))

@@ -9,6 +9,7 @@ import numpy as np
 
 from tanglewood._engines.forest.kruskal import spanning_forest
 from tanglewood._kinds.ends import EndNumbering, checked_values, numbered_ends, one_direction
+from tanglewood._kinds.false_ids import refuse_padding
 from tanglewood._kinds.id_columns import id_column
 from tanglewood._kinds.ids import Ids, checked_ids
 from tanglewood._kinds.kept_graph import check_edges, scheme_of
@@ -122,6 +123,8 @@ class Pairs(Kind):
             rules = rules_of(found, same, different, self.one_per_source, level, workers)
         n_items, ties = len(found), found.ties
         forest = spanning_forest(n_items, *links, workers, ties, negate=negate, rules=rules)
+        if ids is None and not isinstance(batches, PairTables):  # tables check their own ends
+            refuse_padding(found, forest)
         return Record(found, forest, replace(kind, float32=is_float32), extras)
 
     def ruled_by(self, same: Any, different: Any, sources: Any) -> Self:

@@ -9,7 +9,13 @@ import numpy as np
 
 from tanglewood._engines.distances.named import ON_SPHERE
 from tanglewood._engines.distances.sparse_rows import Compressed
-from tanglewood._kinds.columns import coordinate_columns, globe_columns, id_column_of, in_same_order
+from tanglewood._kinds.columns import (
+    coordinate_columns,
+    globe_columns,
+    id_column_of,
+    in_same_order,
+    refuse_shared_ids,
+)
 from tanglewood._kinds.ids import Ids, checked_ids, row_name
 from tanglewood._kinds.roles import has_role
 from tanglewood._kinds.rows import Rows, as_numbers, as_rows, in_columns_of, is_frame, is_sparse
@@ -56,7 +62,7 @@ def points_in(
             cause = "it has no single pair of columns named latitude and longitude"
             raise table.error(cause, "name them, in that order, with {columns}")
         try:
-            chosen = chosen or coordinate_columns(table, [id_at, *ignored])
+            chosen = chosen or coordinate_columns(table, id_at, ignored)
         except InputError as error:  # the builder may yet be given a metric on the globe
             if metric is not None or not on_globe:
                 raise
@@ -76,11 +82,13 @@ def points_in(
     values = parts[0] if len(parts) == 1 else np.concatenate(parts)
     if first_id is None and columns is None:
         _refuse_row_numbers(first, first_chosen, values)
+    ids = None if first_id is None else joined_ids([block.ids[0] for block in blocks])
+    if first_id is not None and id is None:
+        refuse_shared_ids(first, first_id, ids, first.columns(ignore, "ignore"))
     if first.is_file:
         named = "are positions from 0" if first_id is None else f"from {first.label(first_id)}"
         size, listed = counted(len(values), "point"), first.listing(first_chosen)
         note(f"read {first.name}: {size}; coordinates from {listed}; ids {named}")
-    ids = None if first_id is None else joined_ids([block.ids[0] for block in blocks])
     names = [first.names[at] for at in first_chosen] if len(chosen) == values.shape[1] else None
     return Rows(values, ids, names, drops_missing=first.drops_missing, needs_sphere=doubt)
 
@@ -92,7 +100,8 @@ def _refuse_row_numbers(table: InputTable, chosen: list[int], values: Array) -> 
         return
     column = values[:, 0].astype(np.float64)
     if np.ptp(column) == column.size - 1 and (np.diff(np.sort(column)) == 1).all():
-        advice = "give {id} 1 if it holds ids, or name all coordinates with {columns}"
+        as_ids = table.option("id", chosen[:1])
+        advice = f"give {as_ids} if it holds ids, or name all coordinates with {{columns}}"
         raise table.error(f"{table.label(chosen[0])} numbers the rows", advice)
 
 

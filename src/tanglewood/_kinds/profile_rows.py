@@ -9,9 +9,9 @@ import numpy as np
 
 from tanglewood._kinds.calls import FIRST_LABEL, AlleleCoder, bases, is_call
 from tanglewood._kinds.cells import as_numpy, as_strings
-from tanglewood._kinds.columns import id_column_of, in_same_order, locus_columns
+from tanglewood._kinds.columns import id_column_of, in_same_order, locus_columns, refuse_shared_ids
 from tanglewood._kinds.ids import checked_ids
-from tanglewood._kinds.roles import stem_of
+from tanglewood._kinds.roles import folded, has_role, stem_of
 from tanglewood._kinds.rows import Rows, as_rows, in_columns_of, is_frame
 from tanglewood._kinds.tables import (
     Batch,
@@ -43,7 +43,7 @@ def profiles_in(
         chosen += [table.column(one, "loci") for one in loci or ()]
         id_at = _sample_column(table, id, chosen + ignored)
         chosen = [at for at in dict.fromkeys(chosen) if at not in ignored]
-        chosen = chosen or locus_columns(table, [id_at, *ignored])
+        chosen = chosen or locus_columns(table, id_at, ignored)
         _refuse_other_data(table, chosen)
         if first is None:
             first, first_chosen, first_id, coder = table, chosen, id_at, AlleleCoder(table.missing)
@@ -67,6 +67,8 @@ def profiles_in(
         raise first.error("it holds no sample", "give {header:False} if its only row is one")
     names = [first.names[at] for at in first_chosen] if first.has_header else None
     rows = coder.finish(Rows(codes, joined_ids(ids) if ids else None, names))
+    if first_id is not None and id is None and not has_role(first.names[first_id], "id"):
+        refuse_shared_ids(first, first_id, rows.ids, first.columns(ignore, "ignore"))
     if first.is_file:
         seen = ", ".join(f"{n:,} {call or 'empty'!r}" for call, n in coder.missing.most_common(20))
         size = f"{counted(len(codes), 'sample')} at {codes.shape[1]:,} loci"
@@ -76,6 +78,8 @@ def profiles_in(
 
 def _sample_column(table: InputTable, given: str | int | None, taken: list[int]) -> int | None:
     def holds_names(at: int) -> bool:
+        if at == 0 and has_role(name := table.names[0], "id"):
+            return table.is_file or folded(name) == "st" or table.holds_text(0)
         cells, beside = table.cells(at), table.cells(min(at + 1, table.width - 1))
         is_distinct = len(set(cells)) == len(cells) and not any(map(is_call, cells))
         return is_distinct and (table.is_file or all(map(is_call, beside)))
@@ -91,10 +95,11 @@ def _refuse_other_data(table: InputTable, loci: list[int]) -> None:
     if not loci and (table.is_file or (table.width and table.cells(0))):
         cause = "it has no column of alleles beside the ids"
         raise table.error(cause, "name its separator with {sep}")
-    for at in loci:
-        if re.match("time|date|duration|.*list|struct", stored := table.stored_type(at)):
-            cause = f"{table.label(at)} has the type {stored}"
-            raise table.error(cause, "leave it out with {ignore}")
+    if typed := [
+        at for at in loci if re.match("time|date|duration|.*list|struct", table.stored_type(at))
+    ]:
+        cause = ", ".join(f"{table.label(at)} has the type {table.stored_type(at)}" for at in typed)
+        raise table.error(cause, "leave such columns out with {ignore}")
     below = (table.cells(at)[table.is_file :] for at in loci)  # PHYLIP's first line holds counts
     if loci and all(cells and all(map(_SEQUENCE.fullmatch, cells)) for cells in below):
         advice = "save the alignment as FASTA" if table.is_file else "pass that column, not a table"

@@ -5,8 +5,30 @@ import re
 from typing import Literal
 
 Role = Literal[
-    "id", "end", "source", "score", "coordinate", "latitude", "longitude", "locus", "label", "other"
+    "id",
+    "sure_id",
+    "counter",
+    "end",
+    "source",
+    "score",
+    "coordinate",
+    "latitude",
+    "longitude",
+    "locus",
+    "label",
+    "other",
 ]
+
+_ITEMS = "sample|isolate|patient|subject|participant"
+_THINGS = (
+    f"{_ITEMS}|geoname|object|obj|row|record|rec|user|item|point|node|gene|cell|particle|unique"
+    "|customer|product|station|source|strain|track"
+)
+# No quantity goes by such a name. Many do by those of the role "id": NO, bid, key, uv_index.
+_SURE_ID = (
+    rf"(.*_)?(ids?|uuid|guid|name|accession)|id_.*|unnamed_0|index|idx|[iu]id|{_ITEMS}"
+    rf"|({_THINGS})(id|_(no|nr|number|key|index|idx))"
+)
 
 
 def _word(words: str) -> str:
@@ -14,10 +36,10 @@ def _word(words: str) -> str:
 
 
 _ROLES: dict[Role, str] = {
-    "id": r"(.*_)?(ids?|uuid|index|idx|key|name|no|nr|accession)|id_.*|unnamed_0"
-    r"|(geoname|object|sample|row|record|rec|user|item|point|node|gene|cell|obj|particle|[a-z]"
-    r"|unique|customer|product|station|source|patient|subject|strain|isolate|track)id"
-    r"|sample|isolate|strain|file|st|sequence|query|item|record|row",
+    "id": rf"{_SURE_ID}|(.*_)?(index|idx|key|no|nr)|[a-z]id"
+    r"|strain|file|st|sequence|query|item|record|row",
+    "sure_id": _SURE_ID,
+    "counter": r"(.*_)?(index|idx|row|no|nr)",  # a place in some list, which may be that of the ids
     "end": r"(source|target|from|to|src|dst|left|right|head|tail|node|vertex|entity|cluster)"
     r"(_?(node_?)?id|_node)?",
     "source": _word("data_?set|source|table|db|database|origin|system|fid|family"),
@@ -26,7 +48,7 @@ _ROLES: dict[Role, str] = {
     "latitude": r"(.*_|decimal)?lat(itude)?(_.*)?",
     "longitude": r"(.*_|decimal)?(lon|long|lng|longitude)(_.*)?",
     "locus": r"[a-z]{3}_[a-z]\d?",  # a gene, such as abcZ
-    "label": r"(.*_)?(labels?|class(es)?|clusters?|target|category|group|species)(_.*|\d+)?",
+    "label": r"(.*_)?(labels?|class(es)?|clusters?|target|category|group|species|entity)(_.*|\d+)?",
     # What typing tools and laboratories keep beside the loci. A locus tag has more digits.
     "other": r"hc(0|[1-9]\d*)(_.*)?|(?!.*\d{3})"
     + _word(

@@ -97,6 +97,17 @@ class InputTable:
         names = [self.names[column] or str(column + 1) for column in columns]
         return ", ".join(names if len(names) <= 12 else [*names[:8], "...", names[-1]])
 
+    def option(self, name: str, columns: Sequence[int]) -> str:
+        """Write, for advice, an option that names some columns. Odd names give way to numbers."""
+
+        def spelled(at: int) -> str:
+            is_plain = re.fullmatch(r"\w[\w.]*", self.names[at])
+            return (
+                self.names[at] if is_plain and self.named(self.names[at]) == [at] else str(at + 1)
+            )
+
+        return f'{{{name}:"{",".join(map(spelled, columns))}"}}'
+
     @cached_property
     def _places(self) -> dict[tuple[bool, str], list[int]]:
         places: dict[tuple[bool, str], list[int]] = {}
@@ -146,7 +157,8 @@ class InputTable:
         if (stored := self.stored_type(column)) and "string" not in stored:
             return "list<" in stored
         opening = re.compile(r"\[\s*-?[\d.]|[({]-?[\d.e-]+,").match
-        return bool(cells := self.cells(column)) and all(map(opening, cells))
+        cells = [cell for cell in self.cells(column) if cell not in MISSING and cell != "[]"]
+        return bool(cells) and all(map(opening, cells))
 
     def holds_attributes(self, column: int) -> bool:
         """Tell whether a column has a dict in each cell, as in NetworkX's lists of edges."""
@@ -189,11 +201,13 @@ class InputTable:
         With a `key`, the numbers are the values under that key in a column of dicts.
         """
         vectors = {at for at in numbers if not key and self.holds_vectors(at)}
+        widths: dict[int, int] = {}
         for batch in self.batches([*ids, *numbers, *texts]):
             names = [self.ids_in(batch, at) for at in ids]
             if key:
                 batch.columns.update({at: attribute(batch.columns[at], key) for at in numbers})
-            parts = [self._numbers_in(batch, at, at in vectors, names) for at in numbers]
+            widths = widths or {at: self._vector_width(batch, at) for at in vectors}
+            parts = [self._numbers_in(batch, at, widths.get(at), names) for at in numbers]
             stacked = np.column_stack(parts) if parts else np.empty((batch.size, 0))
             yield RowBlock(names, stacked, [as_strings(batch.columns[at]) for at in texts])
 
@@ -220,10 +234,20 @@ class InputTable:
 
         return error
 
-    def _numbers_in(self, batch: Batch, column: int, is_vector: bool, ids: list[Any]) -> Array:
-        read = self.numbers.read_vectors if is_vector else self.numbers.read
-        cells = batch.columns[column]
-        values = read(cells, fault := self.fault(batch, column, ids))
+    def _vector_width(self, first: Batch, column: int) -> int:
+        """Give the length of the first vector that is there. A whole batch may have none."""
+        for batch in itertools.chain([first], self.batches([column])):
+            _, sizes = self.numbers.as_lists(batch.columns[column], self.fault(batch, column, []))
+            if sizes.any():
+                return int(sizes[sizes > 0][0])
+        raise self.error(f"all the lists in {self.label(column)} are empty")
+
+    def _numbers_in(self, batch: Batch, column: int, width: int | None, ids: list[Any]) -> Array:
+        cells, fault = batch.columns[column], self.fault(batch, column, ids)
+        if width is None:
+            values = self.numbers.read(cells, fault)
+        else:
+            values = self.numbers.read_vectors(cells, width, fault)
         if not self.drops_missing and (is_missing := np.isnan(values)).any():
             raise fault(int(np.argwhere(is_missing)[0, 0]), *NO_VALUE)
         return values

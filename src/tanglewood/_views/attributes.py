@@ -8,7 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tanglewood._answers.dates import day_ranges
-from tanglewood._answers.metadata import Attribute, column_place, day_order, metadata_columns
+from tanglewood._answers.metadata import (
+    Attribute,
+    column_place,
+    day_order,
+    metadata_columns,
+    warn_of_spellings,
+)
 from tanglewood._kinds.ids import Ids
 from tanglewood._runtime.arrays import Array, Counts, Floats
 from tanglewood._runtime.messages import note
@@ -60,6 +66,8 @@ def chosen_attributes(
     kept = [at for at, one in enumerate(found) if at in (*in_table, colour) or _groups_items(one)]
     if found:
         _say_chosen(names, kept)
+    for at in kept:
+        warn_of_spellings(found[at])
     held = [_read(found[at], metadata, day_first, is_date=at == when) for at in kept]
     dated = (at for at, column in enumerate(held) if column.days is not None)
     fitness = [2 * (1 < len(one.values) <= len(PALETTE)) or one.days is not None for one in held]

@@ -6,14 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tanglewood._kinds.cells import MISSING, as_strings, is_total, is_whole, is_word
+from tanglewood._kinds.cells import MISSING, as_strings, is_total, is_word
 from tanglewood._kinds.columns import in_same_order
 from tanglewood._kinds.exclusion import Exclusion
 from tanglewood._kinds.id_columns import TUPLE_SEPARATOR, objects
 from tanglewood._kinds.ids import Ids, checked_ids
 from tanglewood._kinds.pair_tables import PairTables, sourced
 from tanglewood._kinds.roles import folded, has_role
-from tanglewood._kinds.tables import InputTable, sample_text
+from tanglewood._kinds.side_frames import find_key, usual_key
+from tanglewood._kinds.tables import sample_text
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.atomic import FilePath
 from tanglewood._runtime.messages import InputError, counted, note
@@ -36,10 +37,33 @@ class Keyed(NamedTuple):
     columns: list[list[str]]
     is_unsure: bool  # whether its first row, taken as data, could be names
     is_spaced: bool  # whether its columns were split at spaces
+    no_id: InputError | None  # for the first row that has none
+
+    def checked_ids(self) -> list[str]:
+        """Give the first column, none of whose cells may be empty."""
+        if self.no_id is not None:
+            raise self.no_id
+        return self.columns[0]
+
+    def _with_ids_first(self, ids: Ids) -> tuple[list[str], list[list[str]]]:
+        """Give the names and the columns, now that the items can show where their ids are."""
+        import pandas as pd
+
+        frame = pd.DataFrame(dict(enumerate(self.columns)), dtype=object)
+        key = find_key(frame.set_axis(self.names, axis=1), ids, self.name).columns
+        if len(key) > 1 or key == [0]:
+            self.checked_ids()
+            return self.names, self.columns
+        if "" in self.columns[key[0]]:
+            cause = f"{self.name}: column {self.names[key[0]]!r} is empty in some row"
+            raise InputError(f"{cause}, where an id is needed")
+        note(f"{self.name}: ids from column {self.names[key[0]] or key[0] + 1!r}")
+        order = list(dict.fromkeys([key[0], *range(len(self.names))]))
+        return [self.names[at] for at in order], [self.columns[at] for at in order]
 
     def all_ids(self, pairs: PairTables | None) -> Array:
         """List all items. Only a pair can show that a doubtful first row is one."""
-        ids = self.columns[0]
+        ids = self.checked_ids()
         if self.is_unsure and not (pairs and pairs.place_of(ids[0])):
             cause = f"{self.name}: {ids[0]!r} could be the name of a column or an id"
             raise InputError(cause, _ADD_A_HEADER)
@@ -51,7 +75,7 @@ class Keyed(NamedTuple):
 
     def to_exclude(self) -> list[str]:
         """List ids, none of which may be lost: a heading counts as one unless it is plainly not."""
-        heading, ids = self.names[0], self.columns[0]
+        heading, ids = self.names[0], self.checked_ids()
         if has_role(heading, "id"):
             return ids
         if self.is_spaced:
@@ -63,7 +87,7 @@ class Keyed(NamedTuple):
         """Give a frame in which a missing value is None. The items settle what is a row."""
         import pandas as pd
 
-        names, columns = self.names, self.columns
+        names, columns = self._with_ids_first(ids)
         ends = [cell for cell in (names[0], *columns[0][:1], *columns[0][-1:]) if cell]
         items = {cell for cell, at in zip(ends, ids.find(ends), strict=True) if at >= 0}
         is_item = names[0] in items and names[0] not in columns[0]
@@ -93,16 +117,19 @@ class Keyed(NamedTuple):
 
 def read_keyed(path: FilePath, reading: Reading, *, is_sourced: bool = False) -> Keyed:
     """Read a file or a folder. If `is_sourced`, an id may be a source and an id in two columns."""
-    first = None
+    first = no_id = None
     columns: list[list[str]] = []
     for source in sources_of([path], reading):
         table = open_table(source, is_sure=False)
         own = list(range(table.width))
         if first is None:
-            first, columns, id_at = table, [[] for _ in own], _key_column(table)
+            first, columns, id_at = table, [[] for _ in own], usual_key(table)
         own = in_same_order(first, list(range(first.width)), table, own)
         for batch in table.batches(own):
-            table.ids_in(batch, own[id_at])
+            try:
+                table.ids_in(batch, own[id_at])
+            except InputError as error:  # the ids may yet turn out to be in another column
+                no_id = no_id or error
             for column, at in zip(columns, own, strict=True):
                 cells = batch.columns[at]
                 is_text = "string" in str(cells.type) or at == own[id_at]
@@ -125,23 +152,13 @@ def read_keyed(path: FilePath, reading: Reading, *, is_sourced: bool = False) ->
         [ids, *(columns[at] for at in rest)],
         is_unsure=layout is not None and layout.has_header is None,
         is_spaced=layout is not None and layout.sep == SPACE and bool(rest),
+        no_id=no_id,
     )
-
-
-def _key_column(table: InputTable) -> int:
-    """Take a column named id, or else the first after any unnamed row numbers before ids."""
-    if named := table.named("id"):
-        return named[0]
-    if not table.has_header or table.width < 2 or table.names[0]:
-        return 0
-    name = folded(table.names[1])
-    is_before_ids = has_role(name, "id", "source") and not re.search("cluster|entity", name)
-    return int(is_before_ids and all(map(is_whole, table.cells(0))))
 
 
 def listed_names(path: FilePath, reading: Reading | None = None) -> list[str]:
     """Read a list of names, one on each line, under any heading such as ``locus`` or ``id``."""
-    names = read_keyed(path, replace(reading or Reading(), header=False)).columns[0]
+    names = read_keyed(path, replace(reading or Reading(), header=False)).checked_ids()
     is_headed = has_role(names[0], "id") or folded(names[0]) in ("locus", "loci", "gene")
     return names[is_headed:]
 

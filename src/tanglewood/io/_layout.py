@@ -9,10 +9,20 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from tanglewood._kinds.cells import is_number, is_whole, is_word
+from tanglewood._kinds.columns import numbers_the_rows
 from tanglewood._kinds.roles import are_end_names, folded, has_role, stem_of, twins
 from tanglewood._runtime.messages import InputError, counted, note, shown
-from tanglewood.io._lines import BREAK, SPACE, is_comment, regular, split, trimmed
-from tanglewood.io._sources import Source
+from tanglewood.io._lines import (
+    BRACKETED,
+    BREAK,
+    SPACE,
+    are_aligned,
+    is_comment,
+    regular,
+    split,
+    trimmed,
+)
+from tanglewood.io._sources import MARKET_BANNER, Source
 from tanglewood.io._workbooks import sheet_rows
 
 Row = tuple[int, list[str]]  # its cells, after its index among the source's first lines
@@ -20,6 +30,7 @@ IsValue = Callable[[str], bool]
 
 MOST_TITLES = 8  # rows
 
+_MOST_HEADERS = 4  # rows
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 260, 1 << 18
 _SEP_HINT = re.compile(r'[ "]*sep=(.)[ "]*\n?')  # a first line that Excel reads
 _QUOTED = re.compile(r'"[^"]*"')
@@ -29,7 +40,7 @@ _TYPE_NAME = re.compile(
     re.IGNORECASE,
 )
 _OTHER_FORMATS = {
-    r"%%MatrixMarket": ("Matrix Market", "use {from_matrix} or {from_network}"),
+    MARKET_BANNER: ("Matrix Market", "use {from_matrix} or {from_network}"),
     r"(CLUSTAL|MUSCLE) .*alignment|# STOCKHOLM": ("an alignment", "save it as FASTA"),
     r"#NEXUS$": ("NEXUS", "export its tree as Newick, or its alignment as FASTA"),
     r"##fileformat=VCF": ("VCF", "export an alignment or a table"),
@@ -48,6 +59,8 @@ class Layout(NamedTuple):
     has_header: bool | None  # None where the first row is taken as data, but could be names
     start: int  # the index of its first line of data
     sample: list[list[str]]
+    is_aligned: bool
+    has_row_names: bool  # by the word of its format
 
 
 def sample_lines(source: Source) -> list[str]:
@@ -73,7 +86,7 @@ def find_separator(source: Source, *, is_ragged: bool = False) -> str:
     if declared := _SEP_HINT.fullmatch(source.head[0]):
         return declared[1]
     lines = [_QUOTED.sub("q", line) for line in sample_lines(source) if not is_comment(line)]
-    lines = [re.sub(r" \{.*\}$", " q", line.strip("\n ")) for line in lines if line.strip()]
+    lines = [re.sub(BRACKETED, "q", line.strip("\n ")) for line in lines if line.strip()]
 
     def fitting(sep: str) -> set[int]:
         counts = [len(line.split()) - 1 if sep == SPACE else line.count(sep) for line in lines]
@@ -107,10 +120,11 @@ def find_separator(source: Source, *, is_ragged: bool = False) -> str:
 
 
 def find_layout(
-    source: Source, wanted: Collection[str] = (), is_value: IsValue = is_number
+    source: Source, wanted: Collection[str], is_value: IsValue, holds_points: bool
 ) -> Layout:
     """Find a table in text or on a sheet. `wanted` are names that the user gave for its columns."""
-    sep, rows, comments = _first_rows(source)
+    is_aligned = source.kind != "text" or are_aligned(sample_lines(source))
+    sep, rows, comments = _first_rows(source, is_aligned)
     if not rows:
         raise source.error("it holds no table")
     counts = Counter(len(cells) for _, cells in reversed(rows))
@@ -125,14 +139,20 @@ def find_layout(
     width -= left
 
     has_header = has_names(sample) if given is None else given
+    if last := _last_header_row(sample, bool(has_header), is_value, source.reading.spellings or ()):
+        line = source.first_line + rows[last][0]
+        raise _second_header(source, sep, sample, last, line, wanted, holds_points)
     names, start = [""] * width, rows[0][0]
     before = above[-1][1] if above and above[-1][0] == start - 1 else []
     needs_names = not has_header if given is None else given
-    if needs_names and not left and _lacks_corner(before, sample[0]):
+    has_row_names = holds_points and _states_sizes(before, sep, sample)
+    if has_row_names and not given:
+        has_header, above = False, above[:-1]
+    elif needs_names and not left and _lacks_corner(before, sample[0]):
         names, has_header, above = ["", *before], True, above[:-1]  # as R writes row names
     elif has_header:
         names, start = sample.pop(0), start + 1 + "".join(rows.pop(0)[1]).count(BREAK)
-    elif before and before[1:] != [str(width - 1)] and _could_be_a_row(before, sep):  # word2vec's
+    elif before and _could_be_a_row(before, sep):
         raise wrong_width(source, before, sep, width, source.first_line + start - 1)
     elif given is None and len(marked := comments.get(start - 1, [])) == width:
         names, has_header = (marked, True) if all(map(is_word, marked)) else (names, has_header)
@@ -141,12 +161,15 @@ def find_layout(
         note(f"{place}: skipped as a title: {shown(sep.join(cells))}")
     if sample and not any(map(is_number, sample[0][1:])):
         start = rows[0][0]  # with no number to show that a marked line above it is a row
-    if has_header and sample and sample[0] != names and _is_units_row(sample[0], sample[1:]):
-        cause = f"{shown(sep.join(sample[0]))} looks like a row of units, or a second header"
-        advice = "delete it, or move it down if it is data"
-        raise source.error(cause, advice, source.first_line + rows[0][0])
     names = [name.replace(BREAK, " ") for name in names]
-    return Layout(sep, n_cells, left, names, has_header, start, sample)
+    return Layout(sep, n_cells, left, names, has_header, start, sample, is_aligned, has_row_names)
+
+
+def _states_sizes(line: list[str], sep: str, rows: list[list[str]]) -> bool:
+    """Tell word2vec's first line: the numbers of rows and of coordinates, which follow a name."""
+    if sep not in (SPACE, "\t") or len(line) != 2 or not all(map(str.isdecimal, line)):
+        return False
+    return int(line[0]) >= len(rows) and int(line[1]) == len(rows[0]) - 1
 
 
 def left_margin(rows: list[Row]) -> int:
@@ -160,14 +183,14 @@ def _inside(rows: list[Row], width: int) -> list[list[str]]:
     return [[*cells, *[""] * width][left:width] for _, cells in rows]
 
 
-def _first_rows(source: Source) -> tuple[str, list[Row], dict[int, list[str]]]:
+def _first_rows(source: Source, is_aligned: bool) -> tuple[str, list[Row], dict[int, list[str]]]:
     """Give the separator, the rows that hold something, and the words of each comment."""
     if source.kind == "workbook":
         sheet = enumerate(sheet_rows(source)[:_SAMPLE_LINES])
         return "\t", [(at, row) for at, row in sheet if any(row) and not is_comment(row[0])], {}
     sep, lines = find_separator(source), sample_lines(source)
     lines[0] = "\n" if _SEP_HINT.fullmatch(lines[0]) else lines[0]
-    text, mark = regular(source, "".join(lines), sep, source.first_line)
+    text, mark = regular(source, "".join(lines), sep, source.first_line, is_aligned=is_aligned)
     rows, comments, index = [], {}, 0
     for line in text.split("\n"):
         if is_comment(line.replace(mark, " ") if sep == SPACE else line):
@@ -300,9 +323,30 @@ def _form(cell: str) -> str:
     return re.sub(r"[^\W\d_]+", "a", stem_of(cell))
 
 
-def _is_units_row(row: list[str], below: list[list[str]]) -> bool:
-    """Tell whether the row under a header gives units, as in ``(id), (km)`` or ``name, km``."""
-    if not below or any(map(is_number, row)):
+def _last_header_row(
+    rows: list[list[str]], has_header: bool, is_value: IsValue, missing: Collection[str]
+) -> int:
+    """Find a row below the first that is no data either, with no data above it; or give 0."""
+    for at in range(min(_MOST_HEADERS, len(rows) - 2), 0, -1):
+        row, below = rows[at], rows[at + 1 :]
+        forms = {_form(one[0]) for one in below}
+        is_odd = [_form(one[0]) not in forms for one in rows[:at]]
+        if not (has_header or is_odd[0]) or not all(is_odd[1:]) or row == rows[0]:
+            continue
+        # pandas gives the name of the index a row of its own, below a header of several rows.
+        names_index = at > 1 and is_word(row[0]) and not any(row[1:]) and _form(row[0]) not in forms
+        if names_index and _is_second_header(rows[at - 1], below, is_value, missing):
+            return at
+        if _is_second_header(row, below, is_value, missing):
+            return at
+    return 0
+
+
+def _is_second_header(
+    row: list[str], below: list[list[str]], is_value: IsValue, missing: Collection[str]
+) -> bool:
+    """Tell whether a row gives more names, or units as in ``(id), (km)`` or ``name, km``."""
+    if any(map(is_number, row)):
         return False
     columns, is_bracketed = list(zip(*below, strict=True)), re.compile(r"\(.*\)|\[.*\]").fullmatch
     if is_bracketed(row[0]):
@@ -311,12 +355,38 @@ def _is_units_row(row: list[str], below: list[list[str]]) -> bool:
         return False
     if len(row) > 1 and (all(map(_TYPE_NAME.fullmatch, row)) or _is_plain_header(row)):
         return True
-    over_numbers = [
-        cell for cell, column in zip(row, columns, strict=True) if all(map(is_number, column))
-    ]
+    over_numbers = [at for at, column in enumerate(columns) if all(map(is_number, column))]
     if row[0].casefold() in ("-", "unit", "units"):
         return bool(over_numbers)
-    units = list(filter(is_word, over_numbers))
-    is_no_id = _TYPE_NAME.fullmatch(row[0]) or _form(row[0]) not in map(_form, columns[0])
-    is_beside_id = len(units) > (row[0] in units)
-    return bool(is_no_id) and is_beside_id and all(re.fullmatch(r"\D+[23]?", one) for one in units)
+    words = [
+        row[at]
+        for at in over_numbers
+        if at and is_word(row[at]) and not is_value(row[at]) and row[at] not in missing
+    ]
+    if _TYPE_NAME.fullmatch(row[0]) or _form(row[0]) not in map(_form, columns[0]):
+        return bool(words)
+    return len(set(words)) > 1 and len(words) == len(row) - 1
+
+
+def _second_header(
+    source: Source,
+    sep: str,
+    rows: list[list[str]],
+    at: int,
+    line: int,
+    wanted: Collection[str],
+    holds_points: bool,
+) -> InputError:
+    """Make the error for a header of several rows, with the options that read only its last."""
+    cause = f"{shown(sep.join(rows[at]))} looks like a row of units, or a second header"
+    advice = "delete it, or move it down if it is data"
+    named_above = {folded(cell) for row in rows[:at] for cell in row} - set(map(folded, rows[at]))
+    if named_above.isdisjoint(map(folded, wanted)):
+        options = f"{{skip:{line - 1}}}"
+        if not _has_names(source, wanted, is_number, rows[at:]):
+            options += " {header:True}"
+        is_counted = numbers_the_rows([row[0] for row in rows[at + 1 :]])
+        if holds_points and (is_counted or any(has_role(row[0], "id") for row in rows[:at])):
+            options += ' {id:"1"}'
+        advice = f"give {options} to take it as the header, or {advice}"
+    return source.error(cause, advice, line)

@@ -1,6 +1,7 @@
 """Text made regular for Arrow: a line for each row, with quotes only around whole cells."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -11,7 +12,17 @@ SPACE = " "  # as a separator: any run of spaces and tabs
 BREAK, QUOTE = "\0", "\x01"  # stand in for a line break in a cell, and for a quote that is text
 
 _COMMENT = re.compile(COMMENT)
-_SPACED_CELL = re.compile(r'(?m)"(?:[^"\n]|"")*"|\{.*\}$|[^ \t\n]+')  # {...} is NetworkX's
+_QUOTED_CELL = r'"(?:[^"\n]|"")*"'
+_SPACED_CELL = re.compile(rf"{_QUOTED_CELL}|[^ \t\n]+")
+
+
+def _bracketed(depth: int) -> str:
+    """Match brackets that close on their line, with others inside up to some depth."""
+    inside = r"[^()\[\]{}\n]++" + (f"|{_bracketed(depth - 1)}" if depth else "")
+    return rf"[(\[{{](?:{inside})*+[)\]}}]"
+
+
+BRACKETED = _bracketed(3)  # as Python writes a tuple, a list or a dict
 
 
 def is_comment(line: str) -> bool:
@@ -19,18 +30,56 @@ def is_comment(line: str) -> bool:
     return _COMMENT.match(line) is not None
 
 
-def regular(source: Source, text: str, sep: str, first_line: int) -> tuple[str, str]:
-    """Give the regular form of some whole lines, and its separator."""
+def regular(
+    source: Source, text: str, sep: str, first_line: int, *, is_aligned: bool = True
+) -> tuple[str, str]:
+    """Give the regular form of some whole lines, and its separator.
+
+    Unless text that spaces separate `is_aligned`, each single space ends a cell, even an empty one.
+    """
     if '"' in text:
         text = _quoted_by_line(source, text, sep, first_line)
+    if sep != "\t":
+        text = _brackets_quoted(text, sep)
     if sep != SPACE:
         return text, sep
-    if not any(odd in text for odd in ("  ", "\t", "\n ", " \n", "{")) and text == text.strip(" "):
+    if not any(odd in text for odd in ("  ", "\t", "\n ", " \n")) and text == text.strip(" "):
         return text, sep
-    if '"' not in text and "{" not in text:
+    if not is_aligned and '"' not in text:
+        return text.replace(" ", "\t"), "\t"
+    if not is_aligned:
+        return re.sub(rf"({_QUOTED_CELL})| ", lambda found: found[1] or "\t", text), "\t"
+    if '"' not in text:
         rows = map(bytes.split, text.encode().split(b"\n"))
         return b"\n".join(map(b"\t".join, rows)).decode(), "\t"
     return "\n".join(map("\t".join, map(_SPACED_CELL.findall, text.split("\n")))), "\t"
+
+
+def _brackets_quoted(text: str, sep: str) -> str:
+    """Quote each cell that is wholly in brackets, since NetworkX writes ``(0, 1)`` bare."""
+    marks = " \t" if sep == SPACE else sep
+    openings = [bracket for bracket in "([{" if bracket in text]
+    starts = (mark + bracket for mark in marks + "\n" for bracket in openings)
+    if not (text.startswith(tuple(openings)) or any(start in text for start in starts)):
+        return text
+
+    def quoted(found: re.Match[str]) -> str:
+        return found[0] if found[1] is None else '"' + found[1].replace('"', '""') + '"'
+
+    edge = f"[^{re.escape(marks)}\n]"
+    return re.sub(rf"(?<!{edge})(?:{_QUOTED_CELL}|({BRACKETED}))(?!{edge})", quoted, text)
+
+
+def are_aligned(lines: list[str]) -> bool:
+    """Tell whether runs of spaces line the columns up. If not, a run holds empty cells."""
+    rows = [re.sub(_QUOTED_CELL, "q", line).rstrip("\n") for line in lines if line.strip()]
+    rows = [re.sub(BRACKETED, "q", row) for row in rows if not is_comment(row)]
+    widths = Counter(row.count(" ") + 1 for row in rows)
+    if not widths or any("\t" in row for row in rows):
+        return True
+    width = widths.most_common(1)[0][0]
+    full = [row for row in rows if len(row.split()) == width]
+    return not full or any(row.count(" ") + 1 != width for row in full)
 
 
 def _quoted_by_line(source: Source, text: str, sep: str, first_line: int) -> str:

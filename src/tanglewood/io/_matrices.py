@@ -280,7 +280,7 @@ class _FirstRows:
 
 def open_matrix(source: Source) -> MatrixRows | None:
     """Find the layout of a matrix. None means that the file is a list of pairs."""
-    if source.kind == "parquet":
+    if source.kind in ("parquet", "feather"):
         table = open_table(source)
         are_pairs = table.width == 3 and (table.holds_text(1) or len(table.cells(0)) > 3)
         return None if are_pairs else _StoredRows(table)

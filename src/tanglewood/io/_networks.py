@@ -12,10 +12,10 @@ from tanglewood._kinds.graphs import EdgeList, any_graph
 from tanglewood._kinds.ids import checked_ids
 from tanglewood._kinds.rows import Rows
 from tanglewood._runtime.limits import require_items, require_memory
-from tanglewood._runtime.messages import counted, note
+from tanglewood._runtime.messages import counted, note, shown
 from tanglewood._runtime.workers import Workers
 from tanglewood.io._lines import SPACE, split
-from tanglewood.io._sources import Source
+from tanglewood.io._sources import MARKET_BANNER, Source
 from tanglewood.io._tables import FileTable, open_table
 
 Edge = tuple[int, int, float | None]  # two ends, and any weight
@@ -36,7 +36,21 @@ _GEXF = (
 
 def is_matrix_market(source: Source) -> bool:
     """Tell whether a source is in Matrix Market's format."""
-    return source.opening.lower().startswith("%%matrixmarket")
+    if re.match(MARKET_BANNER, source.opening, re.IGNORECASE):
+        return True
+    if source.suffix == ".mtx" and source.kind == "text" and source.reading.skip is None:
+        _refuse_bare_size_line(source)
+    return False
+
+
+def _refuse_bare_size_line(source: Source) -> None:
+    for number, line in enumerate(source.head, source.first_line):
+        if re.fullmatch(r"\s*(\d+)\s+\1\s+\d+\s*", line):
+            cause = f"{shown(line)} may be Matrix Market's sizes, but there is no banner above it"
+            advice = f"give {{skip:{number}}} if so, or else {{skip:{number - 1}}}"
+            raise source.error(cause, advice, number)
+        if line.strip() and not line.startswith("%"):
+            return
 
 
 def read_matrix_market(source: Source) -> Rows:
@@ -65,6 +79,7 @@ def _market_text(source: Source) -> str:
         raise source.error("Matrix Market has no commas", "write decimals with a point", line)
     if any(mark in body for mark in ".eE"):
         header = re.sub("(?i)integer", "real", header, count=1)
+    header = re.sub(MARKET_BANNER, "%%MatrixMarket", header.lstrip(), count=1, flags=re.IGNORECASE)
     return (header + body).strip() + "\n"
 
 

@@ -77,7 +77,8 @@ def read_points(
     if (arrays := _arrays(sources, id, columns, ignore)) is not None:
         values = arrays.values[:, None] if arrays.values.ndim == 1 else arrays.values
         return Rows(values, drops_missing=bool(reading.get("drop_missing")))
-    tables = (open_table(source, _names_in(id, columns, ignore)) for source in sources)
+    wanted = _names_in(id, columns, ignore)
+    tables = (open_table(source, wanted, holds_points=True) for source in sources)
     return points_in(tables, metric and metric.lower(), id, columns, ignore)
 
 

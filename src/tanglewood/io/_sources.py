@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal, NamedTuple
 from urllib.parse import unquote
 
 from tanglewood._runtime.atomic import FilePath
@@ -29,17 +29,65 @@ from tanglewood._runtime.workers import started
 
 STANDARD_INPUT = "-"
 COMMENT = r" *(?:(?:#|%|//)(?: |$)|##|%%)"  # how a line of comment starts
+MARKET_BANNER = r"%+ *Matrix *Market(?= +matrix)"  # the Network Repository writes a single %
 NEWICK_SUFFIXES = (".nwk", ".newick", ".tree", ".tre", ".treefile")
-PACKED_SUFFIXES: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 
-_SIGNATURES = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
+
+class _ArrowCodec(NamedTuple):
+    """A compression that Arrow has and Python lacks, behind the call that `gzip` offers."""
+
+    name: str
+
+    def open(self, stream: BinaryIO, mode: str = "rb") -> Any:
+        import pyarrow as pa
+
+        if mode == "wb":
+            return pa.CompressedOutputStream(stream, self.name)
+        return io.BufferedReader(pa.CompressedInputStream(stream, self.name))
+
+
+_ZSTD, _LZ4 = _ArrowCodec("zstd"), _ArrowCodec("lz4")
+PACKED_SUFFIXES: dict[str, Any] = {
+    ".gz": gzip,
+    ".bz2": bz2,
+    ".xz": lzma,
+    ".zst": _ZSTD,
+    ".lz4": _LZ4,
+}
+
+_SIGNATURES: dict[bytes, Any] = {
+    rb"\x1f\x8b": gzip,
+    rb"BZh\d1AY": bz2,
+    rb"\xfd7zXZ": lzma,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _ZSTD,  # pzstd starts with a frame to skip
+    rb"\x04\x22\x4d\x18": _LZ4,
+}
+_BINARY_FORMATS = {
+    b"PAR1\x15": "parquet",
+    b"ARROW1": "feather",
+    b"\xff\xff\xff\xff": "feather",  # the same, written as a stream
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"\x93NUMPY": "array",
+}
+# These keep superseded rows in their files, and list elsewhere which of them are current.
+_VERSIONED_TABLES = {
+    "_delta_log": "a Delta",
+    ".hoodie": "a Hudi",
+    ".hoodie_partition_metadata*": "a Hudi",
+    "metadata/*.metadata.json*": "an Iceberg",
+}
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_PART_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".parquet", ".pq", ".fa", ".fasta", "")
+_PART_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".tab", ".fa", ".fasta", ""),
+    *(".parquet", ".pq", ".feather", ".arrow"),
+)
 _NOTE_SUFFIXES = (".md", ".rst", ".html", ".pdf", ".log", ".yaml", ".yml", ".crc", ".md5")
 _HEAD_LINES = 60
 _HEAD, _CHUNK = 1 << 18, 1 << 22  # characters read at first, and then at a time
 _LONGEST_CELL = 10_000  # lines
-_DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,21 +171,37 @@ def _parts(path: str, reading: Reading) -> Iterator["Source"]:
     if not Path(path).is_dir():
         yield Source(path, reading)
         return
-    if Path(path, "_delta_log").is_dir():
-        cause = f"{path} is a Delta table, whose files also hold deleted rows"
-        raise InputError(cause, "export it as Parquet")
     files = [one for one in files_under(path) if plain_suffix(one) not in _NOTE_SUFFIXES]
+    _refuse_versioned_tables(Path(path), files)
     if not any(one.stat().st_size for one in files):
         raise ValueError(f"the folder {path} holds no CSV, TSV or Parquet file")
     for part in files:
         if plain_suffix(part) not in _PART_SUFFIXES:
             raise InputError(
-                f"{part} may hold data, but a part must be CSV, TSV, Parquet or FASTA",
+                f"{part} may hold data, but a part must be CSV, TSV, Parquet, Feather or FASTA",
                 "convert it, or start its name with _ to leave it out",
             )
-        keys = (one.partition("=") for one in part.relative_to(path).parts[:-1] if "=" in one)
         if part.stat().st_size:
-            yield Source(part, reading, {key: unquote(value) for key, _, value in keys})
+            yield Source(part, reading, _partition_keys(part.relative_to(path)))
+
+
+def _partition_keys(part: Path) -> dict[str, str]:
+    """Read the columns in a path such as ``year=2024/part.csv``. A null is an empty cell."""
+    keys = (folder.partition("=") for folder in part.parts[:-1] if "=" in folder)
+    return {key: "" if value == _HIVE_NULL else unquote(value) for key, _, value in keys}
+
+
+def _refuse_versioned_tables(folder: Path, files: list[Path]) -> None:
+    """Look in the folders that hold the files, and in the table that `folder` may be a part of."""
+    places = {folder / inner for one in files for inner in one.relative_to(folder).parents}
+    outer = folder.resolve()
+    while outer.name == "data" or "=" in outer.name:
+        places.add(outer := outer.parent)
+    for place in sorted({folder, *places}):
+        for marker, name in _VERSIONED_TABLES.items():
+            if any(place.glob(marker)):
+                cause = f"{place} is {name} table, whose files also hold deleted rows"
+                raise InputError(cause, "export it as Parquet")
 
 
 class Source:
@@ -174,7 +238,9 @@ class Source:
             cause = f"it is not {self.reading.encoding or 'UTF-8'} text"
             advice = 'name its encoding, as in {encoding:"cp1252"} or {encoding:"utf-16"}'
             raise self.error(cause, advice) from None
-        except _DAMAGE as error:
+        except (*_DAMAGE, OSError) as error:
+            if getattr(error, "errno", None) is not None:  # the system's; a codec's has no number
+                raise
             raise self.error(f"it is cut short or damaged ({error})") from None
 
     def _open(self, files: contextlib.ExitStack) -> tuple[str, Any]:
@@ -190,7 +256,8 @@ class Source:
                 stream, is_plain = keep(module.open(stream)), False
                 break
         start = stream.peek(8)
-        if not start.startswith((b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x93NUMPY")):
+        kind = next((one for magic, one in _BINARY_FORMATS.items() if start.startswith(magic)), "")
+        if not kind:
             return "text", stream
         stream = stream if is_plain else io.BytesIO(stream.read())
         if start.startswith(b"PK"):
@@ -204,7 +271,6 @@ class Source:
                 return "text", keep(archive.open(names[0]))
             if not {"[Content_Types].xml", "mimetype"} & set(names):
                 raise self.error("it is an archive, and not of one text file", "unpack it first")
-        kind = {b"PA": "parquet", b"\x93N": "array"}.get(start[:2], "workbook")
         return kind, self.path if is_plain else stream.getvalue()
 
     @cached_property
@@ -217,7 +283,7 @@ class Source:
 
     @property
     def kind(self) -> str:
-        """The format: "text", "parquet", "workbook" or "array"."""
+        """The format: "text", "parquet", "feather", "workbook" or "array"."""
         return self._opened[0]
 
     @property

@@ -2,9 +2,10 @@
 
 import contextlib
 import itertools
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,15 +73,16 @@ def open_table(
     is_value: IsValue = is_number,
     *,
     is_sure: bool = True,
+    holds_points: bool = False,
 ) -> FileTable:
     """Find the table in a file. Unless `is_sure`, a first row that could be names is data."""
     if source.kind == "array":
         raise source.error("a .npy file cannot be used here")
-    if source.kind == "parquet":
-        return _ParquetTable(source)
+    if source.kind in ("parquet", "feather"):
+        return _ColumnarTable(source)
     if source.suffix in (".graph", ".metis") and is_whole(source.opening.split()[0]):
         raise source.error("it is a METIS graph", "save it as a list of edges")
-    table = TypedTable(source, layout := find_layout(source, wanted, is_value))
+    table = TypedTable(source, layout := find_layout(source, wanted, is_value, holds_points))
     if layout.has_header is None and is_sure:
         cause = f"{shown(layout.sep.join(layout.sample[0]))} could be column names or data"
         advice = "give {header:True} or {header:False}"
@@ -94,6 +96,7 @@ class TypedTable(FileTable):
     def __init__(self, source: Source, layout: Layout) -> None:
         super().__init__(source, layout.names, layout.sample)
         self.layout, self.has_header = layout, bool(layout.has_header)
+        self.n_index = int(layout.has_row_names)
 
     def _own_batches(self, columns: list[int]) -> Iterator[Batch]:
         source, line = self.source, self.source.first_line + self.layout.start
@@ -113,7 +116,9 @@ class TypedTable(FileTable):
 
     def _parsed(self, typed: str, first_line: int) -> tuple[Batch, int]:
         """Give the rows of some lines, and the number of the next line."""
-        text, sep = regular(self.source, typed, self.layout.sep, first_line)
+        text, sep = regular(
+            self.source, typed, self.layout.sep, first_line, is_aligned=self.layout.is_aligned
+        )
 
         def line_of(row: int) -> int:
             return first_line + row + "".join(text.split("\n", row)[:row]).count(BREAK)
@@ -137,6 +142,8 @@ class TypedTable(FileTable):
     def _mended(self, line: str, sep: str, number: Callable[[], int]) -> str:
         """Give a line that has another number of cells the usual number, or drop it, or stop."""
         cells, layout = split(line, sep), self.layout
+        if layout.sep == SPACE:  # the line has stray spaces, so its runs hold no empty cells
+            cells = [cell for cell in cells if cell] or [""]
         is_marked = cells[0].startswith(("#", "%", "/")) and not any(map(is_number, cells[1:]))
         if not any(cells) or is_marked or is_comment(" ".join(cells)):
             return ""
@@ -213,40 +220,35 @@ def _split(text: str, sep: str, n_cells: int) -> tuple[list[Column], list[int]]:
     return [] if misfits else list(map(plain, table.columns)), misfits
 
 
-class _ParquetTable(FileTable):
-    """A pandas index comes first, also one that is stored only as the bounds of a range."""
+class _ColumnarTable(FileTable):
+    """Parquet or Feather. A pandas index comes first, also one stored only as a range's bounds."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        with self._opened() as file:
-            schema, n_rows = file.schema_arrow, file.metadata.num_rows
-            self._types = {field.name: str(field.type) for field in schema}
-            index = (schema.pandas_metadata or {}).get("index_columns", [])
-            ranges = {
-                str(one["name"]): range(one["start"], one["stop"], one["step"])
-                for one in index
-                if isinstance(one, dict) and one["name"] is not None
-            }
-            self._ranges = {
-                name: ids
-                for name, ids in ranges.items()
-                if len(ids) == n_rows and name not in schema.names
-            }
+        self._file = _Parquet(source) if source.kind == "parquet" else _Feather(source)
+        with self._explaining():
+            schema = self._file.schema()
+        self._types = {field.name: str(field.type) for field in schema}
+        if twice := [name for name, count in Counter(schema.names).items() if count > 1]:
+            raise source.error(f"several columns are named {twice[0]!r}", "rename all but one")
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        self._ranges: dict[str, range] = {}
+        for one in index:
+            if isinstance(one, dict) and one["name"] not in (None, *schema.names):
+                ids = range(one["start"], one["stop"], one["step"])
+                if len(ids) == self._file.n_rows():  # a tool that drops rows leaves it stale
+                    self._ranges[str(one["name"])] = ids
         index = [*self._ranges, *(name for name in schema.names if name in index)]
         self._stored, self.n_index = list(dict.fromkeys([*index, *schema.names])), len(index)
         names = ["" if name == "__index_level_0__" else name for name in self._stored]
         super().__init__(source, names, [])
 
     @contextlib.contextmanager
-    def _opened(self) -> Iterator[Any]:
-        from pyarrow.parquet import ParquetFile
-
+    def _explaining(self) -> Iterator[None]:
         try:
-            file = ParquetFile(self.source.content, buffer_size=1 << 20, pre_buffer=False)
+            yield
         except (ValueError, OSError) as error:
             raise self.source.error(f"it is cut short or damaged ({error})") from None
-        with file:
-            yield file
 
     @cached_property
     def _first(self) -> Batch | None:
@@ -269,8 +271,8 @@ class _ParquetTable(FileTable):
         stored = [name for name in names.values() if name not in self._ranges]
         n_cells = sum(1000 if "list<" in self._types[name] else 1 for name in stored)
         size = size or _PARQUET_CELLS // max(n_cells, 1) + 1
-        with self._opened() as file:
-            for batch in file.iter_batches(size, columns=stored):
+        with self._explaining():
+            for batch in self._file.batches(stored, size):
                 for name, ids in self._ranges.items():
                     batch = batch.append_column(name, pa.array(ids[done : done + batch.num_rows]))
                 arrays = {at: plain(batch.column(name)) for at, name in names.items()}
@@ -279,3 +281,58 @@ class _ParquetTable(FileTable):
 
     def _place(self, done: int, row: int) -> str:
         return self.source.place(done + row + 1)
+
+
+class _Parquet(NamedTuple):
+    source: Source
+
+    def _opened(self) -> Any:
+        from pyarrow.parquet import ParquetFile
+
+        return ParquetFile(self.source.content, buffer_size=1 << 20, pre_buffer=False)
+
+    def schema(self) -> Any:
+        with self._opened() as file:
+            return file.schema_arrow
+
+    def n_rows(self) -> int:
+        with self._opened() as file:
+            return file.metadata.num_rows
+
+    def batches(self, names: list[str], size: int) -> Iterator[Any]:
+        with self._opened() as file:
+            yield from file.iter_batches(size, columns=names)
+
+
+class _Feather(NamedTuple):
+    """Arrow's own format, as a file or as a stream."""
+
+    source: Source
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[tuple[Any, Iterator[Any]]]:
+        import pyarrow as pa
+
+        with pa.input_stream(self.source.content, compression=None) as file:
+            is_stream = file.read(6) != b"ARROW1"
+            file.seek(0)
+            if is_stream:
+                reader = pa.ipc.open_stream(file)
+                yield reader.schema, iter(reader)
+            else:
+                reader = pa.ipc.open_file(file)
+                yield reader.schema, map(reader.get_batch, range(reader.num_record_batches))
+
+    def schema(self) -> Any:
+        with self._opened() as (schema, _):
+            return schema
+
+    def n_rows(self) -> int:
+        with self._opened() as (_, batches):
+            return sum(batch.num_rows for batch in batches)
+
+    def batches(self, names: list[str], size: int) -> Iterator[Any]:
+        with self._opened() as (_, batches):
+            for batch in batches:
+                for start in range(0, batch.num_rows, size):
+                    yield batch.select(names).slice(start, size)

@@ -35,7 +35,7 @@ def check_table_path(path: str) -> None:
     if suffix not in _SEPARATORS and (is_packed or suffix not in (".parquet", ".xlsx")):
         raise ValueError(
             f"{path}: a table is written as .csv, .tsv, .parquet or .xlsx; "
-            ".csv and .tsv may be followed by .gz, .bz2 or .xz"
+            ".csv and .tsv may be followed by .gz, .bz2, .xz, .zst or .lz4"
         )
 
 

@@ -1,0 +1,137 @@
+"""A frame that says something of the items, matched to them by the column that has their ids."""
+
+import contextlib
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from tanglewood._kinds.cells import is_whole
+from tanglewood._kinds.columns import id_column_of
+from tanglewood._kinds.id_columns import objects
+from tanglewood._kinds.ids import Ids
+from tanglewood._kinds.roles import folded, has_role
+from tanglewood._kinds.tables import FrameTable, InputTable
+from tanglewood._runtime.arrays import Counts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Key(NamedTuple):
+    """What may hold the ids of a frame's rows."""
+
+    columns: list[int]  # one, or one for each part of a tuple; none for the index
+    positions: Counts  # of the item that each row names, or -1
+
+    @property
+    def n_items(self) -> int:
+        """The number of different items that it names."""
+        return int(np.count_nonzero(np.bincount(self.positions[self.positions >= 0])))
+
+    @property
+    def has_repeats(self) -> bool:
+        """Whether it names some item twice."""
+        return self.n_items < int(np.count_nonzero(self.positions >= 0))
+
+
+def usual_key(table: InputTable) -> int:
+    """Take a column named id, or else the first, after any row numbers that stand before ids."""
+    taken = set(range(2, table.width)) - set(table.named("id"))
+    name = folded(table.names[0])
+    if (has_role(name, "counter") or name == "unnamed_0") and all(map(is_whole, table.cells(0))):
+        taken.add(0)
+    if table.n_index > 1:
+        taken.add(1)
+    return id_column_of(table, None, taken, lambda _: True) or 0
+
+
+def find_key(frame: "pd.DataFrame", ids: Ids, name: str, *, may_count_rows: bool = False) -> Key:
+    """Find the ids in a frame's columns or its index. If none are found, give the usual place.
+
+    With `may_count_rows`, an index of unnamed integers may be ids too, as positions are.
+    """
+    counts_rows = frame.index.names == [None] and frame.index.dtype.kind in "iu"
+    if not frame.shape[1]:
+        return Key([], _positions(frame.index, ids))
+    column = _key_among_columns(frame, ids, name)
+    is_named = folded(str(frame.columns[column.columns[0]])) == "id"
+    if (is_named and column.n_items) or (counts_rows and not may_count_rows):
+        return column
+    index = Key([], _positions(frame.index, ids))
+    if not counts_rows:
+        return index if index.n_items >= max(column.n_items, 1) else column
+    # Such an index may only count rows. It serves if it fits and the column does not.
+    is_default = type(frame.index).__name__ == "RangeIndex"
+    fits = (index.positions >= 0).all() and (len(frame) == len(ids) or not is_default)
+    return index if fits and 2 * column.n_items <= len(frame) else column
+
+
+def _key_among_columns(frame: "pd.DataFrame", ids: Ids, name: str) -> Key:
+    table = FrameTable(frame.reset_index(drop=True), name)
+
+    def key_at(at: int) -> Key:
+        return Key([at], _positions(frame.iloc[:, at], ids))
+
+    usual = key_at(first := usual_key(table))
+    item = ids.item(0) if len(ids) and not ids.is_opaque else None
+    if not usual.n_items and isinstance(item, tuple) and 1 < len(item) <= table.width:
+        parts = Key(list(range(len(item))), _positions(frame.iloc[:, : len(item)], ids))
+        if parts.n_items:
+            return parts
+    if usual.n_items and (not usual.has_repeats or has_role(table.names[first], "sure_id")):
+        return usual
+    others = [key_at(at) for at in range(table.width) if at != first and _may_hold_ids(table, at)]
+    others = [key for key in others if key.n_items > usual.n_items]
+    distinct = [key for key in others if not key.has_repeats]
+    found = distinct if distinct or usual.n_items else others
+    if len(found) > 1:
+        listed = table.listing([key.columns[0] for key in found])
+        raise table.error(f"the ids could be in any of the columns {listed}", "name that one id")
+    return found[0] if found else usual
+
+
+def _may_hold_ids(table: InputTable, column: int) -> bool:
+    """Numbers would match numbered items by chance, and a cluster is often named after an item."""
+    name = table.names[column]
+    return not has_role(name, "label") and (has_role(name, "sure_id") or table.holds_text(column))
+
+
+def _positions(keys: Any, ids: Ids) -> Counts:
+    import pandas as pd
+
+    is_given = pd.notna(np.asarray(keys))
+    if is_given.ndim == 2:
+        is_given = is_given.all(axis=1)
+    positions = np.full(len(keys), -1)
+    try:
+        positions[is_given] = ids.find(keys[is_given])
+    except (ValueError, TypeError):  # a spreadsheet's mix of numbers and text, or no ids at all
+        with contextlib.suppress(ValueError):  # columns that cannot be ids match nothing
+            positions[is_given] = ids.find(np.asarray(keys)[is_given].astype(str))
+    return positions
+
+
+def without_key(frame: "pd.DataFrame", key: Key) -> "pd.DataFrame":
+    """Give the columns that describe the items: not the ids, nor row numbers before them."""
+    unused = set(key.columns)
+    if key.columns and folded(str(frame.columns[0])) in ("", "unnamed_0", "index"):
+        unused.add(0)
+    return frame.iloc[:, [at for at in range(frame.shape[1]) if at not in unused]]
+
+
+def ids_first(frame: "pd.DataFrame", ids: Ids, name: str) -> "pd.DataFrame":
+    """Give a frame whose first column holds the ids."""
+    import pandas as pd
+
+    if not frame.shape[1]:
+        return frame
+    key = find_key(frame, ids, name)
+    if len(key.columns) == 1:
+        heading, cells = frame.columns[key.columns[0]], frame.iloc[:, key.columns[0]].to_numpy()
+    elif key.columns:
+        heading, cells = "id", objects(list(map(tuple, frame.iloc[:, key.columns].to_numpy())))
+    else:
+        heading, cells = frame.index.name or "id", frame.index.to_numpy()
+    rest = without_key(frame, key).reset_index(drop=True)
+    rest.insert(0, heading, pd.Series(cells, dtype=cells.dtype), allow_duplicates=True)
+    return rest
