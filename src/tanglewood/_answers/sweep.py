@@ -17,7 +17,7 @@ from tanglewood._kinds.record import Record
 from tanglewood._kinds.rows import is_frame
 from tanglewood._kinds.side_frames import ids_first
 from tanglewood._kinds.tables import FrameTable
-from tanglewood._kinds.verdicts import Verdicts, verdicts_in
+from tanglewood._kinds.verdict_tables import Verdicts, verdicts_in
 from tanglewood._runtime.arrays import Array, Counts, Floats, Items
 from tanglewood._runtime.messages import InputError, counted, number, warn
 from tanglewood._runtime.sorting import stable_order

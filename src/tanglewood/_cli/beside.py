@@ -10,7 +10,7 @@ from tanglewood._cli.options import Cuts, Outputs, ReadingOptions, numbers_in
 from tanglewood._kinds.exclusion import Exclusion
 from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.roles import folded
-from tanglewood._kinds.verdicts import Verdicts
+from tanglewood._kinds.verdict_tables import Verdicts
 from tanglewood._runtime.messages import InputError, counted, note, number
 from tanglewood.io._keyed import Keyed, exclusion_of, listed_names, read_keyed
 from tanglewood.io._sources import Reading

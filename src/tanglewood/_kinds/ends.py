@@ -17,7 +17,7 @@ from tanglewood._kinds.ids import (
 )
 from tanglewood._kinds.levels import checked_levels
 from tanglewood._kinds.numbering import Numbering
-from tanglewood._kinds.rows import as_numbers, as_rows, refuse_masked
+from tanglewood._kinds.rows import as_numbers, as_rows
 from tanglewood._runtime.arrays import (
     Array,
     Items,
@@ -26,6 +26,7 @@ from tanglewood._runtime.arrays import (
     extended,
     for_kernels,
     inverse_permutation,
+    refuse_masked,
 )
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.limits import MAX_ITEMS

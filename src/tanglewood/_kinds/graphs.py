@@ -20,8 +20,16 @@ from tanglewood._kinds.false_ids import refuse_padding
 from tanglewood._kinds.id_columns import id_column, objects
 from tanglewood._kinds.ids import Ids, checked_ids, node_ids, position_ids
 from tanglewood._kinds.pair_tables import PairTables, pair_tables
-from tanglewood._kinds.rows import is_frame, is_sparse, refuse_masked, summed_cells
-from tanglewood._runtime.arrays import Array, Floats, Items, Links, for_kernels, join_links
+from tanglewood._kinds.rows import is_frame, is_sparse, summed_cells
+from tanglewood._runtime.arrays import (
+    Array,
+    Floats,
+    Items,
+    Links,
+    for_kernels,
+    join_links,
+    refuse_masked,
+)
 from tanglewood._runtime.messages import InputError, offering
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers

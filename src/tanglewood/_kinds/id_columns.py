@@ -8,9 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tanglewood._kinds.rows import refuse_masked
 from tanglewood._runtime import text
-from tanglewood._runtime.arrays import Array, Counts, for_kernels
+from tanglewood._runtime.arrays import Array, Counts, for_kernels, refuse_masked
 from tanglewood._runtime.limits import require_items, require_memory
 from tanglewood._runtime.text import Strings, Text
 

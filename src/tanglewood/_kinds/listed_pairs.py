@@ -7,9 +7,9 @@ import numpy as np
 
 from tanglewood._engines.tree.cuts import run_starts
 from tanglewood._kinds.ends import checked_values
+from tanglewood._kinds.ids import Ids
 from tanglewood._kinds.numbering import UNKNOWN
 from tanglewood._kinds.pair_tables import PairTables, pair_tables
-from tanglewood._kinds.record import Record
 from tanglewood._kinds.roles import folded
 from tanglewood._kinds.rows import is_frame, wrapped_frame
 from tanglewood._runtime.arrays import Links, select_links
@@ -26,7 +26,9 @@ class UnknownEndError(ValueError):
         self.pair = pair
 
 
-def listed_pairs(record: Record, data: Any, score: str | None, columns: Any) -> Iterator[Links]:
+def listed_pairs(
+    ids: Ids, is_similarity: bool, data: Any, score: str | None, columns: Any
+) -> Iterator[Links]:
     """Yield each batch as positions and costs, without loops and non-links."""
     n_before = 0
     names = [folded(str(name)) for name in data.columns] if is_frame(data) else []
@@ -34,11 +36,13 @@ def listed_pairs(record: Record, data: Any, score: str | None, columns: Any) -> 
         data = [data]  # its columns are a, b and the values
     elif names or isinstance(data, PairTables):
         data = pair_tables(data, "the data", columns=columns)
-        data = data.as_similarity(record.is_similarity, score)
+        data = data.as_similarity(is_similarity, score)
     for a, b, values in map(_three_columns, [data] if _is_one_batch(data) else data):
-        values = checked_values(a, b, values, record.is_similarity, n_before)
-        level = record.flip(values.astype(np.float64))
-        links = Links(record.ids.find(a, "a"), record.ids.find(b, "b"), level)
+        values = checked_values(a, b, values, is_similarity, n_before)
+        level = values.astype(np.float64)
+        if is_similarity:
+            level = 0.0 - level
+        links = Links(ids.find(a, "a"), ids.find(b, "b"), level)
         if (strangers := np.flatnonzero(np.minimum(links.a, links.b) == UNKNOWN)).size:
             row = strangers[0]
             first, second = (np.asarray(end, object)[row] for end in (a, b))

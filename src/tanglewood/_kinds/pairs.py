@@ -12,12 +12,13 @@ from tanglewood._kinds.ends import EndNumbering, checked_values, numbered_ends, 
 from tanglewood._kinds.false_ids import refuse_padding
 from tanglewood._kinds.id_columns import id_column
 from tanglewood._kinds.ids import Ids, checked_ids
-from tanglewood._kinds.kept_graph import check_edges, scheme_of
+from tanglewood._kinds.kept_graph import scheme_of
 from tanglewood._kinds.listed_pairs import listed_pairs
 from tanglewood._kinds.pair_tables import PairTables, pair_tables
-from tanglewood._kinds.record import Kind, Record, check_extra
+from tanglewood._kinds.record import Kind, Record, check_edges, check_extra
 from tanglewood._kinds.rows import is_frame
-from tanglewood._kinds.verdicts import DIFFERENT, SAME, cited_rule, placed_pairs, rules_of
+from tanglewood._kinds.verdict_tables import DIFFERENT, SAME
+from tanglewood._kinds.verdicts import cited_rule, placed_pairs, rules_of
 from tanglewood._runtime.arrays import Array, Links, for_kernels, join_links, renumbered
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
@@ -68,7 +69,10 @@ class Pairs(Kind):
         return not self.is_ruled
 
     def bar_between(self, record: Record, a: int, b: int) -> str:
-        return cited_rule(record, self.one_per_source, a, b) if self.is_ruled else ""
+        if not self.is_ruled:
+            return ""
+        index, different = record.merge_levels, record.extras[DIFFERENT]
+        return cited_rule(record.ids, index, different, self.one_per_source, record.flip, a, b)
 
     @cached_property
     def scheme(self) -> "Scheme | None":
@@ -92,7 +96,7 @@ class Pairs(Kind):
     def pair_values(
         self, record: Record, data: Any, metric: Any, workers: Workers, is_checked: bool = True
     ) -> Iterator[Links]:
-        return listed_pairs(record, data, self.score, self.columns)
+        return listed_pairs(record.ids, self.is_similarity, data, self.score, self.columns)
 
     def build(
         self,

@@ -126,6 +126,13 @@ def check_extra(
         raise ValueError(f"its array {name} names an item that is not there")
 
 
+def check_edges(n_items: int, extras: dict[str, Array], *values: str) -> None:
+    """Check a file's edges, and some arrays of a number for each."""
+    for name in ("edge_a", "edge_b", *values):
+        dtype = np.float64 if name in values else np.int32
+        check_extra(extras, name, dtype, (extras["edge_a"].size,), below=n_items)
+
+
 def normalise(kind: Kind, **options: Any) -> None:
     """Put options in their plain form, while a kind is being made."""
     for name, value in options.items():

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import sys
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tanglewood._kinds.roles import folded
-from tanglewood._runtime.arrays import Array
+from tanglewood._runtime.arrays import Array, refuse_masked
 from tanglewood._runtime.messages import InputError
 
 _LARGEST_EXACT = 2**53
@@ -64,18 +63,6 @@ def is_frame(data: Any) -> bool:
     """Tell whether `data` is a pandas, Polars or Arrow table."""
     has_columns = hasattr(type(data), "columns") or hasattr(data, "columns")  # a lazy one warns
     return has_columns and not dataclasses.is_dataclass(data)  # as ours are
-
-
-def refuse_masked(data: Any, name: str) -> None:
-    """Refuse a masked array, or a list of them, whose hidden values NumPy would bring back."""
-    if (masks := sys.modules.get("numpy.ma")) is None:
-        return
-    is_nested = isinstance(data, list | tuple) and any(
-        issubclass(kind, masks.MaskedArray) for kind in set(map(type, data))
-    )
-    parts = data if is_nested else [data] if isinstance(data, masks.MaskedArray) else []
-    if any(map(masks.is_masked, parts)):
-        raise ValueError(f"{name} has masked values; fill them or drop their rows first")
 
 
 def as_rows(data: Any, name: str) -> Rows:

@@ -1,63 +1,25 @@
 """Reviewers' verdicts on pairs, and the rule of one record for each source."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, compress
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from tanglewood._engines.forest.kruskal import spanning_forest
-from tanglewood._engines.forest.merge_levels import merge_levels
+from tanglewood._engines.forest.merge_levels import MergeLevels, merge_levels
 from tanglewood._engines.forest.rules import Rules
 from tanglewood._engines.tree.cuts import components
 from tanglewood._engines.tree.paths import hang, path
-from tanglewood._kinds.cells import as_strings
-from tanglewood._kinds.columns import end_columns
 from tanglewood._kinds.id_columns import TUPLE_SEPARATOR
 from tanglewood._kinds.ids import Ids, checked_ids
-from tanglewood._kinds.pair_tables import two_ends
-from tanglewood._kinds.record import Record
-from tanglewood._kinds.tables import InputTable, as_list
-from tanglewood._runtime.arrays import Array, Flags, Items, Links
+from tanglewood._runtime.arrays import Items
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.text import Strings, packed, parted
 from tanglewood._runtime.workers import Workers
 
-SAME, DIFFERENT = "same", "different"  # among a hierarchy's extras too, as (m, 2) positions
-
 _LONGEST_CHAIN = 30
-
-
-class Verdicts(NamedTuple):
-    """Pairs of ids, as `from_pairs` takes them."""
-
-    same: list[tuple[Any, Any]]
-    different: list[tuple[Any, Any]]
-
-
-def verdicts_in(*tables: InputTable) -> Verdicts:
-    """Read two ends and a column ``verdict``. A pair whose verdict is empty has none yet."""
-    found = Verdicts([], [])
-    for a, b, words in chain.from_iterable(map(_judged_batches, tables)):
-        for word, pairs in zip((SAME, DIFFERENT), found, strict=True):
-            pairs += compress(zip(a, b, strict=True), words == word)
-    return found
-
-
-def _judged_batches(table: InputTable) -> Iterator[tuple[list[Any], list[Any], Array]]:
-    if not (column := table.named("verdict")[:1]):
-        raise table.error("it has no column named verdict", "add one that says same or different")
-    ends = end_columns(table, None, column)
-    for batch in table.batches([*ends, *column]):
-        ids = [table.ids_in(batch, at) for at in ends]
-        words = np.array(as_strings(batch.columns[column[0]]).to_pylist(), str)
-        words = np.char.lower(np.char.strip(words))
-        if not (is_known := np.isin(words, (SAME, DIFFERENT, ""))).all():
-            fault = table.fault(batch, column[0], ids)
-            raise fault(int(is_known.argmin()), "which is no verdict", "write same or different")
-        a, b = two_ends(ids)
-        yield as_list(a), as_list(b), words
 
 
 def placed_pairs(ids: Ids, pairs: Any, name: str) -> Items:
@@ -129,23 +91,22 @@ def _contradiction(rule: str, names: list[str]) -> InputError:
     return InputError(cause + " = ".join(names), "drop one of those verdicts")
 
 
-def same_verdicts(record: Record, links: Links) -> Flags:
-    """Mark the links that are verdicts of same."""
-    a, b = record.extras.get(SAME, np.empty((0, 2), np.int32)).T
-    own, judged = (
-        np.minimum(x, y) * np.int64(record.n_items) + np.maximum(x, y)
-        for x, y in (links[:2], (a, b))
-    )
-    return np.isin(own, judged)
+def cited_rule(
+    ids: Ids,
+    index: MergeLevels,
+    pairs: Items,
+    sources: Sequence[str] | None,
+    level_of: Callable[[float], float],
+    a: int,
+    b: int,
+) -> str:
+    """Name the pair, nearest to two items, that keeps their trees apart.
 
-
-def cited_rule(record: Record, sources: Sequence[str] | None, a: int, b: int) -> str:
-    """Name the pair, nearest to two items, that keeps their trees apart."""
-    ids, everyone = record.ids, singletons(record.n_items)
-    to_a, to_b = (
-        merge_levels(record.merge_levels, everyone, np.full_like(everyone, item)) for item in (a, b)
-    )
-    pairs, source = record.extras[DIFFERENT], source_numbers(ids, sources)
+    `pairs` are the verdicts of different, and `level_of` turns a cost into the user's units.
+    """
+    everyone = singletons(len(ids))
+    to_a, to_b = (merge_levels(index, everyone, np.full_like(everyone, item)) for item in (a, b))
+    source = source_numbers(ids, sources)
     ours, theirs = (np.flatnonzero((levels < np.inf) & (source >= 0)) for levels in (to_a, to_b))
     _, mine, other = np.intersect1d(source[ours], source[theirs], return_indices=True)
     x, y = np.concatenate([pairs, pairs[:, ::-1], np.column_stack((ours[mine], theirs[other]))]).T
@@ -160,7 +121,7 @@ def cited_rule(record: Record, sources: Sequence[str] | None, a: int, b: int) ->
             "only one record of that source"
         )
     joins = [
-        f"{ids.item(item)} joins {ids.item(end)} at {number(record.flip(float(levels[end])))}"
+        f"{ids.item(item)} joins {ids.item(end)} at {number(level_of(float(levels[end])))}"
         for item, end, levels in ((a, x[best], to_a), (b, y[best], to_b))
         if item != end
     ]

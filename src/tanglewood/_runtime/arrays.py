@@ -1,5 +1,6 @@
 """The array types that engines pass around."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -93,3 +94,14 @@ def read_only(array: Any) -> Any:
     """Lock `array` against writes and return it."""
     array.flags.writeable = False
     return array
+
+
+def refuse_masked(data: object, name: str) -> None:
+    """Refuse a masked array, or a list of them, whose hidden values NumPy would bring back."""
+    if (masks := sys.modules.get("numpy.ma")) is None:
+        return
+    parts = data if isinstance(data, list | tuple) else [data]
+    if not any(issubclass(kind, masks.MaskedArray) for kind in set(map(type, parts))):
+        return
+    if any(map(masks.is_masked, parts)):
+        raise ValueError(f"{name} has masked values; fill them or drop their rows first")

@@ -11,10 +11,12 @@ from tanglewood._answers.columns import cluster_names, column_name
 from tanglewood._answers.described import Described
 from tanglewood._answers.summary import summary_table
 from tanglewood._answers.suspects import suspect_table
+from tanglewood._answers.verdicts import same_verdicts
 from tanglewood._engines.tree.cuts import NOISE, labels_by_size
 from tanglewood._engines.tree.layout import lay_out
 from tanglewood._kinds.record import NamedCut, Naming, Record
-from tanglewood._kinds.verdicts import DIFFERENT, same_verdicts, source_numbers
+from tanglewood._kinds.verdict_tables import DIFFERENT
+from tanglewood._kinds.verdicts import source_numbers
 from tanglewood._runtime.arrays import Array, inverse_permutation
 from tanglewood._runtime.messages import counted, number
 from tanglewood._runtime.workers import Workers

@@ -23,7 +23,7 @@ from tanglewood._kinds.record import Record
 from tanglewood._kinds.rows import Rows
 from tanglewood._kinds.tables import Columns
 from tanglewood._kinds.tree import Branches
-from tanglewood._kinds.verdicts import Verdicts, verdicts_in
+from tanglewood._kinds.verdict_tables import Verdicts, verdicts_in
 from tanglewood._runtime.atomic import FilePath
 from tanglewood._runtime.messages import note
 from tanglewood._runtime.workers import Workers
