@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from tanglewood._kinds.matrix_rows import MatrixRows
+from tanglewood._inputs.matrix_rows import MatrixRows
 from tanglewood._runtime.workers import Workers
 
 

@@ -100,7 +100,7 @@ def test_tiny_distances_and_stored_zeros_are_links():
 @pytest.mark.parametrize("build", [tw.from_matrix, by_rows])
 @pytest.mark.parametrize("keep", [np.triu, np.tril])
 def test_padding_never_replaces_a_triangle(build, keep, monkeypatch):
-    monkeypatch.setattr("tanglewood._kinds.matrix_rules._BAND_CELLS", 10)
+    monkeypatch.setattr("tanglewood._inputs.matrix_rules._BAND_CELLS", 10)
     D = squareform(pdist(np.arange(8.0)[:, None] ** 2))
     with pytest.raises(ValueError, match='"max" skips a triangle of zeros'):
         build(keep(D))

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import tanglewood as tw
-from tanglewood._kinds.profile_rows import profile_rows
+from tanglewood._inputs.profile_rows import profile_rows
 from tests.reference import assert_is_single_linkage_of, naive_profile_distances
 
 

@@ -18,7 +18,7 @@ from tanglewood._answers.why import Why, explain, own_value
 from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.tree.building import Tree, multiway_tree
 from tanglewood._engines.tree.cuts import labels_by_size
-from tanglewood._kinds.ids import node_ids, position_ids
+from tanglewood._ids.ids import node_ids, position_ids
 from tanglewood._kinds.record import Naming, Record
 from tanglewood._runtime.arrays import Array, Counts, Floats, Links, join_links, read_only
 from tanglewood._runtime.atomic import replacing

@@ -10,8 +10,9 @@ import pytest
 import scipy.io
 
 import tanglewood as tw
-from tanglewood._kinds import matrix_rows
-from tanglewood.io import _matrices, _sources, _tables
+from tanglewood._inputs import matrix_rows
+from tanglewood._tables import file_tables, input_files
+from tanglewood.io import _matrices
 
 SCORED = "--similarity match_probability"
 
@@ -103,8 +104,8 @@ def test_similarities_need_an_option(command):
 
 
 def test_a_folder_of_mixed_parts_streams_in_blocks(command, monkeypatch):
-    monkeypatch.setattr(_sources, "_CHUNK", 100)
-    monkeypatch.setattr(_tables, "_PARQUET_CELLS", 21)
+    monkeypatch.setattr(input_files, "_CHUNK", 100)
+    monkeypatch.setattr(file_tables, "_PARQUET_CELLS", 21)
     frame = read("pairs.csv")
     Path("parts").mkdir()
     Path("parts/_SUCCESS").touch()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tanglewood as tw
-from tanglewood._kinds.pair_tables import PairTables
+from tanglewood._tables.pair_tables import PairTables
 
 SCALE = float(os.environ.get("TANGLEWOOD_FUZZ_SCALE", "1"))
 ABC = ([[0, 1, 2], [1, 0, 3], [2, 3, 0]], ["a", "b", "c"])

@@ -14,7 +14,7 @@ from tanglewood._engines.counting import jobs, rows, shares
 from tanglewood._engines.counting.effort import Effort
 from tanglewood._engines.counting.plans import PARENT, counting_plans
 from tanglewood._engines.counting.programs import recipe_of
-from tanglewood._kinds.graphs import checked_network
+from tanglewood._inputs.graphs import checked_network
 from tanglewood._kinds.network import planned
 from tanglewood._runtime.arrays import join_links
 from tanglewood._runtime.workers import Workers

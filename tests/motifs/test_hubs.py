@@ -10,7 +10,7 @@ import tanglewood as tw
 from tanglewood import motifs
 from tanglewood._engines.counting import shares, squares
 from tanglewood._engines.counting.effort import Effort
-from tanglewood._kinds.graphs import checked_network
+from tanglewood._inputs.graphs import checked_network
 from tanglewood._kinds.network import planned
 from tanglewood._runtime.arrays import join_links
 from tanglewood._runtime.limits import TooLargeError

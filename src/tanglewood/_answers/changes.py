@@ -11,7 +11,7 @@ from tanglewood._answers.frames import listed, stacked
 from tanglewood._answers.names import UNNAMED, Earlier, name_texts, no_names, overlaps
 from tanglewood._engines.tree.cuts import NOISE, best_of_each, components
 from tanglewood._engines.tree.sides import side_sums
-from tanglewood._kinds.id_columns import objects, texts_of
+from tanglewood._ids.id_types import objects, texts_of
 from tanglewood._kinds.record import NamedCut, Record
 from tanglewood._runtime.arrays import Array, Counts, Flags, Items, select_links
 

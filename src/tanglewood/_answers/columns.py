@@ -7,8 +7,8 @@ import numpy as np
 
 from tanglewood._answers.cutting import CutOptions, partition_of_labels
 from tanglewood._engines.tree.cuts import first_members, without_small
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.levels import checked_threshold
+from tanglewood._ids.ids import Ids
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._kinds.record import NamedCut, Naming, Record
 from tanglewood._runtime.arrays import Items, Picked
 from tanglewood._runtime.limits import whole_number

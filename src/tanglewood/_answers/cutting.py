@@ -7,11 +7,11 @@ import numpy as np
 
 from tanglewood._engines.tree.cuts import NOISE, best_of_each, components, without_small
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.rows import as_rows
 from tanglewood._runtime.arrays import Array, Counts, Floats, Items, select_links
 from tanglewood._runtime.limits import no_collection, whole_number
 from tanglewood._runtime.messages import InputError, counted, warn
 from tanglewood._runtime.sorting import stable_order
+from tanglewood._tables.rows import as_rows
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from tanglewood._answers.dates import day_ranges
 from tanglewood._answers.frames import listed
 from tanglewood._answers.metadata import Attribute, day_order, metadata_columns, warn_of_spellings
 from tanglewood._engines.tree.cuts import NOISE
-from tanglewood._kinds.id_columns import objects
+from tanglewood._ids.id_types import objects
 from tanglewood._kinds.record import NamedCut, Record
 from tanglewood._runtime.arrays import Array, Floats, Items, Picked
 from tanglewood._runtime.messages import InputError

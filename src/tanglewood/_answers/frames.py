@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tanglewood._kinds.id_columns import objects, texts_of
+from tanglewood._ids.id_types import objects, texts_of
 from tanglewood._runtime.arrays import Array, Counts, Items, Picked
 from tanglewood._runtime.sorting import stable_order
 

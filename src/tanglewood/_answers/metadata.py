@@ -8,11 +8,11 @@ import pandas as pd
 
 from tanglewood._answers.dates import is_day_first
 from tanglewood._answers.frames import as_frame, coded
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.roles import folded
-from tanglewood._kinds.side_frames import find_key, without_key
+from tanglewood._ids.ids import Ids
 from tanglewood._runtime.arrays import Array, Counts
 from tanglewood._runtime.messages import counted, number, warn
+from tanglewood._tables.column_names import folded
+from tanglewood._tables.side_frames import find_key, without_key
 
 
 class Attribute(NamedTuple):

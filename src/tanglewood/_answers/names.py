@@ -11,16 +11,16 @@ from tanglewood._answers.columns import Asked, column_name
 from tanglewood._answers.frames import as_frame, coded
 from tanglewood._answers.patterns import fitting, numbered_names
 from tanglewood._engines.tree.cuts import NOISE, best_of_each, first_members, run_starts
-from tanglewood._kinds.id_columns import objects, texts_of
-from tanglewood._kinds.ids import Ids, checked_ids
-from tanglewood._kinds.levels import checked_threshold
-from tanglewood._kinds.numbering import UNKNOWN
+from tanglewood._ids.id_types import objects, texts_of
+from tanglewood._ids.ids import Ids, checked_ids
+from tanglewood._ids.numbering import UNKNOWN
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._kinds.record import NamedCut, Naming, Record
-from tanglewood._kinds.side_frames import ids_first
 from tanglewood._runtime.arrays import Array, Counts, Items
 from tanglewood._runtime.messages import InputError, counted, note, number, warn
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.text import packed, to_integers
+from tanglewood._tables.side_frames import ids_first
 
 UNNAMED = -1
 

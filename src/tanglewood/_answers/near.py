@@ -9,7 +9,7 @@ from tanglewood._answers.describing import some_of
 from tanglewood._engines.distances.finder import Finder
 from tanglewood._engines.distances.nearest import NOBODY
 from tanglewood._engines.tree.cuts import NOISE
-from tanglewood._kinds.levels import checked_threshold
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Counts, Links, Picked, join_links, renumbered

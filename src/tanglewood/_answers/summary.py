@@ -13,7 +13,7 @@ from tanglewood._answers.widest import widest_listed, widest_measured
 from tanglewood._engines.forest.kruskal import spanning_forest
 from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.tree.cuts import NOISE, best_of_each, run_starts
-from tanglewood._kinds.listed_pairs import strongest_of_repeats
+from tanglewood._inputs.listed_pairs import strongest_of_repeats
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.record import NamedCut, Record
 from tanglewood._runtime.arrays import (

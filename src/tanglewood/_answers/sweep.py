@@ -11,16 +11,16 @@ from tanglewood._answers.frames import as_frame, coded
 from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.tree.building import binary_merges
 from tanglewood._engines.tree.pair_counts import pairs_within
-from tanglewood._kinds.id_columns import id_column, objects, texts_of
-from tanglewood._kinds.numbering import UNKNOWN, Numbering
+from tanglewood._ids.id_types import id_column, objects, texts_of
+from tanglewood._ids.numbering import UNKNOWN, Numbering
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.rows import is_frame
-from tanglewood._kinds.side_frames import ids_first
-from tanglewood._kinds.tables import FrameTable
-from tanglewood._kinds.verdict_tables import Verdicts, verdicts_in
 from tanglewood._runtime.arrays import Array, Counts, Floats, Items
 from tanglewood._runtime.messages import InputError, counted, number, warn
 from tanglewood._runtime.sorting import stable_order
+from tanglewood._tables.rows import is_frame
+from tanglewood._tables.side_frames import ids_first
+from tanglewood._tables.table import FrameTable
+from tanglewood._tables.verdict_tables import Verdicts, verdicts_in
 
 
 def sweep_table(record: Record, truth: Any, up_to: float | None = None) -> pd.DataFrame:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.verdict_tables import SAME
 from tanglewood._runtime.arrays import Flags, Links
+from tanglewood._tables.verdict_tables import SAME
 
 
 def same_verdicts(record: Record, links: Links) -> Flags:

@@ -7,13 +7,13 @@ from typing import Any
 
 import tanglewood as tw
 from tanglewood._cli.options import Cuts, Outputs, ReadingOptions, numbers_in
-from tanglewood._kinds.exclusion import Exclusion
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.roles import folded
-from tanglewood._kinds.verdict_tables import Verdicts
+from tanglewood._ids.exclusion import Exclusion
+from tanglewood._ids.ids import Ids
 from tanglewood._runtime.messages import InputError, counted, note, number
-from tanglewood.io._keyed import Keyed, exclusion_of, listed_names, read_keyed
-from tanglewood.io._sources import Reading
+from tanglewood._tables.column_names import folded
+from tanglewood._tables.input_files import Reading
+from tanglewood._tables.side_files import Keyed, exclusion_of, listed_names, read_keyed
+from tanglewood._tables.verdict_tables import Verdicts
 
 
 @dataclass

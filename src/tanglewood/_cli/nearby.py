@@ -8,7 +8,7 @@ from tanglewood._answers.columns import Asked, cluster_names, column_name, namin
 from tanglewood._answers.near import Nearby, require_rows
 from tanglewood._cli.messages import standard_output, wants_progress
 from tanglewood._cli.remarks import say_left_out
-from tanglewood._kinds.ids import checked_ids
+from tanglewood._ids.ids import checked_ids
 from tanglewood._kinds.measured import rows_of_items
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Links, empty_links, join_links, select_links

@@ -11,7 +11,7 @@ from cyclopts import Group, Parameter
 
 from tanglewood._runtime.atomic import open_stream
 from tanglewood._runtime.limits import whole_number
-from tanglewood.io._sources import STANDARD_INPUT, Reading, files_under
+from tanglewood._tables.input_files import STANDARD_INPUT, Reading, files_under
 
 if TYPE_CHECKING:
     from tanglewood._kinds.record import NamedCut

@@ -17,17 +17,17 @@ from tanglewood._cli.remarks import (
     say_left_out,
     say_scores,
 )
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.levels import checked_threshold
-from tanglewood._kinds.pair_tables import PairTables
+from tanglewood._ids.ids import Ids
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._kinds.record import NamedCut
 from tanglewood._runtime.atomic import Drafts
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import number, warn
+from tanglewood._tables.input_files import STANDARD_INPUT
+from tanglewood._tables.pair_tables import PairTables
 from tanglewood.hierarchy import Hierarchy
 from tanglewood.io._readers import held, ids_of
 from tanglewood.io._saved import is_saved
-from tanglewood.io._sources import STANDARD_INPUT
 from tanglewood.io._writing import is_text_table, write_table, write_text_table
 
 _SUSPECTS = 1000

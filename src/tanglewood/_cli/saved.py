@@ -18,7 +18,7 @@ from tanglewood._cli.options import (
     Threads,
     check_paths,
 )
-from tanglewood.io._sources import STANDARD_INPUT, plain_suffix
+from tanglewood._tables.input_files import STANDARD_INPUT, plain_suffix
 
 FAILED_PROOF = 1
 
@@ -42,7 +42,7 @@ def cut(
         The encoding of --previous, --truth and --metadata. By default UTF-8.
     """
     from tanglewood._cli.request import Request
-    from tanglewood._kinds.id_columns import TUPLE_SEPARATOR
+    from tanglewood._ids.id_types import TUPLE_SEPARATOR
 
     h = tw.load(saved)
     request = Request(cuts, outputs, ReadingOptions(table_encoding=table_encoding), threads)

@@ -1,1 +1,1 @@
-"""One class for each kind of input, and the ids and column roles that they share."""
+"""One frozen class for each kind of input, and the record of a hierarchy."""

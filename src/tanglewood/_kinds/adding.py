@@ -6,9 +6,9 @@ import numpy as np
 
 from tanglewood._engines.distances.named import checked_forest
 from tanglewood._engines.distances.search import grown_forest
+from tanglewood._inputs.row_hashes import ROW_HASH, are_same
 from tanglewood._kinds.measured import Prepared
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.row_hashes import ROW_HASH, are_same
 from tanglewood._runtime.arrays import Items, Links, renumbered
 from tanglewood._runtime.messages import counted, note, warn
 from tanglewood._runtime.sets import singletons

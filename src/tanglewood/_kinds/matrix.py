@@ -18,21 +18,21 @@ from tanglewood._engines.distances.stored import (
     whole_cells,
 )
 from tanglewood._engines.forest.kruskal import spanning_forest
-from tanglewood._kinds.ids import checked_ids
-from tanglewood._kinds.listed_pairs import strongest_of_repeats
-from tanglewood._kinds.matrix_rows import MatrixRows
-from tanglewood._kinds.matrix_rules import MatrixRules, check_square, dense_matrix, sparse_pairs
+from tanglewood._ids.ids import checked_ids
+from tanglewood._inputs.listed_pairs import strongest_of_repeats
+from tanglewood._inputs.matrix_rows import MatrixRows
+from tanglewood._inputs.matrix_rules import MatrixRules, check_square, dense_matrix, sparse_pairs
 from tanglewood._kinds.measured import Measured, Prepared
-from tanglewood._kinds.pair_tables import PairTables
 from tanglewood._kinds.pairs import Pairs
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.rows import Rows, is_sparse
 from tanglewood._kinds.tree import Branches, Newick
 from tanglewood._runtime.arrays import Floats, Items, Links, empty_links, select_links
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.pair_tables import PairTables
+from tanglewood._tables.rows import Rows, is_sparse
 
 
 @dataclass(frozen=True, kw_only=True)

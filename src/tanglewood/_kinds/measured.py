@@ -12,10 +12,10 @@ from tanglewood._engines.distances.metric import Metric
 from tanglewood._engines.distances.named import checked_forest, checked_levels_of
 from tanglewood._engines.distances.search import Algorithm, metric_forest
 from tanglewood._engines.forest.kruskal import WEAKEST_LINK
-from tanglewood._kinds.ids import Ids, row_name
-from tanglewood._kinds.levels import checked_threshold
+from tanglewood._ids.ids import Ids, row_name
+from tanglewood._inputs.levels import checked_threshold
+from tanglewood._inputs.row_hashes import ROW_HASH, are_same
 from tanglewood._kinds.record import Kind, Record, check_extra, normalise
-from tanglewood._kinds.row_hashes import ROW_HASH, are_same
 from tanglewood._runtime.arrays import (
     Array,
     Counts,

@@ -11,8 +11,8 @@ from tanglewood._engines.counting.families import flat_forest
 from tanglewood._engines.counting.jobs import Planner
 from tanglewood._engines.counting.schemes import Scheme
 from tanglewood._engines.counting.shares import forest_of_share, normalized
-from tanglewood._kinds.graphs import EdgeList, checked_network
-from tanglewood._kinds.kept_graph import scheme_of
+from tanglewood._inputs.graphs import EdgeList, checked_network
+from tanglewood._inputs.saved_motifs import scheme_of
 from tanglewood._kinds.record import Kind, Record, check_edges, normalise
 from tanglewood._runtime.arrays import Array, Links
 from tanglewood._runtime.workers import Workers

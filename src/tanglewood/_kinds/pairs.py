@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from tanglewood._engines.forest.kruskal import spanning_forest
-from tanglewood._kinds.ends import EndNumbering, checked_values, numbered_ends, one_direction
-from tanglewood._kinds.false_ids import refuse_padding
-from tanglewood._kinds.id_columns import id_column
-from tanglewood._kinds.ids import Ids, checked_ids
-from tanglewood._kinds.kept_graph import scheme_of
-from tanglewood._kinds.listed_pairs import listed_pairs
-from tanglewood._kinds.pair_tables import PairTables, pair_tables
+from tanglewood._ids.id_types import id_column
+from tanglewood._ids.ids import Ids, checked_ids
+from tanglewood._inputs.listed_pairs import listed_pairs
+from tanglewood._inputs.pair_ends import EndNumbering, checked_values, numbered_ends, one_direction
+from tanglewood._inputs.saved_motifs import scheme_of
+from tanglewood._inputs.verdicts import cited_rule, placed_pairs, rules_of
 from tanglewood._kinds.record import Kind, Record, check_edges, check_extra
-from tanglewood._kinds.rows import is_frame
-from tanglewood._kinds.verdict_tables import DIFFERENT, SAME
-from tanglewood._kinds.verdicts import cited_rule, placed_pairs, rules_of
 from tanglewood._runtime.arrays import Array, Links, for_kernels, join_links, renumbered
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.false_ids import refuse_padding
+from tanglewood._tables.pair_tables import PairTables, pair_tables
+from tanglewood._tables.rows import is_frame
+from tanglewood._tables.verdict_tables import DIFFERENT, SAME
 
 if TYPE_CHECKING:
     from tanglewood._engines.counting.schemes import Scheme

@@ -8,10 +8,10 @@ import numpy as np
 
 from tanglewood._engines.distances.metric import Metric
 from tanglewood._engines.distances.named import FITTED_METRICS, canonical_metric, make_metric
+from tanglewood._inputs.point_rows import Checked, appended, checked_points, point_rows, rows_like
+from tanglewood._inputs.row_hashes import ROW_HASH, point_hashes
 from tanglewood._kinds.measured import Measured, Prepared, Query
-from tanglewood._kinds.point_rows import Checked, appended, checked_points, point_rows, rows_like
 from tanglewood._kinds.record import Record, check_extra, normalise
-from tanglewood._kinds.row_hashes import ROW_HASH, point_hashes
 from tanglewood._runtime.arrays import Array, Flags
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sets import singletons

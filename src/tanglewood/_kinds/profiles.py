@@ -8,11 +8,11 @@ import numpy as np
 
 from tanglewood._engines.distances.bits import BitPlanes, Counting, dense_codes, n_present
 from tanglewood._engines.distances.metric import Metric
-from tanglewood._kinds.ids import checked_ids
+from tanglewood._ids.ids import checked_ids
+from tanglewood._inputs.profile_rows import profile_rows, profiles_like
+from tanglewood._inputs.row_hashes import ROW_HASH, profile_hashes
 from tanglewood._kinds.measured import Measured, Prepared, Query
-from tanglewood._kinds.profile_rows import profile_rows, profiles_like
 from tanglewood._kinds.record import Record, check_extra, normalise
-from tanglewood._kinds.row_hashes import ROW_HASH, profile_hashes
 from tanglewood._runtime.arrays import Array, Flags, Items, for_kernels
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers

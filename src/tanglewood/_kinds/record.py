@@ -10,8 +10,8 @@ import numpy as np
 from tanglewood._engines.forest.merge_levels import MergeLevels, index_merge_levels
 from tanglewood._engines.tree.building import Tree, multiway_tree
 from tanglewood._engines.tree.paths import Rooted, hang
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.levels import checked_threshold
+from tanglewood._ids.ids import Ids
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._runtime.arrays import Array, Flags, Floats, Items, Links, read_only
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers

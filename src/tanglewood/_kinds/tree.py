@@ -7,14 +7,14 @@ import numpy as np
 
 from tanglewood._engines.forest.kruskal import spanning_forest
 from tanglewood._engines.tree.foreign import links_between_leaves, links_of_merges
-from tanglewood._kinds.ids import checked_ids
-from tanglewood._kinds.levels import checked_levels
+from tanglewood._ids.ids import checked_ids
+from tanglewood._inputs.levels import checked_levels
 from tanglewood._kinds.record import Kind, Record
-from tanglewood._kinds.rows import as_numbers, as_rows
 from tanglewood._runtime.arrays import Floats, Items, select_links
 from tanglewood._runtime.messages import number
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import as_numbers, as_rows
 
 
 class Branches(NamedTuple):

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.numbering import UNKNOWN
+from tanglewood._ids.ids import Ids
+from tanglewood._ids.numbering import UNKNOWN
 from tanglewood._proof.unions import joining_links, unions_of
 from tanglewood._runtime.arrays import Floats, Items, Links
 from tanglewood._runtime.messages import counted, number, warn

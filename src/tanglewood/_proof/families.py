@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from tanglewood._engines.counting.schemes import Family
-from tanglewood._kinds.listed_pairs import strongest_of_repeats
+from tanglewood._inputs.listed_pairs import strongest_of_repeats
 from tanglewood._proof.claim import Claim, warn_if_long
 from tanglewood._proof.copies import lists_of, sample, search
 from tanglewood._runtime.arrays import Counts, Flags, Items, Links, select_links

@@ -8,7 +8,7 @@ from scipy.sparse import coo_array, csr_array
 
 from tanglewood._engines.counting.patterns import Pattern
 from tanglewood._engines.counting.schemes import Family, parse_member
-from tanglewood._kinds.graphs import checked_network, is_networkx
+from tanglewood._inputs.graphs import checked_network, is_networkx
 from tanglewood._proof.claim import Claim
 from tanglewood._proof.copies import lists_of, pairs_in, search, times_listed
 from tanglewood._proof.families import edges_in_family

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tanglewood._kinds.verdict_tables import DIFFERENT, SAME
-from tanglewood._kinds.verdicts import source_numbers
+from tanglewood._inputs.verdicts import source_numbers
 from tanglewood._proof.claim import Claim, VerificationError
 from tanglewood._runtime.arrays import Flags, Items, Links, select_links
 from tanglewood._runtime.messages import counted
+from tanglewood._tables.verdict_tables import DIFFERENT, SAME
 
 
 def check_ruled(claim: Claim, batches: Iterator[Links]) -> str:

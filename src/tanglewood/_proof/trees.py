@@ -6,15 +6,15 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from tanglewood._kinds.ids import checked_ids
-from tanglewood._kinds.levels import checked_levels
-from tanglewood._kinds.rows import as_numbers, as_rows
+from tanglewood._ids.ids import checked_ids
+from tanglewood._inputs.levels import checked_levels
 from tanglewood._kinds.tree import Branches
 from tanglewood._proof.claim import Claim
 from tanglewood._proof.unions import joining_links, unions_of
 from tanglewood._runtime.arrays import Floats, Items, Links, select_links
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.messages import counted
+from tanglewood._tables.rows import as_numbers, as_rows
 from tanglewood.io._newick import read_newick
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._kinds.listed_pairs import UnknownEndError
+from tanglewood._inputs.listed_pairs import UnknownEndError
 from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.network import Network
 from tanglewood._kinds.pairs import Pairs

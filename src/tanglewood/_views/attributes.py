@@ -15,7 +15,7 @@ from tanglewood._answers.metadata import (
     metadata_columns,
     warn_of_spellings,
 )
-from tanglewood._kinds.ids import Ids
+from tanglewood._ids.ids import Ids
 from tanglewood._runtime.arrays import Array, Counts, Floats
 from tanglewood._runtime.messages import note
 from tanglewood._views.styling import PALETTE

@@ -10,7 +10,7 @@ from tanglewood._engines.counting.jobs import Planner
 from tanglewood._engines.counting.patterns import NAMED, text_of
 from tanglewood._engines.counting.schemes import Scheme
 from tanglewood._engines.counting.shares import all_pairs
-from tanglewood._kinds.id_columns import texts_of
+from tanglewood._ids.id_types import texts_of
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Counts, Links
 from tanglewood._runtime.limits import TooLargeError

@@ -14,12 +14,13 @@ from tanglewood._answers.suspects import suspect_table
 from tanglewood._answers.verdicts import same_verdicts
 from tanglewood._engines.tree.cuts import NOISE, labels_by_size
 from tanglewood._engines.tree.layout import lay_out
+from tanglewood._inputs.verdicts import source_numbers
 from tanglewood._kinds.record import NamedCut, Naming, Record
-from tanglewood._kinds.verdict_tables import DIFFERENT
-from tanglewood._kinds.verdicts import source_numbers
 from tanglewood._runtime.arrays import Array, inverse_permutation
 from tanglewood._runtime.messages import counted, number
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.input_files import COMMENT
+from tanglewood._tables.verdict_tables import DIFFERENT
 from tanglewood._views.attributes import Attributes, Column
 from tanglewood._views.colouring import groups_of
 from tanglewood._views.places import Places
@@ -27,7 +28,6 @@ from tanglewood._views.scales import level_axes
 from tanglewood._views.selection import Selection
 from tanglewood._views.styling import PALETTE
 from tanglewood.hierarchy import Hierarchy
-from tanglewood.io._sources import COMMENT
 
 MOST_SUSPECTS = 1000
 

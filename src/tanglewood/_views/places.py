@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tanglewood._engines.distances.named import ON_SPHERE
-from tanglewood._kinds.columns import globe_columns
-from tanglewood._kinds.ids import checked_ids
+from tanglewood._ids.ids import checked_ids
+from tanglewood._inputs.point_rows import point_rows
 from tanglewood._kinds.measured import rows_of_items
-from tanglewood._kinds.point_rows import point_rows
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.rows import Rows, as_numbers, is_sparse
 from tanglewood._runtime.arrays import Floats
+from tanglewood._tables.column_roles import globe_columns
+from tanglewood._tables.rows import Rows, as_numbers, is_sparse
 
 
 class Places(NamedTuple):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from tanglewood._answers.cutting import partition_of_labels
 from tanglewood._answers.density import stable_choice, stable_labels
 from tanglewood._engines.tree.cuts import labels_by_size, without_small
-from tanglewood._kinds.levels import checked_threshold
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._runtime.arrays import Counts
 from tanglewood._runtime.limits import require_extra, whole_number
 from tanglewood._views import styling

@@ -26,14 +26,13 @@ from tanglewood._engines.distances.named import (
 from tanglewood._engines.distances.nearest import NOBODY
 from tanglewood._engines.distances.search import ALWAYS_TREE_AXES
 from tanglewood._engines.forest.streaming import GrowingForest
-from tanglewood._kinds.ids import checked_ids
+from tanglewood._ids.ids import checked_ids
+from tanglewood._inputs.point_rows import point_rows
+from tanglewood._inputs.row_hashes import ROW_HASH, point_hashes
 from tanglewood._kinds.measured import Measured, Prepared
-from tanglewood._kinds.point_rows import point_rows
 from tanglewood._kinds.points import Points
 from tanglewood._kinds.profiles import Profiles
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.row_hashes import ROW_HASH, point_hashes
-from tanglewood._kinds.rows import Rows, is_sparse
 from tanglewood._runtime.arrays import (
     Array,
     Floats,
@@ -47,6 +46,7 @@ from tanglewood._runtime.arrays import (
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers, spans
+from tanglewood._tables.rows import Rows, is_sparse
 from tanglewood.distributed._cluster import Cluster, merge_forests
 from tanglewood.hierarchy import Hierarchy
 

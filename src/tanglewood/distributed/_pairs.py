@@ -12,10 +12,9 @@ import numpy as np
 from dask import delayed
 
 from tanglewood._engines.forest.streaming import GrowingForest
-from tanglewood._kinds.ends import one_direction
-from tanglewood._kinds.id_columns import objects
-from tanglewood._kinds.ids import are_integers, ascending_order
-from tanglewood._kinds.pair_tables import PairTables
+from tanglewood._ids.id_types import objects
+from tanglewood._ids.ids import are_integers, ascending_order
+from tanglewood._inputs.pair_ends import one_direction
 from tanglewood._kinds.pairs import Pairs, combined, given_pairs
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import (
@@ -28,6 +27,7 @@ from tanglewood._runtime.arrays import (
 )
 from tanglewood._runtime.text import packed
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.pair_tables import PairTables
 from tanglewood.distributed._cluster import Cluster
 from tanglewood.hierarchy import Hierarchy
 

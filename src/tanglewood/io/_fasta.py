@@ -2,11 +2,11 @@
 
 import re
 
-from tanglewood._kinds.calls import bases
-from tanglewood._kinds.ids import checked_ids
-from tanglewood._kinds.rows import Rows
+from tanglewood._ids.ids import checked_ids
 from tanglewood._runtime.messages import counted, note
-from tanglewood.io._sources import Source
+from tanglewood._tables.allele_calls import bases
+from tanglewood._tables.input_files import Source
+from tanglewood._tables.rows import Rows
 
 
 def is_fasta(source: Source) -> bool:

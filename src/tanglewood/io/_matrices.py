@@ -14,7 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._kinds.cells import (
+from tanglewood._inputs.matrix_rows import MatrixRows, Shape
+from tanglewood._runtime.arrays import Array, Counts, Flags
+from tanglewood._runtime.messages import counted, note, shown
+from tanglewood._tables.cells import (
     MISSING,
     Column,
     NumberReader,
@@ -25,15 +28,12 @@ from tanglewood._kinds.cells import (
     is_word,
     text_column,
 )
-from tanglewood._kinds.matrix_rows import MatrixRows, Shape
-from tanglewood._kinds.tables import NO_VALUE, as_list
-from tanglewood._runtime.arrays import Array, Counts, Flags
-from tanglewood._runtime.messages import counted, note, shown
-from tanglewood.io._layout import MOST_TITLES, find_separator, left_margin, sample_lines
-from tanglewood.io._lines import SPACE, is_comment, split, trimmed
-from tanglewood.io._sources import Source, lines_of
-from tanglewood.io._tables import FileTable, open_table
-from tanglewood.io._workbooks import sheet_rows
+from tanglewood._tables.file_tables import FileTable, open_table
+from tanglewood._tables.input_files import Source, lines_of
+from tanglewood._tables.layout import MOST_TITLES, find_separator, left_margin, sample_lines
+from tanglewood._tables.lines import SPACE, is_comment, split, trimmed
+from tanglewood._tables.table import NO_VALUE, as_list
+from tanglewood._tables.workbooks import sheet_rows
 
 Line = tuple[int, Any]  # its number, and its text or a sheet's cells
 

@@ -6,17 +6,17 @@ from collections.abc import Collection
 
 import numpy as np
 
-from tanglewood._kinds.cells import MISSING, is_number
-from tanglewood._kinds.edge_weights import DEFAULT_WEIGHT, read_weights
-from tanglewood._kinds.graphs import EdgeList, any_graph
-from tanglewood._kinds.ids import checked_ids
-from tanglewood._kinds.rows import Rows
+from tanglewood._ids.ids import checked_ids
+from tanglewood._inputs.graphs import EdgeList, any_graph
 from tanglewood._runtime.limits import require_items, require_memory
 from tanglewood._runtime.messages import counted, note, shown
 from tanglewood._runtime.workers import Workers
-from tanglewood.io._lines import SPACE, split
-from tanglewood.io._sources import MARKET_BANNER, Source
-from tanglewood.io._tables import FileTable, open_table
+from tanglewood._tables.cells import MISSING, is_number
+from tanglewood._tables.edge_weights import DEFAULT_WEIGHT, read_weights
+from tanglewood._tables.file_tables import FileTable, open_table
+from tanglewood._tables.input_files import MARKET_BANNER, Source
+from tanglewood._tables.lines import SPACE, split
+from tanglewood._tables.rows import Rows
 
 Edge = tuple[int, int, float | None]  # two ends, and any weight
 

@@ -10,25 +10,27 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._kinds.calls import is_call
-from tanglewood._kinds.edge_weights import DEFAULT_WEIGHT
-from tanglewood._kinds.exclusion import Exclusion
-from tanglewood._kinds.graphs import EdgeList, graph_in
-from tanglewood._kinds.ids import Ids, checked_ids
-from tanglewood._kinds.matrix_rows import MatrixRows
-from tanglewood._kinds.pair_tables import PairTables
-from tanglewood._kinds.point_rows import points_in
-from tanglewood._kinds.profile_rows import profiles_in
+from tanglewood._ids.exclusion import Exclusion
+from tanglewood._ids.ids import Ids, checked_ids
+from tanglewood._inputs.graphs import EdgeList, graph_in
+from tanglewood._inputs.matrix_rows import MatrixRows
+from tanglewood._inputs.point_rows import points_in
+from tanglewood._inputs.profile_rows import profiles_in
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.rows import Rows
-from tanglewood._kinds.tables import Columns
 from tanglewood._kinds.tree import Branches
-from tanglewood._kinds.verdict_tables import Verdicts, verdicts_in
 from tanglewood._runtime.atomic import FilePath
 from tanglewood._runtime.messages import note
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.allele_calls import is_call
+from tanglewood._tables.edge_weights import DEFAULT_WEIGHT
+from tanglewood._tables.file_tables import open_table
+from tanglewood._tables.input_files import NEWICK_SUFFIXES, Reading, Source, sources_of
+from tanglewood._tables.pair_tables import PairTables
+from tanglewood._tables.rows import Rows
+from tanglewood._tables.side_files import exclusion_of, listed_names
+from tanglewood._tables.table import Columns
+from tanglewood._tables.verdict_tables import Verdicts, verdicts_in
 from tanglewood.io._fasta import is_fasta, read_alignments
-from tanglewood.io._keyed import exclusion_of, listed_names
 from tanglewood.io._matrices import open_matrix
 from tanglewood.io._networks import (
     is_matrix_market,
@@ -38,8 +40,6 @@ from tanglewood.io._networks import (
     read_matrix_market,
 )
 from tanglewood.io._newick import read_newick
-from tanglewood.io._sources import NEWICK_SUFFIXES, Reading, Source, sources_of
-from tanglewood.io._tables import open_table
 
 
 def read_points(

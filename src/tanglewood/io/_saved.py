@@ -13,14 +13,14 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from tanglewood._engines.tree.cuts import first_members
-from tanglewood._kinds.ids import Ids, checked_ids
-from tanglewood._kinds.levels import checked_threshold
+from tanglewood._ids.ids import Ids, checked_ids
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._kinds.record import Kind, NamedCut, Naming, Record
-from tanglewood._kinds.roles import folded
 from tanglewood._runtime.arrays import Array, Links
 from tanglewood._runtime.limits import TooLargeError, require_memory
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sets import singletons, unite_all
+from tanglewood._tables.column_names import folded
 from tanglewood._version import __version__
 
 FORMAT_VERSION = 2

@@ -17,7 +17,7 @@ from tanglewood._runtime.atomic import FilePath
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.text import Strings, Text, append, decode, encode, gathered, packed, select
 from tanglewood._runtime.workers import spans
-from tanglewood.io._sources import COMMENT, PACKED_SUFFIXES, plain_suffix
+from tanglewood._tables.input_files import COMMENT, PACKED_SUFFIXES, plain_suffix
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from tanglewood._engines.counting import patterns
 from tanglewood._engines.counting.patterns import Pattern
 from tanglewood._engines.counting.schemes import Family, Scheme, parse_member, tailed_family
-from tanglewood._kinds.graphs import is_networkx
+from tanglewood._inputs.graphs import is_networkx
 from tanglewood._runtime.limits import whole_number
 
 WEIGHT_RANGE = (1e-100, 1e100)  # no sum or product of such weights and counts leaves float64

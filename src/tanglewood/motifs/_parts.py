@@ -6,7 +6,7 @@ from typing import Any
 from tanglewood._engines.counting.effort import Effort
 from tanglewood._engines.counting.families import flat_forest
 from tanglewood._engines.counting.patterns import is_connected
-from tanglewood._kinds.graphs import checked_network
+from tanglewood._inputs.graphs import checked_network
 from tanglewood._runtime.arrays import Flags, Items
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.sets import singletons, unite_all

@@ -7,7 +7,7 @@ import numpy as np
 
 from tanglewood._engines.counting.effort import Effort
 from tanglewood._engines.counting.shares import all_pairs, normalized
-from tanglewood._kinds.graphs import checked_network
+from tanglewood._inputs.graphs import checked_network
 from tanglewood._kinds.network import checked_score, planned
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.workers import Workers

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import validate_data
 
-from tanglewood._kinds.ids import checked_ids
-from tanglewood._kinds.levels import checked_threshold
+from tanglewood._ids.ids import checked_ids
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.points import Points

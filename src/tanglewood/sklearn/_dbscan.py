@@ -9,9 +9,8 @@ import numpy as np
 from tanglewood._engines.distances.dbscan import dbscan_by_links, dbscan_by_search
 from tanglewood._engines.distances.finder import Finder
 from tanglewood._engines.tree.cuts import NOISE, first_members
-from tanglewood._kinds.levels import checked_threshold
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._kinds.measured import Prepared
-from tanglewood._kinds.rows import Rows, is_sparse
 from tanglewood._runtime.arrays import (
     Flags,
     Floats,
@@ -23,6 +22,7 @@ from tanglewood._runtime.arrays import (
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Rows, is_sparse
 from tanglewood.sklearn._base import Estimator, checked_weights
 
 

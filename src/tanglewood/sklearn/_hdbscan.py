@@ -15,11 +15,11 @@ from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._engines.tree.stability import Stable, clusters_at, outlier_scores, strengths
 from tanglewood._kinds.measured import Prepared
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.rows import Rows, is_sparse
 from tanglewood._runtime.arrays import Counts, Flags, Floats, Items, inverse_permutation
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers, spans
+from tanglewood._tables.rows import Rows, is_sparse
 from tanglewood.hierarchy import Hierarchy
 from tanglewood.sklearn._base import Estimator, checked_weights, cut_below
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._kinds.id_columns import objects
+from tanglewood._ids.id_types import objects
 from tanglewood._runtime.arrays import Array, Flags, Floats, read_only
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.messages import number

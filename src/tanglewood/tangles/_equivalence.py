@@ -8,7 +8,7 @@ from itertools import combinations, count
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tanglewood._kinds.ids import Ids, node_ids
+from tanglewood._ids.ids import Ids, node_ids
 from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.tree import Dendrogram

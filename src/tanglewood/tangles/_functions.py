@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from tanglewood._engines.forest.kruskal import spanning_forest
 from tanglewood._engines.tree.cuts import components
-from tanglewood._kinds.ids import Ids
+from tanglewood._ids.ids import Ids
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.tree import Linkage
 from tanglewood._runtime.arrays import Counts, Flags, Floats, Links, join_links

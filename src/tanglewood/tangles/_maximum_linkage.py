@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from tanglewood._engines.tree.building import binary_merges
 from tanglewood._engines.tree.cuts import components, labels_by_size
-from tanglewood._kinds.levels import checked_threshold
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Flags, Floats, Items, Links, join_links, select_links
 from tanglewood._runtime.limits import TooLargeError

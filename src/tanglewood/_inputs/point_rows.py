@@ -9,20 +9,20 @@ import numpy as np
 
 from tanglewood._engines.distances.named import ON_SPHERE
 from tanglewood._engines.distances.sparse_rows import Compressed
-from tanglewood._kinds.columns import (
+from tanglewood._ids.ids import Ids, checked_ids, row_name
+from tanglewood._runtime.arrays import Array, Floats, Items, for_kernels
+from tanglewood._runtime.limits import require_items, require_memory
+from tanglewood._runtime.messages import InputError, counted, note, offering
+from tanglewood._tables.column_names import has_role
+from tanglewood._tables.column_roles import (
     coordinate_columns,
     globe_columns,
     id_column_of,
     in_same_order,
     refuse_shared_ids,
 )
-from tanglewood._kinds.ids import Ids, checked_ids, row_name
-from tanglewood._kinds.roles import has_role
-from tanglewood._kinds.rows import Rows, as_numbers, as_rows, in_columns_of, is_frame, is_sparse
-from tanglewood._kinds.tables import Columns, FrameTable, InputTable, RowBlock, joined_ids
-from tanglewood._runtime.arrays import Array, Floats, Items, for_kernels
-from tanglewood._runtime.limits import require_items, require_memory
-from tanglewood._runtime.messages import InputError, counted, note, offering
+from tanglewood._tables.rows import Rows, as_numbers, as_rows, in_columns_of, is_frame, is_sparse
+from tanglewood._tables.table import Columns, FrameTable, InputTable, RowBlock, joined_ids
 
 _SPARSE_METRICS = ("cosine", "jaccard", "euclidean", "sqeuclidean", "manhattan")
 _FEW_COLUMNS = 16  # in so few, a kd-tree may gain more than sparse rows do

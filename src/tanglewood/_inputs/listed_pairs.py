@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from tanglewood._engines.tree.cuts import run_starts
-from tanglewood._kinds.ends import checked_values
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.numbering import UNKNOWN
-from tanglewood._kinds.pair_tables import PairTables, pair_tables
-from tanglewood._kinds.roles import folded
-from tanglewood._kinds.rows import is_frame, wrapped_frame
+from tanglewood._ids.ids import Ids
+from tanglewood._ids.numbering import UNKNOWN
+from tanglewood._inputs.pair_ends import checked_values
 from tanglewood._runtime.arrays import Links, select_links
 from tanglewood._runtime.sorting import stable_order
+from tanglewood._tables.column_names import folded
+from tanglewood._tables.pair_tables import PairTables, pair_tables
+from tanglewood._tables.rows import is_frame, wrapped_frame
 
 _FORMS = "a tuple (a, b, values), a frame of those three columns, or an iterable of such batches"
 

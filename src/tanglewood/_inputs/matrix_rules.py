@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._kinds.ids import Ids, checked_ids
-from tanglewood._kinds.levels import checked_levels
-from tanglewood._kinds.rows import Rows, as_numbers, as_rows, summed_cells
+from tanglewood._ids.ids import Ids, checked_ids
+from tanglewood._inputs.levels import checked_levels
 from tanglewood._runtime.arrays import Array, Floats, Links, for_kernels
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.lanes import greater
@@ -16,6 +15,7 @@ from tanglewood._runtime.limits import ROUNDING_NOISE, require_memory
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers, spans
+from tanglewood._tables.rows import Rows, as_numbers, as_rows, summed_cells
 
 _TILE = 512
 _BAND_CELLS = 1 << 20

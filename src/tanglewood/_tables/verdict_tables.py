@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._kinds.cells import as_strings
-from tanglewood._kinds.columns import end_columns
-from tanglewood._kinds.pair_tables import two_ends
-from tanglewood._kinds.tables import InputTable, as_list
 from tanglewood._runtime.arrays import Array
+from tanglewood._tables.cells import as_strings
+from tanglewood._tables.column_roles import end_columns
+from tanglewood._tables.pair_tables import two_ends
+from tanglewood._tables.table import InputTable, as_list
 
 SAME, DIFFERENT = "same", "different"  # among a hierarchy's extras too, as (m, 2) positions
 

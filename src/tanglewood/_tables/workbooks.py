@@ -6,8 +6,8 @@ import weakref
 from pathlib import Path
 from typing import Any
 
-from tanglewood._kinds.tables import as_typed
-from tanglewood.io._sources import Source
+from tanglewood._tables.input_files import Source
+from tanglewood._tables.table import as_typed
 
 _SHEETS: "weakref.WeakKeyDictionary[Source, list[list[str]]]" = weakref.WeakKeyDictionary()
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._kinds.cells import is_whole
-from tanglewood._kinds.columns import id_column_of
-from tanglewood._kinds.id_columns import objects
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.roles import folded, has_role
-from tanglewood._kinds.tables import FrameTable, InputTable
+from tanglewood._ids.id_types import objects
+from tanglewood._ids.ids import Ids
 from tanglewood._runtime.arrays import Counts
+from tanglewood._tables.cells import is_whole
+from tanglewood._tables.column_names import folded, has_role
+from tanglewood._tables.column_roles import id_column_of
+from tanglewood._tables.table import FrameTable, InputTable
 
 if TYPE_CHECKING:
     import pandas as pd

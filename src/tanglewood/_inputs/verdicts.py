@@ -11,8 +11,8 @@ from tanglewood._engines.forest.merge_levels import MergeLevels, merge_levels
 from tanglewood._engines.forest.rules import Rules
 from tanglewood._engines.tree.cuts import components
 from tanglewood._engines.tree.paths import hang, path
-from tanglewood._kinds.id_columns import TUPLE_SEPARATOR
-from tanglewood._kinds.ids import Ids, checked_ids
+from tanglewood._ids.id_types import TUPLE_SEPARATOR
+from tanglewood._ids.ids import Ids, checked_ids
 from tanglewood._runtime.arrays import Items
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.sets import singletons

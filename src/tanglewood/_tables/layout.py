@@ -8,11 +8,12 @@ from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
-from tanglewood._kinds.cells import is_number, is_whole, is_word
-from tanglewood._kinds.columns import numbers_the_rows
-from tanglewood._kinds.roles import are_end_names, folded, has_role, stem_of, twins
 from tanglewood._runtime.messages import InputError, counted, note, shown
-from tanglewood.io._lines import (
+from tanglewood._tables.cells import is_number, is_whole, is_word
+from tanglewood._tables.column_names import are_end_names, folded, has_role, stem_of, twins
+from tanglewood._tables.column_roles import numbers_the_rows
+from tanglewood._tables.input_files import MARKET_BANNER, Source
+from tanglewood._tables.lines import (
     BRACKETED,
     BREAK,
     SPACE,
@@ -22,8 +23,7 @@ from tanglewood.io._lines import (
     split,
     trimmed,
 )
-from tanglewood.io._sources import MARKET_BANNER, Source
-from tanglewood.io._workbooks import sheet_rows
+from tanglewood._tables.workbooks import sheet_rows
 
 Row = tuple[int, list[str]]  # its cells, after its index among the source's first lines
 IsValue = Callable[[str], bool]

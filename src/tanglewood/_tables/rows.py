@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._kinds.roles import folded
 from tanglewood._runtime.arrays import Array, refuse_masked
 from tanglewood._runtime.messages import InputError
+from tanglewood._tables.column_names import folded
 
 _LARGEST_EXACT = 2**53
 _UNNAMED_INDEX = "__index_level_"  # how Arrow and Parquet head a pandas index that has no name

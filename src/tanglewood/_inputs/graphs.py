@@ -8,19 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._kinds.edge_weights import (
-    DEFAULT_WEIGHT,
-    WITHOUT_WEIGHTS,
-    Weights,
-    read_weights,
-    weight_attribute,
-)
-from tanglewood._kinds.ends import EndNumbering, numbered_ends
-from tanglewood._kinds.false_ids import refuse_padding
-from tanglewood._kinds.id_columns import id_column, objects
-from tanglewood._kinds.ids import Ids, checked_ids, node_ids, position_ids
-from tanglewood._kinds.pair_tables import PairTables, pair_tables
-from tanglewood._kinds.rows import is_frame, is_sparse, summed_cells
+from tanglewood._ids.id_types import id_column, objects
+from tanglewood._ids.ids import Ids, checked_ids, node_ids, position_ids
+from tanglewood._inputs.pair_ends import EndNumbering, numbered_ends
 from tanglewood._runtime.arrays import (
     Array,
     Floats,
@@ -33,6 +23,16 @@ from tanglewood._runtime.arrays import (
 from tanglewood._runtime.messages import InputError, offering
 from tanglewood._runtime.sets import singletons
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.edge_weights import (
+    DEFAULT_WEIGHT,
+    WITHOUT_WEIGHTS,
+    Weights,
+    read_weights,
+    weight_attribute,
+)
+from tanglewood._tables.false_ids import refuse_padding
+from tanglewood._tables.pair_tables import PairTables, pair_tables
+from tanglewood._tables.rows import is_frame, is_sparse, summed_cells
 
 _KINDS = (
     "G must be a NetworkX or igraph graph, a SciPy sparse adjacency array, an (m, 2) array of "

@@ -6,21 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tanglewood._kinds.cells import MISSING, as_strings, is_total, is_word
-from tanglewood._kinds.columns import in_same_order
-from tanglewood._kinds.exclusion import Exclusion
-from tanglewood._kinds.id_columns import TUPLE_SEPARATOR, objects
-from tanglewood._kinds.ids import Ids, checked_ids
-from tanglewood._kinds.pair_tables import PairTables, sourced
-from tanglewood._kinds.roles import folded, has_role
-from tanglewood._kinds.side_frames import find_key, usual_key
-from tanglewood._kinds.tables import sample_text
+from tanglewood._ids.exclusion import Exclusion
+from tanglewood._ids.id_types import TUPLE_SEPARATOR, objects
+from tanglewood._ids.ids import Ids, checked_ids
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.atomic import FilePath
 from tanglewood._runtime.messages import InputError, counted, note
-from tanglewood.io._lines import SPACE
-from tanglewood.io._sources import Reading, sources_of
-from tanglewood.io._tables import TypedTable, open_table
+from tanglewood._tables.cells import MISSING, as_strings, is_total, is_word
+from tanglewood._tables.column_names import folded, has_role
+from tanglewood._tables.column_roles import in_same_order
+from tanglewood._tables.file_tables import TypedTable, open_table
+from tanglewood._tables.input_files import Reading, sources_of
+from tanglewood._tables.lines import SPACE
+from tanglewood._tables.pair_tables import PairTables, sourced
+from tanglewood._tables.side_frames import find_key, usual_key
+from tanglewood._tables.table import sample_text
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,16 +9,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tanglewood._kinds.cells import is_total
-from tanglewood._kinds.columns import end_columns, in_same_order, possible_sources
-from tanglewood._kinds.edge_weights import DEFAULT_WEIGHT, Weights, no_weights
-from tanglewood._kinds.exclusion import Exclusion
-from tanglewood._kinds.false_ids import false_id, padding_among
-from tanglewood._kinds.id_columns import TUPLE_SEPARATOR, as_text, id_column, objects
-from tanglewood._kinds.numbering import Numbering
-from tanglewood._kinds.roles import folded, has_role
-from tanglewood._kinds.tables import Columns, FrameTable, InputTable, as_list
-from tanglewood._kinds.weight_columns import attributes_of, holds_varying_numbers, weight_column
+from tanglewood._ids.exclusion import Exclusion
+from tanglewood._ids.id_types import TUPLE_SEPARATOR, as_text, id_column, objects
+from tanglewood._ids.numbering import Numbering
 from tanglewood._runtime.arrays import Array, Floats, extended
 from tanglewood._runtime.messages import InputError, counted, note
 from tanglewood._runtime.text import (
@@ -31,6 +24,13 @@ from tanglewood._runtime.text import (
     select,
     to_integers,
 )
+from tanglewood._tables.cells import is_total
+from tanglewood._tables.column_names import folded, has_role
+from tanglewood._tables.column_roles import end_columns, in_same_order, possible_sources
+from tanglewood._tables.edge_weights import DEFAULT_WEIGHT, Weights, no_weights
+from tanglewood._tables.false_ids import false_id, padding_among
+from tanglewood._tables.table import Columns, FrameTable, InputTable, as_list
+from tanglewood._tables.weight_columns import attributes_of, holds_varying_numbers, weight_column
 
 PairBatch = tuple[Any, Any, Array]
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._kinds.cells import is_number
-from tanglewood._kinds.id_columns import objects
-from tanglewood._kinds.roles import folded, has_role
+from tanglewood._ids.id_types import objects
 from tanglewood._runtime.arrays import Floats
 from tanglewood._runtime.messages import InputError
+from tanglewood._tables.cells import is_number
+from tanglewood._tables.column_names import folded, has_role
 
 DEFAULT_WEIGHT = "weight"  # the one name that a graph need not have
 WITHOUT_WEIGHTS = "mend it, or give {weight:None}"

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._kinds.id_columns import id_column, objects, require_room, texts_of, tuple_parts
-from tanglewood._kinds.numbering import UNKNOWN, Numbering
+from tanglewood._ids.id_types import id_column, objects, require_room, texts_of, tuple_parts
+from tanglewood._ids.numbering import UNKNOWN, Numbering
 from tanglewood._runtime.arrays import (
     Array,
     Counts,

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tanglewood._engines.forest.streaming import needed_links
-from tanglewood._kinds.id_columns import IdColumn, id_column, texts_of
-from tanglewood._kinds.ids import (
+from tanglewood._ids.id_types import IdColumn, id_column, texts_of
+from tanglewood._ids.ids import (
     Ids,
     ascending_order,
     checked_ids,
@@ -15,9 +15,8 @@ from tanglewood._kinds.ids import (
     sorted_ids,
     text_rankings,
 )
-from tanglewood._kinds.levels import checked_levels
-from tanglewood._kinds.numbering import Numbering
-from tanglewood._kinds.rows import as_numbers, as_rows
+from tanglewood._ids.numbering import Numbering
+from tanglewood._inputs.levels import checked_levels
 from tanglewood._runtime.arrays import (
     Array,
     Items,
@@ -32,6 +31,7 @@ from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.limits import MAX_ITEMS
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers, spans
+from tanglewood._tables.rows import as_numbers, as_rows
 
 _TASK_SIZE = 1 << 20
 _SPARSEST = 8  # numbers for each id

@@ -6,12 +6,12 @@ from typing import Any as IdList
 
 import numpy as np
 
-from tanglewood._kinds.cells import is_whole, is_word
-from tanglewood._kinds.id_columns import id_column
-from tanglewood._kinds.numbering import Numbering
-from tanglewood._kinds.roles import folded, has_role, stem_of, twins
-from tanglewood._kinds.tables import Columns, InputTable
+from tanglewood._ids.id_types import id_column
+from tanglewood._ids.numbering import Numbering
 from tanglewood._runtime.messages import InputError, note
+from tanglewood._tables.cells import is_whole, is_word
+from tanglewood._tables.column_names import folded, has_role, stem_of, twins
+from tanglewood._tables.table import Columns, InputTable
 
 _ROWS_JUDGED = 10
 _FEW_VALUES = 4

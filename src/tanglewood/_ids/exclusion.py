@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._kinds.ids import Ids
+from tanglewood._ids.ids import Ids
 from tanglewood._runtime.arrays import Flags
 from tanglewood._runtime.messages import counted, note, warn
 

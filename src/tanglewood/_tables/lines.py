@@ -5,8 +5,8 @@ from collections import Counter
 
 import numpy as np
 
-from tanglewood._kinds.cells import is_number, matches, text_column
-from tanglewood.io._sources import COMMENT, Source
+from tanglewood._tables.cells import is_number, matches, text_column
+from tanglewood._tables.input_files import COMMENT, Source
 
 SPACE = " "  # as a separator: any run of spaces and tabs
 BREAK, QUOTE = "\0", "\x01"  # stand in for a line break in a cell, and for a quote that is text

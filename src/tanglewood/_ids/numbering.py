@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tanglewood._kinds.id_columns import IdColumn, as_text, objects
+from tanglewood._ids.id_types import IdColumn, as_text, objects
 from tanglewood._runtime import text
 from tanglewood._runtime.arrays import Array, Counts, Items, extended
 from tanglewood._runtime.hashing import mixed

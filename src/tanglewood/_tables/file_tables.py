@@ -9,7 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._kinds.cells import (
+from tanglewood._runtime.arrays import Flags
+from tanglewood._runtime.messages import note, shown
+from tanglewood._runtime.text import from_arrow
+from tanglewood._tables.cells import (
     Column,
     NumberReader,
     as_numpy,
@@ -20,14 +23,11 @@ from tanglewood._kinds.cells import (
     matches,
     text_column,
 )
-from tanglewood._kinds.tables import SAMPLE_ROWS, Batch, InputTable, RowBlock, plain, sample_text
-from tanglewood._runtime.arrays import Flags
-from tanglewood._runtime.messages import note, shown
-from tanglewood._runtime.text import from_arrow
-from tanglewood.io._layout import IsValue, Layout, find_layout, wrong_width
-from tanglewood.io._lines import BREAK, QUOTE, SPACE, is_comment, regular, split, trimmed
-from tanglewood.io._sources import COMMENT, Source
-from tanglewood.io._workbooks import sheet_rows
+from tanglewood._tables.input_files import COMMENT, Source
+from tanglewood._tables.layout import IsValue, Layout, find_layout, wrong_width
+from tanglewood._tables.lines import BREAK, QUOTE, SPACE, is_comment, regular, split, trimmed
+from tanglewood._tables.table import SAMPLE_ROWS, Batch, InputTable, RowBlock, plain, sample_text
+from tanglewood._tables.workbooks import sheet_rows
 
 _PARQUET_CELLS = 3 << 20  # in one batch
 _CELLS_PER_COLUMN = 2048  # characters, at least: Arrow has a cost for each column of a batch

@@ -7,23 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._kinds.calls import FIRST_LABEL, AlleleCoder, bases, is_call
-from tanglewood._kinds.cells import as_numpy, as_strings
-from tanglewood._kinds.columns import id_column_of, in_same_order, locus_columns, refuse_shared_ids
-from tanglewood._kinds.ids import checked_ids
-from tanglewood._kinds.roles import folded, has_role, stem_of
-from tanglewood._kinds.rows import Rows, as_rows, in_columns_of, is_frame
-from tanglewood._kinds.tables import (
-    Batch,
-    Columns,
-    FrameTable,
-    InputTable,
-    as_typed,
-    joined_ids,
-)
+from tanglewood._ids.ids import checked_ids
 from tanglewood._runtime.arrays import Array, Items
 from tanglewood._runtime.limits import require_items, require_memory
 from tanglewood._runtime.messages import InputError, counted, note, offering
+from tanglewood._tables.allele_calls import FIRST_LABEL, AlleleCoder, bases, is_call
+from tanglewood._tables.cells import as_numpy, as_strings
+from tanglewood._tables.column_names import folded, has_role, stem_of
+from tanglewood._tables.column_roles import (
+    id_column_of,
+    in_same_order,
+    locus_columns,
+    refuse_shared_ids,
+)
+from tanglewood._tables.rows import Rows, as_rows, in_columns_of, is_frame
+from tanglewood._tables.table import Batch, Columns, FrameTable, InputTable, as_typed, joined_ids
 
 _SEQUENCE = re.compile("[ACGTUNRYKMSW?-]{5,}", re.IGNORECASE)
 _ONLY_LOCI = "pass only the loci, with 0 for a missing call"

@@ -9,13 +9,13 @@ import numpy as np
 
 from tanglewood._engines.distances.stored import ALIKE, Cells, StoredMatrix, direction, useful_cells
 from tanglewood._engines.forest.streaming import GrowingForest
-from tanglewood._kinds.id_columns import objects
-from tanglewood._kinds.ids import ascending_order, checked_ids
-from tanglewood._kinds.matrix_rules import MatrixRules, PaddingWatch, typical_size
-from tanglewood._kinds.rows import Rows
+from tanglewood._ids.id_types import objects
+from tanglewood._ids.ids import ascending_order, checked_ids
+from tanglewood._inputs.matrix_rules import MatrixRules, PaddingWatch, typical_size
 from tanglewood._runtime.arrays import Array, Floats, Links, empty_links, inverse_permutation
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Rows
 
 Shape = Literal["square", "lower", "upper"]
 

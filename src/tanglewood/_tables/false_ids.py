@@ -6,11 +6,11 @@ import unicodedata
 from collections.abc import Collection
 from operator import ne
 
-from tanglewood._kinds.cells import MISSING
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.tables import InputTable
+from tanglewood._ids.ids import Ids
 from tanglewood._runtime.arrays import Array, Links
 from tanglewood._runtime.messages import InputError
+from tanglewood._tables.cells import MISSING
+from tanglewood._tables.table import InputTable
 
 _AS_FLOAT = re.compile(r"\n(-?\d+\.0+|\d(?:\.\d+)?e\+\d\d)(?=\n)")  # as pandas and R write them
 _ROUNDED = re.compile(r"\n(\d(?:[.,]\d+)?E\+\d\d|\d\.\d{9,}e\+\d\d)(?=\n)")  # as spreadsheets do

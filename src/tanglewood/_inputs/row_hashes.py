@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from tanglewood._engines.distances.sparse_rows import Compressed
-from tanglewood._kinds.calls import FIRST_LABEL
-from tanglewood._kinds.roles import folded
-from tanglewood._kinds.rows import Rows
 from tanglewood._runtime.arrays import Array, Counts, Flags, Floats, for_kernels
 from tanglewood._runtime.hashing import mixed
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import greater
 from tanglewood._runtime.workers import Workers, spans
+from tanglewood._tables.allele_calls import FIRST_LABEL
+from tanglewood._tables.column_names import folded
+from tanglewood._tables.rows import Rows
 
 ROW_HASH = "row_hash"  # among a hierarchy's extras: a row for each item, and one or two columns
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from tanglewood._kinds.cells import MISSING, is_number
-from tanglewood._kinds.edge_weights import DEFAULT_WEIGHT, absent_weight, weight_attribute
-from tanglewood._kinds.tables import InputTable, attribute, sample_text
+from tanglewood._tables.cells import MISSING, is_number
+from tanglewood._tables.edge_weights import DEFAULT_WEIGHT, absent_weight, weight_attribute
+from tanglewood._tables.table import InputTable, attribute, sample_text
 
 
 class Attribute(NamedTuple):

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._kinds.cells import Fault
-from tanglewood._kinds.columns import NAMED_CALL
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.rows import Rows
+from tanglewood._ids.ids import Ids
 from tanglewood._runtime.arrays import Array, Flags, Items
 from tanglewood._runtime.messages import InputError
+from tanglewood._tables.cells import Fault
+from tanglewood._tables.column_roles import NAMED_CALL
+from tanglewood._tables.rows import Rows
 
 MISSING_CALLS = frozenset(
     [

@@ -9,7 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._kinds.cells import (
+from tanglewood._ids.id_types import objects
+from tanglewood._runtime.arrays import Array
+from tanglewood._runtime.messages import InputError, offering, shown
+from tanglewood._tables.cells import (
     MISSING,
     Column,
     Fault,
@@ -23,11 +26,8 @@ from tanglewood._kinds.cells import (
     is_whole,
     is_word,
 )
-from tanglewood._kinds.id_columns import objects
-from tanglewood._kinds.roles import Role, folded, has_role
-from tanglewood._kinds.rows import as_rows, stored_index, wrapped_frame
-from tanglewood._runtime.arrays import Array
-from tanglewood._runtime.messages import InputError, offering, shown
+from tanglewood._tables.column_names import Role, folded, has_role
+from tanglewood._tables.rows import as_rows, stored_index, wrapped_frame
 
 Columns = str | Sequence[str | int]  # names or numbers from 1; in text, with commas and ranges
 

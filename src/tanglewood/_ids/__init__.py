@@ -1,0 +1,1 @@
+"""Ids: their types, order, numbering and matching."""

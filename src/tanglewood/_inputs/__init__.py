@@ -1,0 +1,1 @@
+"""A user's array, frame, matrix or graph, turned into checked arrays for the engines."""
