@@ -11,7 +11,7 @@ import scipy.io
 
 import tanglewood as tw
 from tanglewood._inputs import matrix_rows
-from tanglewood._tables import file_tables, input_files
+from tanglewood._tables import columnar_tables, input_files
 from tanglewood.io import _matrices
 
 SCORED = "--similarity match_probability"
@@ -105,7 +105,7 @@ def test_similarities_need_an_option(command):
 
 def test_a_folder_of_mixed_parts_streams_in_blocks(command, monkeypatch):
     monkeypatch.setattr(input_files, "_CHUNK", 100)
-    monkeypatch.setattr(file_tables, "_PARQUET_CELLS", 21)
+    monkeypatch.setattr(columnar_tables, "_BATCH_CELLS", 21)
     frame = read("pairs.csv")
     Path("parts").mkdir()
     Path("parts/_SUCCESS").touch()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tanglewood._tables import file_tables
+from tanglewood._tables import text_tables
 from tanglewood._tables.input_files import Source
 
 NETWORK, PAIRS = "network - --at 1", "pairs - --distance d --at 1"
@@ -190,7 +190,7 @@ def test_seven_rows_read_three_at_a_time_give_seven_results(command, monkeypatch
         return ("".join(lines[at : at + 3]) for at in range(0, len(lines), 3))
 
     whole = Source.chunks
-    monkeypatch.setattr(file_tables, "_CELLS_PER_COLUMN", 1)
+    monkeypatch.setattr(text_tables, "_CELLS_PER_COLUMN", 1)
     monkeypatch.setattr(Source, "chunks", three_at_a_time)
     ids = ["007", "7", "NA", "1e3", "it's (x):1", str(2**63 - 1), "z"]
     rows = "".join(f"{name},{x}\n" for name, x in zip(ids, [0, 2, 4, 5, 7, 9, 10], strict=True))

@@ -15,8 +15,10 @@ import pytest
 import tanglewood as tw
 from tanglewood._ids.ids import checked_ids
 from tanglewood._runtime.atomic import replacing
-from tanglewood._tables import file_tables, input_files
-from tanglewood._tables.input_files import Reading, Source
+from tanglewood._tables import input_files, text_tables
+from tanglewood._tables.input_files import Source
+from tanglewood._tables.opening import open_table
+from tanglewood._tables.reading_options import Reading
 from tanglewood._tables.side_files import read_keyed
 from tanglewood.io import read_points
 from tanglewood.io._writing import write_table
@@ -45,7 +47,7 @@ def write(frame, path):
 def small_chunks(monkeypatch, size):
     monkeypatch.setattr(input_files, "_HEAD", size)
     monkeypatch.setattr(input_files, "_CHUNK", size)
-    monkeypatch.setattr(file_tables, "_CELLS_PER_COLUMN", 1)
+    monkeypatch.setattr(text_tables, "_CELLS_PER_COLUMN", 1)
 
 
 def zipped(content):
@@ -182,13 +184,13 @@ def test_floats_are_exact_across_blocks(written, monkeypatch, quote):
     ],
 )
 def test_headers_are_told_from_rows(written, content, has_header):
-    assert file_tables.open_table(Source(written(content), Reading())).has_header == has_header
+    assert open_table(Source(written(content), Reading())).has_header == has_header
 
 
 @pytest.mark.parametrize("content", ["ann,bob\ncy,dee\n", "TP53,ATM\n", "ann,bob\n" * 3])
 def test_a_row_that_could_be_a_header_is_not_guessed_at(written, content):
     with pytest.raises(ValueError, match="header=False"):
-        file_tables.open_table(Source(written(content), Reading()))
+        open_table(Source(written(content), Reading()))
 
 
 @pytest.mark.parametrize("top", ["Export of May,\n", "Export,\n,\n", "Made,Monday\nBy,Ann\n,\n"])

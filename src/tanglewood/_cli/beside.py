@@ -11,7 +11,7 @@ from tanglewood._ids.exclusion import Exclusion
 from tanglewood._ids.ids import Ids
 from tanglewood._runtime.messages import InputError, counted, note, number
 from tanglewood._tables.column_names import folded
-from tanglewood._tables.input_files import Reading
+from tanglewood._tables.reading_options import Reading
 from tanglewood._tables.side_files import Keyed, exclusion_of, listed_names, read_keyed
 from tanglewood._tables.verdict_tables import Verdicts
 

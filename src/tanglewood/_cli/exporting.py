@@ -9,7 +9,8 @@ from tanglewood._answers.matrices import heights
 from tanglewood._cli.messages import standard_output
 from tanglewood._runtime.atomic import replacing
 from tanglewood._runtime.messages import note, number
-from tanglewood._tables.input_files import NEWICK_SUFFIXES, plain_suffix
+from tanglewood._tables.compression import plain_suffix
+from tanglewood._tables.input_files import NEWICK_SUFFIXES
 from tanglewood.io._writing import write_bytes, write_table, write_text_table
 
 if TYPE_CHECKING:

@@ -11,7 +11,9 @@ from cyclopts import Group, Parameter
 
 from tanglewood._runtime.atomic import open_stream
 from tanglewood._runtime.limits import whole_number
-from tanglewood._tables.input_files import STANDARD_INPUT, Reading, files_under
+from tanglewood._tables.folders import files_under
+from tanglewood._tables.input_files import STANDARD_INPUT
+from tanglewood._tables.reading_options import Reading
 
 if TYPE_CHECKING:
     from tanglewood._kinds.record import NamedCut

@@ -18,7 +18,8 @@ from tanglewood._cli.options import (
     Threads,
     check_paths,
 )
-from tanglewood._tables.input_files import STANDARD_INPUT, plain_suffix
+from tanglewood._tables.compression import plain_suffix
+from tanglewood._tables.input_files import STANDARD_INPUT
 
 FAILED_PROOF = 1
 

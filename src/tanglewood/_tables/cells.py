@@ -6,7 +6,7 @@ So arrays cross by their buffers.
 
 import contextlib
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -54,6 +54,12 @@ def is_word(cell: str) -> bool:
 def is_total(cell: object) -> bool:
     """Tell whether a cell labels a row that a spreadsheet worked out from the others."""
     return _TOTAL.fullmatch(str(cell)) is not None
+
+
+def numbers_the_rows(cells: Sequence[str]) -> bool:
+    """Tell whether some cells count up from 0 or from 1."""
+    counts = (list(map(str, range(start, start + len(cells)))) for start in (0, 1))
+    return len(cells) > 2 and list(cells) in counts
 
 
 def compute() -> Any:

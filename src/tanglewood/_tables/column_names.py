@@ -79,7 +79,7 @@ def has_role(name: str, *roles: Role) -> bool:
     return any(re.fullmatch(_ROLES[role], folded(name)) for role in roles)
 
 
-def twins(names: list[str]) -> dict[tuple[int, int], str]:
+def side_pairs(names: list[str]) -> dict[tuple[int, int], str]:
     """Find the pairs of columns that are named as two sides of one thing, with that thing's name.
 
     ``id_l, id_r`` give ``id``, and so do ``id1, id2`` and ``from_id, to_id``.

@@ -1,7 +1,7 @@
 """Which columns hold the ids, the coordinates, the loci and the ends. In doubt, stop."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from typing import Any as IdList
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from tanglewood._ids.id_types import id_column
 from tanglewood._ids.numbering import Numbering
 from tanglewood._runtime.messages import InputError, note
-from tanglewood._tables.cells import is_whole, is_word
-from tanglewood._tables.column_names import folded, has_role, stem_of, twins
+from tanglewood._tables.cells import is_whole, is_word, numbers_the_rows
+from tanglewood._tables.column_names import folded, has_role, side_pairs, stem_of
 from tanglewood._tables.table import Columns, InputTable
 
 _ROWS_JUDGED = 10
@@ -89,12 +89,6 @@ def _could_be_ids(table: InputTable, column: int) -> bool:
     if table.holds_text(column) or has_role(table.names[column], "sure_id"):
         return True
     return numbers_the_rows(cells) and not has_role(table.names[column], "coordinate")
-
-
-def numbers_the_rows(cells: Sequence[str]) -> bool:
-    """Tell whether some cells count up from 0 or from 1."""
-    counts = (list(map(str, range(start, start + len(cells)))) for start in (0, 1))
-    return len(cells) > 2 and list(cells) in counts
 
 
 def _beside_ids(table: InputTable, taken: Collection[int | None]) -> list[int]:
@@ -200,7 +194,9 @@ def end_columns(table: InputTable, columns: Columns | None, taken: Collection[in
         if len(ends := table.columns(columns, "columns")) not in (2, 4):
             raise InputError("takes A,B, or SOURCE_A,ID_A,SOURCE_B,ID_B", option="columns")
         return ends
-    pairs = {pair: stem for pair, stem in twins(table.names).items() if not set(pair) & set(taken)}
+    pairs = {
+        pair: stem for pair, stem in side_pairs(table.names).items() if not set(pair) & set(taken)
+    }
     a, b = ends = _two_ends(table, pairs, taken)
     is_splink = folded(table.names[a]).endswith("_l")
     sources = [pair for pair, stem in pairs.items() if stem == "source_dataset" and is_splink]
@@ -303,7 +299,7 @@ def possible_sources(
 ) -> list[tuple[int, int]]:
     """Find the pairs of columns that may be the other halves of two-part ids."""
     found = []
-    for pair, stem in twins(table.names).items() if len(ends) == 2 else ():
+    for pair, stem in side_pairs(table.names).items() if len(ends) == 2 else ():
         if set(pair) & {*ends, *taken} or not stem or any(map(table.holds_fractions, pair)):
             continue
         if has_role(stem, "counter"):

@@ -1,207 +1,55 @@
-"""Input files, folders and pipes: unpacked, told apart by their content, and read as lines."""
+"""One input file or pipe: unpacked, told apart by its content, and read as lines if it is text."""
 
-import bz2
 import collections
 import contextlib
-import glob
-import gzip
 import io
 import itertools
 import lzma
 import os
-import re
 import sys
 import weakref
 import zipfile
 import zlib
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, NamedTuple
-from urllib.parse import unquote
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from tanglewood._runtime.atomic import FilePath
-from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import started
+from tanglewood._tables.compression import codec_of, plain_suffix
+from tanglewood._tables.reading_options import Reading
+
+if TYPE_CHECKING:
+    from tanglewood._runtime.arrays import Array
+
+Format = Literal["text", "parquet", "feather", "workbook", "array"]
+Item = TypeVar("Item")
 
 STANDARD_INPUT = "-"
-COMMENT = r" *(?:(?:#|%|//)(?: |$)|##|%%)"  # how a line of comment starts
 MARKET_BANNER = r"%+ *Matrix *Market(?= +matrix)"  # the Network Repository writes a single %
 NEWICK_SUFFIXES = (".nwk", ".newick", ".tree", ".tre", ".treefile")
 
-
-class _ArrowCodec(NamedTuple):
-    """A compression that Arrow has and Python lacks, behind the call that `gzip` offers."""
-
-    name: str
-
-    def open(self, stream: BinaryIO, mode: str = "rb") -> Any:
-        import pyarrow as pa
-
-        if mode == "wb":
-            return pa.CompressedOutputStream(stream, self.name)
-        return io.BufferedReader(pa.CompressedInputStream(stream, self.name))
-
-
-_ZSTD, _LZ4 = _ArrowCodec("zstd"), _ArrowCodec("lz4")
-PACKED_SUFFIXES: dict[str, Any] = {
-    ".gz": gzip,
-    ".bz2": bz2,
-    ".xz": lzma,
-    ".zst": _ZSTD,
-    ".lz4": _LZ4,
-}
-
-_SIGNATURES: dict[bytes, Any] = {
-    rb"\x1f\x8b": gzip,
-    rb"BZh\d1AY": bz2,
-    rb"\xfd7zXZ": lzma,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _ZSTD,  # pzstd starts with a frame to skip
-    rb"\x04\x22\x4d\x18": _LZ4,
-}
-_BINARY_FORMATS = {
+_ZIP = b"PK\x03\x04"
+_BINARY_FORMATS: dict[bytes, Format] = {
     b"PAR1\x15": "parquet",
     b"ARROW1": "feather",
     b"\xff\xff\xff\xff": "feather",  # the same, written as a stream
-    b"PK\x03\x04": "workbook",
-    b"\xd0\xcf\x11\xe0": "workbook",
+    _ZIP: "workbook",  # unless the archive turns out to hold something else
+    b"\xd0\xcf\x11\xe0": "workbook",  # .xls
     b"\x93NUMPY": "array",
 }
-# These keep superseded rows in their files, and list elsewhere which of them are current.
-_VERSIONED_TABLES = {
-    "_delta_log": "a Delta",
-    ".hoodie": "a Hudi",
-    ".hoodie_partition_metadata*": "a Hudi",
-    "metadata/*.metadata.json*": "an Iceberg",
-}
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_PART_SUFFIXES = (
-    *(".csv", ".tsv", ".txt", ".tab", ".fa", ".fasta", ""),
-    *(".parquet", ".pq", ".feather", ".arrow"),
-)
-_NOTE_SUFFIXES = (".md", ".rst", ".html", ".pdf", ".log", ".yaml", ".yml", ".crc", ".md5")
 _HEAD_LINES = 60
 _HEAD, _CHUNK = 1 << 18, 1 << 22  # characters read at first, and then at a time
 _LONGEST_CELL = 10_000  # lines
-_DAMAGE = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """How to read a file, where its content does not settle it.
-
-    Parameters
-    ----------
-    encoding
-        The text encoding, such as cp1252 or utf-16. By default UTF-8.
-    sep
-        The separator: one character, or tab, space, comma or semicolon.
-    skip
-        The number of lines above the table.
-    decimal
-        The decimal mark.
-    header
-        Whether the first row holds column names.
-    sheet
-        The sheet of a workbook. By default the one visible sheet that holds a table.
-    missing
-        The spellings that mean no value, with commas between them. They replace the usual ones.
-    drop_missing
-        Take a missing score or cell as no link, and leave a point that lacks a coordinate unlinked.
-    """
-
-    encoding: str | None = None
-    sep: str | None = None
-    skip: int | None = None
-    decimal: Literal[".", ","] | None = None
-    header: bool | None = None
-    sheet: str | None = None
-    missing: str | None = None
-    drop_missing: bool | None = None
-
-    def __post_init__(self) -> None:
-        if (mark := self.mark) is not None and (len(mark.encode()) != 1 or mark in '"\r\n'):
-            raise InputError(f"must be one character, tab or space, got {mark!r}", option="sep")
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"must be a point or a comma, got {self.decimal!r}", option="decimal")
-        whole_number("skip", self.skip or 0, least=0)
-        try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
-        except LookupError:
-            raise InputError(f"{self.encoding} is not known", option="encoding") from None
-
-    @property
-    def mark(self) -> str | None:
-        """The separator itself."""
-        return _SEPARATOR_NAMES.get(self.sep or "", self.sep)
-
-    @property
-    def spellings(self) -> list[str] | None:
-        """The user's own spellings of a missing value. A program may give them as a list."""
-        listed: Any = self.missing.split(",") if isinstance(self.missing, str) else self.missing
-        return None if listed is None else [str(one).strip() for one in listed]
-
-
-def plain_suffix(path: str | Path) -> str:
-    """Give the suffix that names a file's format: ``.csv`` for ``a.CSV.gz``."""
-    name = Path(str(path).lower())
-    return (name.with_suffix("") if name.suffix in PACKED_SUFFIXES else name).suffix
-
-
-def files_under(folder: str | Path) -> list[Path]:
-    """List a folder's files, without markers such as ``_SUCCESS``."""
-    # Unlike Path.glob, this follows links to folders.
-    names = map(Path, glob.glob("**", root_dir=folder, recursive=True))
-    paths = (folder / name for name in names if not any(part[0] == "_" for part in name.parts))
-    return sorted(path for path in paths if not path.is_dir())
-
-
-def sources_of(paths: Sequence[FilePath], reading: Reading) -> list["Source"]:
-    """List some files, with the parts of each folder in its place."""
-    if not paths:
-        raise ValueError("name at least one file")
-    return [source for path in paths for source in _parts(os.fspath(path), reading)]
-
-
-def _parts(path: str, reading: Reading) -> Iterator["Source"]:
-    if not Path(path).is_dir():
-        yield Source(path, reading)
-        return
-    files = [one for one in files_under(path) if plain_suffix(one) not in _NOTE_SUFFIXES]
-    _refuse_versioned_tables(Path(path), files)
-    if not any(one.stat().st_size for one in files):
-        raise ValueError(f"the folder {path} holds no CSV, TSV or Parquet file")
-    for part in files:
-        if plain_suffix(part) not in _PART_SUFFIXES:
-            raise InputError(
-                f"{part} may hold data, but a part must be CSV, TSV, Parquet, Feather or FASTA",
-                "convert it, or start its name with _ to leave it out",
-            )
-        if part.stat().st_size:
-            yield Source(part, reading, _partition_keys(part.relative_to(path)))
-
-
-def _partition_keys(part: Path) -> dict[str, str]:
-    """Read the columns in a path such as ``year=2024/part.csv``. A null is an empty cell."""
-    keys = (folder.partition("=") for folder in part.parts[:-1] if "=" in folder)
-    return {key: "" if value == _HIVE_NULL else unquote(value) for key, _, value in keys}
-
-
-def _refuse_versioned_tables(folder: Path, files: list[Path]) -> None:
-    """Look in the folders that hold the files, and in the table that `folder` may be a part of."""
-    places = {folder / inner for one in files for inner in one.relative_to(folder).parents}
-    outer = folder.resolve()
-    while outer.name == "data" or "=" in outer.name:
-        places.add(outer := outer.parent)
-    for place in sorted({folder, *places}):
-        for marker, name in _VERSIONED_TABLES.items():
-            if any(place.glob(marker)):
-                cause = f"{place} is {name} table, whose files also hold deleted rows"
-                raise InputError(cause, "export it as Parquet")
+class _Opened(NamedTuple):
+    kind: Format
+    content: Any  # a binary stream for text; else the path, or the bytes if it had to be unpacked
 
 
 class Source:
@@ -217,7 +65,7 @@ class Source:
         self.is_pipe = self.path == STANDARD_INPUT or not Path(path).is_file()
         self._rest: Iterator[str] | None = None  # of a pipe, after its head
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Source, (os.path.abspath(self.path), self.reading, self.keys)  # for Dask's workers
 
     def place(self, line: int | None = None) -> str:
@@ -238,60 +86,70 @@ class Source:
             cause = f"it is not {self.reading.encoding or 'UTF-8'} text"
             advice = 'name its encoding, as in {encoding:"cp1252"} or {encoding:"utf-16"}'
             raise self.error(cause, advice) from None
-        except (*_DAMAGE, OSError) as error:
+        except _DAMAGE as error:
             if getattr(error, "errno", None) is not None:  # the system's; a codec's has no number
                 raise
             raise self.error(f"it is cut short or damaged ({error})") from None
 
-    def _open(self, files: contextlib.ExitStack) -> tuple[str, Any]:
-        """Give the format, and a stream of text or else what a library opens: a path or bytes."""
-        keep, is_plain = files.enter_context, not self.is_pipe
-        if self.path == STANDARD_INPUT and sys.stdin is None:
-            raise self.error("it is closed")
-        stream: Any = sys.stdin and sys.stdin.buffer
+    def _open(self, files: contextlib.ExitStack) -> _Opened:
+        """Unpack the input and tell its format. What is opened is left for `files` to close."""
+        stream: Any
         if self.path != STANDARD_INPUT:
-            stream = keep(Path(self.path).open("rb"))  # noqa: SIM115
-        for signature, module in _SIGNATURES.items():
-            if re.match(signature, stream.peek(8)):
-                stream, is_plain = keep(module.open(stream)), False
-                break
+            stream = files.enter_context(Path(self.path).open("rb"))  # noqa: SIM115
+        elif sys.stdin is None:
+            raise self.error("it is closed")
+        else:
+            stream = sys.stdin.buffer
+        if codec := codec_of(stream.peek(8)):
+            stream = files.enter_context(codec.open(stream))
         start = stream.peek(8)
-        kind = next((one for magic, one in _BINARY_FORMATS.items() if start.startswith(magic)), "")
-        if not kind:
-            return "text", stream
-        stream = stream if is_plain else io.BytesIO(stream.read())
-        if start.startswith(b"PK"):
-            archive = keep(zipfile.ZipFile(stream))
-            names = [name for name in archive.namelist() if not name.endswith("/")]
-            names = [name for name in names if not name.startswith("__MACOSX")]
-            if "header.npy" in names:
-                raise self.error("it is a saved hierarchy", "use {load}")
-            if len(names) == 1 and not names[0].endswith(".npy"):
-                self.suffix = plain_suffix(names[0])
-                return "text", keep(archive.open(names[0]))
-            if not {"[Content_Types].xml", "mimetype"} & set(names):
-                raise self.error("it is an archive, and not of one text file", "unpack it first")
-        return kind, self.path if is_plain else stream.getvalue()
+        kind = next(
+            (one for magic, one in _BINARY_FORMATS.items() if start.startswith(magic)), None
+        )
+        if kind is None:
+            return _Opened("text", stream)
+        content: str | bytes = self.path
+        if codec or self.is_pipe:  # the binary formats need to seek
+            stream = io.BytesIO(content := stream.read())
+        if start.startswith(_ZIP):
+            archive = files.enter_context(zipfile.ZipFile(stream))
+            if name := self._text_file_in(archive):
+                self.suffix = plain_suffix(name)
+                return _Opened("text", files.enter_context(archive.open(name)))
+        return _Opened(kind, content)
+
+    def _text_file_in(self, archive: zipfile.ZipFile) -> str | None:
+        """Name an archive's only file. None means that the archive is a workbook."""
+        names = [name for name in archive.namelist() if not name.endswith("/")]
+        names = [name for name in names if not name.startswith("__MACOSX")]
+        if "header.npy" in names:
+            raise self.error("it is a saved hierarchy", "use {load}")
+        if len(names) == 1 and not names[0].endswith(".npy"):
+            return names[0]
+        if not {"[Content_Types].xml", "mimetype"} & set(names):
+            raise self.error("it is an archive, and not of one text file", "unpack it first")
+        return None
 
     @cached_property
-    def _opened(self) -> tuple[str, Any]:
+    def _opened(self) -> _Opened:
         with contextlib.ExitStack() as files, self._explaining():
-            kind, content = self._open(files)
+            opened = self._open(files)
             if self.is_pipe:
                 weakref.finalize(self, files.pop_all().close)
-        return kind, None if kind == "text" and not self.is_pipe else content
+        return opened  # a text file's stream is closed by now; `_read` opens it again
 
     @property
-    def kind(self) -> str:
-        """The format: "text", "parquet", "feather", "workbook" or "array"."""
-        return self._opened[0]
+    def kind(self) -> Format:
+        """The format."""
+        return self._opened.kind
 
     @property
-    def content(self) -> Any:
+    def content(self) -> str | io.BytesIO:
         """What a library opens, for a format other than text."""
-        return io.BytesIO(held) if isinstance(held := self._opened[1], bytes) else held
+        held = self._opened.content
+        return io.BytesIO(held) if isinstance(held, bytes) else held
 
-    def array(self) -> Any:
+    def array(self) -> "Array":
         """Give a ``.npy`` file's array, memory-mapped if it is on disk."""
         import numpy as np
 
@@ -303,14 +161,14 @@ class Source:
     def _read(self, n_skipped: int) -> Generator[str, None, None]:
         """Yield whole lines, never stopping inside a quoted cell of any likely length."""
         with contextlib.ExitStack() as files, self._explaining():
-            stream = self._opened[1] if self.is_pipe else self._open(files)[1]
-            text = io.TextIOWrapper(stream, self.reading.encoding or "utf-8-sig")
+            opened = self._opened if self.is_pipe else self._open(files)
+            text = io.TextIOWrapper(opened.content, self.reading.encoding or "utf-8-sig")
             files.callback(lambda: text.closed or text.detach())  # standard input is not ours
             lines, size = iter(text.readline, ""), _HEAD
             collections.deque(itertools.islice(lines, n_skipped), 0)
             while chunk := text.read(size) + text.readline():
                 parts = [chunk]
-                if '"' in chunk and chunk.count('"') % 2:
+                if '"' in chunk and chunk.count('"') % 2:  # read on to the closing quote
                     for line in itertools.islice(lines, _LONGEST_CELL):
                         parts.append(line)
                         if line.count('"') % 2:
@@ -334,7 +192,7 @@ class Source:
             skip = self.reading.skip
             raise self.error(f"it is empty below line {skip}" if skip else "it is empty")
         with self._explaining():
-            if any("\0" in line for line in lines[:_HEAD_LINES]):
+            if any("\0" in line for line in lines[:_HEAD_LINES]):  # as UTF-16 has
                 raise UnicodeError
         lines[0] = lines[0].removeprefix("\ufeff")
         return lines
@@ -362,7 +220,7 @@ class Source:
         self._rest = None
         yield from rest
 
-    def ahead(self, items: Iterator[Any]) -> Iterator[Any]:
+    def ahead(self, items: Iterator[Item]) -> Iterator[Item]:
         """Yield what is read from here, while a thread reads the next."""
         if self.is_pipe or (self.kind == "text" and self.is_all_in_head):
             yield from items  # a pipe could keep the thread waiting after the job has ended
@@ -381,4 +239,5 @@ class Source:
 def lines_of(text: str) -> list[str]:
     """Split text after each newline, and nowhere else."""
     *lines, last = text.split("\n")
-    return [line + "\n" for line in lines] + [last] * bool(last)
+    ended = [line + "\n" for line in lines]
+    return [*ended, last] if last else ended

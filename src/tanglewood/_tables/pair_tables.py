@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -29,6 +29,7 @@ from tanglewood._tables.column_names import folded, has_role
 from tanglewood._tables.column_roles import end_columns, in_same_order, possible_sources
 from tanglewood._tables.edge_weights import DEFAULT_WEIGHT, Weights, no_weights
 from tanglewood._tables.false_ids import false_id, padding_among
+from tanglewood._tables.headers import Expected
 from tanglewood._tables.table import Columns, FrameTable, InputTable, as_list
 from tanglewood._tables.weight_columns import attributes_of, holds_varying_numbers, weight_column
 
@@ -48,9 +49,7 @@ class PairColumns(NamedTuple):
 class PairTables:
     """Pairs that are read as they are needed. Iterating gives batches of ``(a, b, values)``."""
 
-    parts: Sequence[
-        Callable[[Collection[str]], InputTable]
-    ]  # each opens one, given names to expect
+    parts: Sequence[Callable[[Expected], InputTable]]  # each opens one, given names to expect
     distance: str | int | None = None
     similarity: str | int | None = None
     columns: Columns | None = None
@@ -92,14 +91,13 @@ class PairTables:
         table, (_, score, _, _) = self.first
         return (folded(table.names[score[0]]) or None) if score else None
 
-    def _opened(
-        self, part: Callable[[Collection[str]], InputTable]
-    ) -> tuple[InputTable, PairColumns]:
+    def _opened(self, part: Callable[[Expected], InputTable]) -> tuple[InputTable, PairColumns]:
         option = "similarity" if self.distance is None else "distance"
         given, are_both = getattr(self, option), None not in (self.distance, self.similarity)
         if are_both or not isinstance(given, str | int | None):
             raise InputError("", "name one column of scores, with {distance} or {similarity}")
-        table = part(wanted := [] if given is None else [str(given)])
+        wanted = [] if given is None else [str(given)]
+        table = part(Expected(wanted))
         ignored = table.columns(self.ignore, "ignore")
         if self.is_network and wanted:
             weights = weight_column(table, wanted[0], ignored)

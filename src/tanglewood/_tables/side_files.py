@@ -15,12 +15,15 @@ from tanglewood._runtime.messages import InputError, counted, note
 from tanglewood._tables.cells import MISSING, as_strings, is_total, is_word
 from tanglewood._tables.column_names import folded, has_role
 from tanglewood._tables.column_roles import in_same_order
-from tanglewood._tables.file_tables import TypedTable, open_table
-from tanglewood._tables.input_files import Reading, sources_of
+from tanglewood._tables.folders import sources_of
+from tanglewood._tables.headers import Expected
 from tanglewood._tables.lines import SPACE
+from tanglewood._tables.opening import open_table
 from tanglewood._tables.pair_tables import PairTables, sourced
+from tanglewood._tables.reading_options import Reading
 from tanglewood._tables.side_frames import find_key, usual_key
 from tanglewood._tables.table import sample_text
+from tanglewood._tables.text_tables import TextTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -120,7 +123,7 @@ def read_keyed(path: FilePath, reading: Reading, *, is_sourced: bool = False) ->
     first = no_id = None
     columns: list[list[str]] = []
     for source in sources_of([path], reading):
-        table = open_table(source, is_sure=False)
+        table = open_table(source, Expected(is_side_table=True))
         own = list(range(table.width))
         if first is None:
             first, columns, id_at = table, [[] for _ in own], usual_key(table)
@@ -145,13 +148,13 @@ def read_keyed(path: FilePath, reading: Reading, *, is_sourced: bool = False) ->
     is_counted = first.has_header and not first.names[0]
     rest = [at for at in range(is_counted, first.width) if at not in key]
     heading = TUPLE_SEPARATOR.join(first.names[at] for at in key) * first.has_header
-    layout = first.layout if isinstance(first, TypedTable) else None
+    layout = first.layout if isinstance(first, TextTable) else None
     return Keyed(
         first.name,
         [heading, *(first.names[at] for at in rest)],
         [ids, *(columns[at] for at in rest)],
         is_unsure=layout is not None and layout.has_header is None,
-        is_spaced=layout is not None and layout.sep == SPACE and bool(rest),
+        is_spaced=layout is not None and layout.dialect.sep == SPACE and bool(rest),
         no_id=no_id,
     )
 

@@ -19,7 +19,7 @@ from tanglewood._kinds.record import NamedCut, Naming, Record
 from tanglewood._runtime.arrays import Array, inverse_permutation
 from tanglewood._runtime.messages import counted, number
 from tanglewood._runtime.workers import Workers
-from tanglewood._tables.input_files import COMMENT
+from tanglewood._tables.lines import COMMENT
 from tanglewood._tables.verdict_tables import DIFFERENT
 from tanglewood._views.attributes import Attributes, Column
 from tanglewood._views.colouring import groups_of

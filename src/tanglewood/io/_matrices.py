@@ -28,10 +28,13 @@ from tanglewood._tables.cells import (
     is_word,
     text_column,
 )
-from tanglewood._tables.file_tables import FileTable, open_table
+from tanglewood._tables.file_tables import FileTable
+from tanglewood._tables.headers import MOST_TITLES
 from tanglewood._tables.input_files import Source, lines_of
-from tanglewood._tables.layout import MOST_TITLES, find_separator, left_margin, sample_lines
-from tanglewood._tables.lines import SPACE, is_comment, split, trimmed
+from tanglewood._tables.layout import left_margin
+from tanglewood._tables.lines import SPACE, is_comment, sample_lines, split, trimmed
+from tanglewood._tables.opening import open_table
+from tanglewood._tables.separators import find_separator
 from tanglewood._tables.table import NO_VALUE, as_list
 from tanglewood._tables.workbooks import sheet_rows
 
@@ -65,7 +68,7 @@ class _Style(NamedTuple):
         source, held = self.source, None
         if source.kind == "workbook":
             rows = [row for row in enumerate(sheet_rows(source), source.first_line) if any(row[1])]
-            left = left_margin(rows)
+            left = left_margin([cells for _, cells in rows])
             yield from ((number, row[left:]) for number, row in rows if not is_comment(row[0]))
             return
         parts = [sample_lines(source)] if only_first else map(lines_of, source.chunks())

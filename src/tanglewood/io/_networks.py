@@ -2,7 +2,6 @@
 
 import io
 import re
-from collections.abc import Collection
 
 import numpy as np
 
@@ -13,9 +12,11 @@ from tanglewood._runtime.messages import counted, note, shown
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.cells import MISSING, is_number
 from tanglewood._tables.edge_weights import DEFAULT_WEIGHT, read_weights
-from tanglewood._tables.file_tables import FileTable, open_table
+from tanglewood._tables.file_tables import FileTable
+from tanglewood._tables.headers import Expected
 from tanglewood._tables.input_files import MARKET_BANNER, Source
 from tanglewood._tables.lines import SPACE, split
+from tanglewood._tables.opening import open_table
 from tanglewood._tables.rows import Rows
 
 Edge = tuple[int, int, float | None]  # two ends, and any weight
@@ -100,9 +101,9 @@ def is_undirected_list(source: Source) -> bool:
     return bool(declared and declared[1] == "sym")
 
 
-def open_edges(source: Source, wanted: Collection[str]) -> FileTable:
+def open_edges(source: Source, expected: Expected) -> FileTable:
     """Find a table of edges. KONECT's have no header, but their format names the columns."""
-    table = open_table(source, wanted)
+    table = open_table(source, expected)
     if _KONECT.fullmatch(source.opening) and not table.has_header:
         table.names[: len(_KONECT_COLUMNS)] = _KONECT_COLUMNS[: table.width]
     return table

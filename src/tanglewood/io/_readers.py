@@ -1,7 +1,6 @@
 """The public readers."""
 
 import inspect
-import itertools
 import os
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -23,9 +22,12 @@ from tanglewood._runtime.messages import note
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.allele_calls import is_call
 from tanglewood._tables.edge_weights import DEFAULT_WEIGHT
-from tanglewood._tables.file_tables import open_table
-from tanglewood._tables.input_files import NEWICK_SUFFIXES, Reading, Source, sources_of
+from tanglewood._tables.folders import sources_of
+from tanglewood._tables.headers import Expected
+from tanglewood._tables.input_files import NEWICK_SUFFIXES, Source
+from tanglewood._tables.opening import names_in, open_table
 from tanglewood._tables.pair_tables import PairTables
+from tanglewood._tables.reading_options import Reading
 from tanglewood._tables.rows import Rows
 from tanglewood._tables.side_files import exclusion_of, listed_names
 from tanglewood._tables.table import Columns
@@ -77,8 +79,8 @@ def read_points(
     if (arrays := _arrays(sources, id, columns, ignore)) is not None:
         values = arrays.values[:, None] if arrays.values.ndim == 1 else arrays.values
         return Rows(values, drops_missing=bool(reading.get("drop_missing")))
-    wanted = _names_in(id, columns, ignore)
-    tables = (open_table(source, wanted, holds_points=True) for source in sources)
+    expected = Expected(names_in(id, columns, ignore), holds_points=True)
+    tables = (open_table(source, expected) for source in sources)
     return points_in(tables, metric and metric.lower(), id, columns, ignore)
 
 
@@ -123,7 +125,8 @@ def _profiles(sources: list[Source], id: Any, columns: Any, ignore: Any, loci: A
             raise sources[0].error("an alignment has no columns to choose", "cut it beforehand")
         return read_alignments(sources)
     loci = listed_names(loci) if isinstance(loci, str | os.PathLike) else loci
-    tables = (open_table(one, _names_in(id, columns, ignore, loci), is_call) for one in sources)
+    expected = Expected(names_in(id, columns, ignore, loci), is_call)
+    tables = (open_table(source, expected) for source in sources)
     return profiles_in(tables, id, columns, ignore, loci)
 
 
@@ -191,7 +194,7 @@ def read_verdicts(path: FilePath, **reading: Any) -> Verdicts:
     Returns the two lists of pairs that `from_pairs` takes; `Hierarchy.sweep` takes both as `truth`.
     """
     sources = sources_of([path], Reading(**reading))
-    return verdicts_in(*(open_table(source, ["verdict"]) for source in sources))
+    return verdicts_in(*(open_table(source, Expected(["verdict"])) for source in sources))
 
 
 def read_network(
@@ -238,13 +241,6 @@ def _arrays(sources: list[Source], *choices: Any) -> Rows | None:
     rows = Rows(sources[0].array())
     note(f"read {sources[0].name}: an array of shape {rows.values.shape}; ids are positions from 0")
     return rows
-
-
-def _names_in(*choices: Any) -> list[str]:
-    """List the names that some options give, any of which shows a row to be the header."""
-    named = (one for one in choices if not isinstance(one, int | None))
-    parts = (one.split(",") if isinstance(one, str) else one for one in named)
-    return [str(name).strip() for name in itertools.chain.from_iterable(parts)]
 
 
 def read_again(record: Record, paths: Sequence[FilePath], reading: dict[str, Any]) -> Any:

@@ -17,7 +17,8 @@ from tanglewood._runtime.atomic import FilePath
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.text import Strings, Text, append, decode, encode, gathered, packed, select
 from tanglewood._runtime.workers import spans
-from tanglewood._tables.input_files import COMMENT, PACKED_SUFFIXES, plain_suffix
+from tanglewood._tables.compression import CODEC_OF_SUFFIX, plain_suffix
+from tanglewood._tables.lines import COMMENT
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,7 @@ _SHEET_ROWS = 1_048_576
 def check_table_path(path: str) -> None:
     """Refuse a path whose format cannot be written, before any work is done."""
     suffix = plain_suffix(path)
-    is_packed = Path(path).suffix.lower() in PACKED_SUFFIXES
+    is_packed = Path(path).suffix.lower() in CODEC_OF_SUFFIX
     if suffix not in _SEPARATORS and (is_packed or suffix not in (".parquet", ".xlsx")):
         raise ValueError(
             f"{path}: a table is written as .csv, .tsv, .parquet or .xlsx; "
@@ -90,7 +91,7 @@ def _quoted(values: Any, sep: str) -> Text:
 @contextlib.contextmanager
 def _packed(path: FilePath) -> Iterator[Any]:
     """Yield a binary stream, compressed if the suffix says so."""
-    packer = PACKED_SUFFIXES.get(Path(path).suffix.lower())
+    packer = CODEC_OF_SUFFIX.get(Path(path).suffix.lower())
     with contextlib.ExitStack() as files:
         stream = files.enter_context(open(path, "wb"))
         if packer is gzip:  # its header would otherwise hold the time and the draft's name
