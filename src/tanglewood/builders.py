@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from tanglewood._answers.cutting import groups_of_labels
 from tanglewood._engines.distances.search import Algorithm
-from tanglewood._inputs.point_rows import looks_like_distances, point_rows
+from tanglewood._inputs.point_rows import point_rows
 from tanglewood._kinds.measured import LinkageName
 from tanglewood._kinds.pairs import Pairs, combined, given_pairs
 from tanglewood._kinds.points import Points
@@ -19,6 +19,7 @@ from tanglewood._runtime.arrays import Counts, Floats
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.matrix_likeness import looks_like_distances
 from tanglewood._tables.rows import as_rows, is_sparse
 from tanglewood._tables.table import Columns
 from tanglewood.hierarchy import Hierarchy

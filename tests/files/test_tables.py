@@ -19,7 +19,7 @@ from tanglewood._tables import input_files, text_tables
 from tanglewood._tables.input_files import Source
 from tanglewood._tables.opening import open_table
 from tanglewood._tables.reading_options import Reading
-from tanglewood._tables.side_files import read_keyed
+from tanglewood._tables.side_files import read_side_table
 from tanglewood.io import read_points
 from tanglewood.io._writing import write_table
 
@@ -35,7 +35,7 @@ def points(path, id=None, columns=None, metric="euclidean", **reading):
 
 
 def keyed(path):
-    table = read_keyed(path, Reading())
+    table = read_side_table(path, Reading())
     return table.for_items(checked_ids(table.columns[0]))
 
 
@@ -196,20 +196,20 @@ def test_a_row_that_could_be_a_header_is_not_guessed_at(written, content):
 @pytest.mark.parametrize("top", ["Export of May,\n", "Export,\n,\n", "Made,Monday\nBy,Ann\n,\n"])
 @pytest.mark.parametrize("header", ["id,cluster_1", "gene1,gene2", "patient,country"])
 def test_titles_end_at_a_header_also_above_two_columns_of_text(written, top, header):
-    table = read_keyed(written(f"{top}{header}\nS1,S3\nS2,S4\n"), Reading())
+    table = read_side_table(written(f"{top}{header}\nS1,S3\nS2,S4\n"), Reading())
     assert (table.names, table.columns) == (header.split(","), [["S1", "S2"], ["S3", "S4"]])
 
 
 @pytest.mark.parametrize("gap", ["S2,\n", "S2,ES\n\n"])
 @pytest.mark.parametrize("header", ["sample,country\n", "patient,country\n", ""])
 def test_rows_above_a_gap_are_no_titles(written, header, gap):
-    table = read_keyed(written(f"{header}S1,PT\n{gap}reference,FR\nS3,IT\n"), Reading())
+    table = read_side_table(written(f"{header}S1,PT\n{gap}reference,FR\nS3,IT\n"), Reading())
     assert table.columns[0][-4:] == ["S1", "S2", "reference", "S3"]
 
 
 @pytest.mark.parametrize("header", ["id,cluster_1", "gene1,gene2"])
 def test_rows_above_a_repeated_header_are_no_titles(written, header):
-    table = read_keyed(written(f"{header}\nS1,K1\n\n{header}\nS2,K2\n"), Reading())
+    table = read_side_table(written(f"{header}\nS1,K1\n\n{header}\nS2,K2\n"), Reading())
     assert table.columns == [["S1", "S2"], ["K1", "K2"]]
 
 
@@ -273,7 +273,7 @@ def test_a_sheet_is_chosen_by_name(tmp_path):
 
 @pytest.mark.parametrize("again", ['"id","group"\n', "id , group\n", "id,group"])
 def test_a_repeated_header_is_skipped_however_it_is_spelt(written, again):
-    table = read_keyed(written("id,group\nid,x\nb,group\n" + again), Reading())
+    table = read_side_table(written("id,group\nid,x\nb,group\n" + again), Reading())
     assert table.columns == [["id", "b"], ["x", "group"]]
 
 

@@ -1,4 +1,4 @@
-"""Frames about the items: those that users give, and those that they get."""
+"""The frames that users get, and columns of labels."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,18 +9,6 @@ import pandas as pd
 from tanglewood._ids.id_types import objects, texts_of
 from tanglewood._runtime.arrays import Array, Counts, Items, Picked
 from tanglewood._runtime.sorting import stable_order
-
-
-def as_frame(table: Any, name: str) -> pd.DataFrame:
-    """Take a pandas, Polars or Arrow table."""
-    if isinstance(table, pd.DataFrame):
-        return table
-    if not hasattr(table, "columns"):
-        raise ValueError(f"{name} must be a data frame, got {type(table).__name__}")
-    import narwhals
-
-    columns = narwhals.from_native(table, eager_only=True).to_dict(as_series=False)
-    return pd.DataFrame(columns, dtype=object)
 
 
 def coded(labels: Any) -> tuple[Counts, Array]:

@@ -1,18 +1,17 @@
 """A user's table about the items, matched to them by id."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tanglewood._answers.dates import is_day_first
-from tanglewood._answers.frames import as_frame, coded
+from tanglewood._answers.frames import coded
 from tanglewood._ids.ids import Ids
 from tanglewood._runtime.arrays import Array, Counts
 from tanglewood._runtime.messages import counted, number, warn
-from tanglewood._tables.column_names import folded
-from tanglewood._tables.side_frames import find_key, without_key
+from tanglewood._tables.side_frames import as_frame, column_place, find_key, without_key
 
 
 class Attribute(NamedTuple):
@@ -46,17 +45,6 @@ def metadata_columns(
         example = ids.item(int(row_of.argmin()))
         warn(f"metadata has no row for {counted(n_absent, 'item')}, such as {example!r}")
     return columns
-
-
-def column_place(names: Iterable[object], wanted: object) -> int:
-    """Find a column of the metadata by its exact name, or else by a looser spelling."""
-    texts = list(map(str, names))
-    for fold in (str, folded):
-        if (spelled := list(map(fold, texts))).count(fold(str(wanted))) == 1:
-            return spelled.index(fold(str(wanted)))
-    raise ValueError(
-        f"metadata has no single column {wanted!r}; it has {', '.join(texts[:30]) or 'none'}"
-    )
 
 
 def day_order(metadata: Any, name: str, day_first: bool | None) -> bool | None:

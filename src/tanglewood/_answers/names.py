@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tanglewood._answers.columns import Asked, column_name
-from tanglewood._answers.frames import as_frame, coded
+from tanglewood._answers.frames import coded
 from tanglewood._answers.patterns import fitting, numbered_names
 from tanglewood._engines.tree.cuts import NOISE, best_of_each, first_members, run_starts
 from tanglewood._ids.id_types import objects, texts_of
@@ -20,7 +20,7 @@ from tanglewood._runtime.arrays import Array, Counts, Items
 from tanglewood._runtime.messages import InputError, counted, note, number, warn
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.text import packed, to_integers
-from tanglewood._tables.side_frames import ids_first
+from tanglewood._tables.side_frames import as_frame, ids_first
 
 UNNAMED = -1
 

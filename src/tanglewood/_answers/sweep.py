@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tanglewood._answers.frames import as_frame, coded
+from tanglewood._answers.frames import coded
 from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.tree.building import binary_merges
 from tanglewood._engines.tree.pair_counts import pairs_within
@@ -17,9 +17,9 @@ from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Counts, Floats, Items
 from tanglewood._runtime.messages import InputError, counted, number, warn
 from tanglewood._runtime.sorting import stable_order
+from tanglewood._tables.frame_tables import FrameTable
 from tanglewood._tables.rows import is_frame
-from tanglewood._tables.side_frames import ids_first
-from tanglewood._tables.table import FrameTable
+from tanglewood._tables.side_frames import as_frame, ids_first
 from tanglewood._tables.verdict_tables import Verdicts, verdicts_in
 
 

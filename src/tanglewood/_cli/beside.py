@@ -1,7 +1,6 @@
 """The tables that come beside the input: items, verdicts, earlier names, truth and metadata."""
 
 import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,10 +8,18 @@ import tanglewood as tw
 from tanglewood._cli.options import Cuts, Outputs, ReadingOptions, numbers_in
 from tanglewood._ids.exclusion import Exclusion
 from tanglewood._ids.ids import Ids
-from tanglewood._runtime.messages import InputError, counted, note, number
-from tanglewood._tables.column_names import folded
+from tanglewood._runtime.messages import counted, note, number
 from tanglewood._tables.reading_options import Reading
-from tanglewood._tables.side_files import Keyed, exclusion_of, listed_names, read_keyed
+from tanglewood._tables.side_files import (
+    SideTable,
+    chosen_heading,
+    cluster_headings,
+    exclusion_of,
+    listed_names,
+    read_side_table,
+    side_reading,
+)
+from tanglewood._tables.side_frames import column_place
 from tanglewood._tables.verdict_tables import Verdicts
 
 
@@ -26,8 +33,10 @@ class Beside:
     previous_columns: dict[float | None, str] | None = None
     truth: Any = None
     metadata: Any = None
-    _keyed: dict[str, Keyed] = field(default_factory=dict)  # by path, since a pipe is read once
-    _unmatched: dict[str, Keyed] = field(default_factory=dict)  # by role
+    _tables: dict[str, SideTable] = field(
+        default_factory=dict
+    )  # by path, since a pipe is read once
+    _unmatched: dict[str, SideTable] = field(default_factory=dict)  # by role
     _items: str | None = None
 
     def items(self, path: str | None, pairs: Any = None) -> Any:
@@ -61,9 +70,7 @@ class Beside:
         if cuts.truth is None:
             return
         truth = self._table(cuts.truth)
-        # A header above nothing but words may have been taken for a row.
-        headings = [*truth.names, *(column[0] for column in truth.columns if column)]
-        if "verdict" in map(folded, headings):
+        if truth.holds_verdicts:
             self.truth = self.verdicts(cuts.truth)
         elif len(truth.names) == 2:
             self._unmatched["truth"] = truth
@@ -79,11 +86,11 @@ class Beside:
         self._unmatched = {}
         self.truth = frames.get("truth", self.truth)
         if (previous := frames.get("previous")) is not None:
-            self.previous, (first, *headings) = previous, previous.columns
+            self.previous, headings = previous, list(previous.columns)
             if cuts.previous_columns is None:
-                previous.columns = [first, *(one.casefold().replace(" ", "_") for one in headings)]
+                previous.columns = cluster_headings(headings)
             else:
-                self.previous_columns = _chosen_columns(cuts, [first, *headings])
+                self.previous_columns = _chosen_columns(cuts, headings)
         self.metadata = frames.get("metadata", self.metadata)
         named = [name for names in outputs.named_columns.values() for name in names]
         if named and self.metadata is None and self._items is not None:
@@ -92,29 +99,17 @@ class Beside:
         elif named:
             _places(self.metadata, named)
 
-    def _table(self, path: str) -> Keyed:
-        if path not in self._keyed:
+    def _table(self, path: str) -> SideTable:
+        if path not in self._tables:
             with self._plain_reading() as reading:
-                self._keyed[path] = read_keyed(path, reading, is_sourced=self.is_sourced)
-        return self._keyed[path]
+                self._tables[path] = read_side_table(path, reading, is_sourced=self.is_sourced)
+        return self._tables[path]
 
-    @contextlib.contextmanager
-    def _plain_reading(self) -> Iterator[Reading]:
-        """Most reading options are for the input alone, so no advice may name them."""
-        try:
-            yield Reading(encoding=self.reading.table_encoding, missing=self.reading.missing)
-        except InputError as error:
-            advice = error.advice
-            if "encoding" in (error.option, *error.options):
-                advice = 'name its encoding, as in {table_encoding:"cp1252"}'
-            elif error.options:
-                advice = "save it as plain CSV, under a header that starts with id"
-            raise InputError(error.cause, advice) from None
+    def _plain_reading(self) -> contextlib.AbstractContextManager[Reading]:
+        return side_reading(self.reading.table_encoding, self.reading.missing)
 
 
 def _places(metadata: Any, names: list[str]) -> list[int]:
-    from tanglewood._answers.metadata import column_place  # loads pandas
-
     return [1 + column_place(metadata.columns[1:], name) for name in names]
 
 
@@ -133,15 +128,8 @@ def _chosen_columns(cuts: Cuts, headings: list[str]) -> dict[float | None, str]:
             f"--previous-columns lists {counted(len(parts), 'column')} for "
             f"{counted(len(levels), 'cut')}; give one for each, or write 4=NAME,7=NAME"
         )
-    chosen = {}
-    for level, part in zip(levels, parts, strict=True):
-        if part.casefold() in map(str.casefold, headings[1:]):
-            chosen[level] = part
-        elif part.isdecimal() and 2 <= int(part) <= len(headings):
-            chosen[level] = headings[int(part) - 1]
-        elif part:
-            raise ValueError(
-                f"--previous-columns names {part!r}, but the columns of {cuts.previous} "
-                f"are {', '.join(headings[:30])}"
-            )
-    return chosen
+    return {
+        level: chosen_heading(str(cuts.previous), headings, part)
+        for level, part in zip(levels, parts, strict=True)
+        if part
+    }

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
 
 import tanglewood as tw
 from tanglewood._cli.messages import standard_output
@@ -124,6 +126,7 @@ def matrix(
     *,
     similarity: bool = False,
     symmetrize: Literal["min", "max"] | None = None,
+    row_names: Annotated[bool | None, Parameter(negative="--no-row-names")] = None,
     linkage: Linkage = "single",
     min_samples: int | None = None,
     threads: Threads = None,
@@ -142,13 +145,15 @@ def matrix(
         Higher values mean closer.
     symmetrize
         Which of two mirrored cells counts, if they differ.
+    row_names
+        Whether each row starts with its item's name, where the file does not show that.
     min_samples
         Link only where this many items are in reach, as HDBSCAN does. With --auto it defaults to
         --min-size.
     """
     request = _request(cuts, outputs, reading, threads)
     request.check([file], is_similarity=similarity)
-    data = request.kept(request.read("matrix", [file]), similarity)
+    data = request.kept(request.read("matrix", [file], row_names=row_names), similarity)
     density = request.min_samples(min_samples, linkage)
     h = request.build(
         "from_matrix",

@@ -16,6 +16,7 @@ from tanglewood._runtime.atomic import replacing
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Rows
 from tanglewood.io._readers import read_again
 from tanglewood.io._writing import (
     check_table_path,
@@ -42,11 +43,12 @@ def write_nearby(
     require_rows(record)
     own = None if own_id is None else _compared_item(record, own_id)
     data, query = read_again(record, files, reading), None
+    assert isinstance(data, Rows)  # as `require_rows` has shown
     if query_file is not None:
         query = read_again(record, [query_file], reading | {"exclude": None})
     elif own is not None:
-        query = data[rows_of_items(record, checked_ids(data.ids, len(data)))[own]]
-        query = replace(query, ids=record.ids.values[own : own + 1])
+        row = data[rows_of_items(record, checked_ids(data.ids, len(data)))[own]]
+        query = replace(row, ids=record.ids.values[own : own + 1])
     cuts = record.naming.cuts
     if not cuts and within is not None and 0 <= within <= record.bound:
         cuts = naming_for(record, Asked(within)).cuts

@@ -43,7 +43,6 @@ def cut(
         The encoding of --previous, --truth and --metadata. By default UTF-8.
     """
     from tanglewood._cli.request import Request
-    from tanglewood._ids.id_types import TUPLE_SEPARATOR
 
     h = tw.load(saved)
     request = Request(cuts, outputs, ReadingOptions(table_encoding=table_encoding), threads)
@@ -55,8 +54,7 @@ def cut(
     )
     if request.cuts.auto and h._record.kind.has_graph and "edge_weight" not in h._record.extras:
         say(f"{saved} holds no weights, so each edge weighs 1")
-    has_source = [isinstance(one, tuple) or TUPLE_SEPARATOR in str(one) for one in h.ids[:100]]
-    request.beside.is_sourced = bool(has_source) and all(has_source)
+    request.beside.is_sourced = h._record.ids.have_sources
     request.beside.read(request.cuts, outputs)
     request.answer(h)
 

@@ -1,10 +1,13 @@
 """A user's sequence of ids, checked and turned into keys that kernels can read."""
 
 import contextlib
+import itertools
 import operator
 import sys
 from array import array as typed_array
-from typing import Any, Literal, NamedTuple
+from collections.abc import Collection, Sequence
+from types import UnionType
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,6 +15,11 @@ from tanglewood._runtime import text
 from tanglewood._runtime.arrays import Array, Counts, for_kernels, refuse_masked
 from tanglewood._runtime.limits import require_items, require_memory
 from tanglewood._runtime.text import Strings, Text
+
+# One id: an integer, text, or a tuple of those. Which it is shows only when the ids are checked.
+Id: TypeAlias = Any
+# Ids in a list, a range, an array, or a column of pandas, Polars or Arrow. Those share no type.
+IdList: TypeAlias = Any
 
 TUPLE_SEPARATOR = "-__-"  # how Splink writes a (source, id) pair as one name
 
@@ -31,22 +39,24 @@ class IdColumn(NamedTuple):
         return self.keys.start.size if isinstance(self.keys, Text) else self.keys.size
 
 
-def objects(values: Any) -> Array:
+def objects(values: Collection[object]) -> Array:
     """Make a 1-D object array, even of tuples."""
     return np.fromiter(values, object, len(values))
 
 
-def tuple_parts(values: list[Any]) -> list[list[Any]]:
+def tuple_parts(values: list[Id]) -> list[list[Id]]:
     """Turn equally long tuples into columns."""
     return [list(map(operator.itemgetter(part), values)) for part in range(len(values[0]))]
 
 
-def texts_of(values: list[Any]) -> list[str]:
+def texts_of(values: list[Id]) -> list[str]:
     """Give the text by which ids of one kind are written and matched."""
     if values and isinstance(values[0], tuple):
         parts = (map(str, part) for part in tuple_parts(values))
         return list(map(TUPLE_SEPARATOR.join, zip(*parts, strict=True)))
-    return values if values and type(values[0]) is str else list(map(str, values))
+    if values and type(values[0]) is str:
+        return values
+    return list(map(str, values))
 
 
 def as_text(keys: Counts | Text) -> Text:
@@ -60,7 +70,7 @@ def require_room(n_items: int) -> None:
     require_memory(_LEAST_BYTES_PER_ITEM * n_items, f"a hierarchy of {n_items:,} items")
 
 
-def id_column(values: Any, name: str) -> IdColumn:
+def id_column(values: IdList, name: str) -> IdColumn:
     """Check that `values` are all integers, all text, or equally long tuples of those.
 
     The rows of a 2-D array or of a frame count as tuples.
@@ -94,13 +104,14 @@ def id_column(values: Any, name: str) -> IdColumn:
 
 
 def _fits_int64(array: Array) -> bool:
+    """Floats count if they are whole, and small enough that their type has merged no two ids."""
     if array.dtype.kind == "f":
         exact_below = 2.0 ** min(np.finfo(array.dtype).nmant + 1, 53)
         return bool(((array == np.trunc(array)) & (abs(array) < exact_below)).all())
     return array.dtype.kind == "i" or (array.dtype.kind == "u" and int(array.max()) < 2**63)
 
 
-def _arrow_text(values: Any) -> Text | None:
+def _arrow_text(values: IdList) -> Text | None:
     """Take text that Arrow already holds, without making a Python string of each."""
     arrow = sys.modules.get("pyarrow")
     storage = getattr(getattr(values, "dtype", None), "storage", None)
@@ -115,14 +126,17 @@ def _arrow_text(values: Any) -> Text | None:
     return text.from_arrow(array.combine_chunks() if hasattr(array, "chunks") else array)
 
 
-def _from_objects(values: list[Any], name: str) -> IdColumn:
+def _from_objects(values: list[Id], name: str) -> IdColumn:
+    """The first id says which kind all must be. Packing them checks that, with no loop here."""
     first = values[0]
-    family: Any = next((kind for kind in (str, tuple) if isinstance(first, kind)), int | np.integer)
+    family: type | UnionType = int | np.integer
     with contextlib.suppress(TypeError):
-        if family is str:
+        if isinstance(first, str):
+            family = str
             return IdColumn("text", text.encode(values))
-        if family is not tuple:
+        if not isinstance(first, tuple):
             return _from_integers(values)
+        family = tuple
         if all(issubclass(kind, tuple) for kind in set(map(type, values))):
             return _from_tuples(values, name)
     row = next(row for row, value in enumerate(values) if not isinstance(value, family))
@@ -134,15 +148,15 @@ def _from_objects(values: list[Any], name: str) -> IdColumn:
     )
 
 
-def _from_integers(values: list[Any]) -> IdColumn:
+def _from_integers(values: list[Id]) -> IdColumn:
     try:
         return IdColumn("integer", np.frombuffer(typed_array("q", values), np.int64))
-    except OverflowError:
+    except OverflowError:  # integers beyond int64 are keyed by their text
         integers = list(map(operator.index, values))
         return IdColumn("integer", text.encode(texts_of(integers)), objects(integers))
 
 
-def _from_tuples(values: list[Any], name: str) -> IdColumn:
+def _from_tuples(values: list[Id], name: str) -> IdColumn:
     if len(set(map(len, values))) > 1 or not values[0]:
         raise ValueError(f"the tuples in {name} must all have the same length, above zero")
     parts = tuple_parts(values)
@@ -155,3 +169,31 @@ def _from_tuples(values: list[Any], name: str) -> IdColumn:
             "so two ids could be taken for one; rename it"
         )
     return IdColumn("tuple", keys, objects(values))
+
+
+def as_list(ids: IdList) -> list[Id]:
+    """Give ids as Python objects."""
+    return ids if isinstance(ids, list) else ids.tolist()
+
+
+def joined_ids(parts: Sequence[IdList]) -> IdList:
+    """Put the ids of several blocks into one sequence."""
+    if len(parts) == 1 and not hasattr(parts[0], "buffers"):  # Arrow's text is unpacked below
+        return parts[0]
+    if parts and all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    return objects(list(map(str, itertools.chain.from_iterable(map(as_list, parts)))))
+
+
+def picked(ids: IdList, rows: Array) -> IdList:
+    """Take some rows of a column of ids, leaving text packed."""
+    keys = id_column(ids, "ids").keys
+    if isinstance(keys, Text):
+        return Strings(text.gathered(text.select(keys, rows)))
+    return keys[rows]
+
+
+def sourced(sources: IdList, ids: IdList) -> Strings:
+    """Write each (source, id) as one id."""
+    parts = [as_text(id_column(one, "ids").keys) for one in (sources, ids)]
+    return Strings(text.joined(parts, TUPLE_SEPARATOR))

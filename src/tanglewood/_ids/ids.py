@@ -3,11 +3,21 @@
 import re
 from collections.abc import Hashable, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._ids.id_types import id_column, objects, require_room, texts_of, tuple_parts
+from tanglewood._ids.id_types import (
+    TUPLE_SEPARATOR,
+    Id,
+    IdColumn,
+    IdList,
+    id_column,
+    objects,
+    require_room,
+    texts_of,
+    tuple_parts,
+)
 from tanglewood._ids.numbering import UNKNOWN, Numbering
 from tanglewood._runtime.arrays import (
     Array,
@@ -22,6 +32,7 @@ from tanglewood._runtime.arrays import (
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.text import Strings, Text, alphabetical_order, packed, select, to_integers
 
+_IDS_JUDGED = 100
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 
 
@@ -40,7 +51,7 @@ class Ids:
     def __len__(self) -> int:
         return self.values.size
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return partial(Ids, is_sorted=self._is_sorted, is_opaque=self.is_opaque), (self.values,)
 
     @cached_property
@@ -77,11 +88,11 @@ class Ids:
         """Copy a map from ranks to ranks as one from positions to positions."""
         return ranks.copy() if self._is_sorted else self.order[ranks[self.rank]]
 
-    def item(self, position: int) -> Any:
+    def item(self, position: int) -> Id:
         """Give one id as a plain Python object."""
         return self.values.item(position)
 
-    def find(self, wanted: Any, name: str = "ids") -> Items:
+    def find(self, wanted: IdList, name: str = "ids") -> Items:
         """Give the position of each of a collection of ids, matched by text, or -1."""
         if isinstance(wanted, set | frozenset):
             wanted = list(wanted)
@@ -93,7 +104,7 @@ class Ids:
         is_text = not isinstance(column.keys, np.ndarray) or self.values.dtype == object
         return (self._by_text if is_text else self._by_integer).find(column)
 
-    def positions(self, wanted: Any, name: str = "ids") -> Items:
+    def positions(self, wanted: IdList, name: str = "ids") -> Items:
         """Like `find`, but raise ValueError if an id is not there."""
         positions = self.find(wanted, name)
         if (missing := np.flatnonzero(positions == UNKNOWN)).size:
@@ -111,6 +122,14 @@ class Ids:
             return False
         return bool(self.values[0] == 0 and self.values[-1] == len(self) - 1)
 
+    @property
+    def have_sources(self) -> bool:
+        """Whether the ids are (source, id), as tuples or as their text. The first few show it."""
+        first = self.values[:_IDS_JUDGED].tolist()
+        return bool(first) and all(
+            isinstance(one, tuple) or TUPLE_SEPARATOR in str(one) for one in first
+        )
+
     @cached_property
     def _nodes(self) -> dict[Hashable, int]:
         return dict(zip(self.values, range(len(self)), strict=True))
@@ -124,13 +143,13 @@ class Ids:
         return _numbered(self.values if self.values.dtype == object else self.texts)
 
 
-def _numbered(values: Any) -> Numbering:
+def _numbered(values: IdList) -> Numbering:
     numbering = Numbering()
     numbering.add(id_column(values, "ids"))
     return numbering
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Id) -> Id:
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -140,7 +159,7 @@ def position_ids(n_items: int) -> Ids:
     return Ids(np.arange(n_items), is_sorted=True)
 
 
-def checked_ids(values: Any, n_items: int | None = None, name: str = "ids") -> Ids:
+def checked_ids(values: IdList, n_items: int | None = None, name: str = "ids") -> Ids:
     """Copy a user's ids, which must be distinct and `n_items` in number. None means positions."""
     if values is None and n_items is not None:
         return position_ids(n_items)
@@ -148,16 +167,31 @@ def checked_ids(values: Any, n_items: int | None = None, name: str = "ids") -> I
     if n_items is not None and column.size != n_items:
         raise ValueError(f"{name} has {column.size:,} entries, but there are {n_items:,} items")
     if isinstance(column.keys, np.ndarray) and (column.keys[1:] > column.keys[:-1]).all():
-        return Ids(column.keys.copy(), is_sorted=True)
+        return Ids(column.keys.copy(), is_sorted=True)  # rising integers cannot repeat
     numbering = Numbering()
-    numbers = numbering.add(column)
-    if len(numbering) < column.size:
-        row = int(np.argmax(numbers != np.arange(column.size)))
+    if repeat := first_repeat(numbering, column):
         raise ValueError(
-            f"the id {numbering.values().item(numbers[row])!r} is given twice, for items "
-            f"{numbers[row] + 1:,} and {row + 1:,} (counting from 1); each item needs its own id"
+            f"the id {repeat.id!r} is given twice, for items {repeat.first + 1:,} and "
+            f"{repeat.second + 1:,} (counting from 1); each item needs its own id"
         )
     return Ids(numbering.values())
+
+
+class Repeat(NamedTuple):
+    """An id that stands in two rows."""
+
+    id: Id
+    first: int
+    second: int
+
+
+def first_repeat(numbering: Numbering, column: IdColumn) -> Repeat | None:
+    """Add ids to an empty numbering. Up to the first repeat, each id's number is its row."""
+    numbers = numbering.add(column)
+    if len(numbering) == column.size:
+        return None
+    row = int(np.argmax(numbers != np.arange(column.size)))
+    return Repeat(numbering.values().item(numbers[row]), int(numbers[row]), row)
 
 
 def node_ids(nodes: Sequence[Hashable]) -> Ids:
@@ -170,11 +204,14 @@ def node_ids(nodes: Sequence[Hashable]) -> Ids:
 
 def sorted_ids(numbering: Numbering) -> tuple[Ids, Items]:
     """Sort numbered ids, and give the position of each number."""
-    if (text := numbering.plain_text()) is None:
+    text = numbering.plain_text()
+    if text is None:
         values = numbering.values()
-        values = values[order := ascending_order(values)]
+        order = ascending_order(values)
+        values = values[order]
     else:  # strings that are made in order lie in order in memory, which speeds every later pass
-        values = objects(Strings(select(text, order := text_order(text))).tolist())
+        order = text_order(text)
+        values = objects(Strings(select(text, order)).tolist())
     return Ids(values, is_sorted=True), inverse_permutation(order)
 
 
@@ -188,7 +225,7 @@ def ascending_order(values: Array) -> Counts:
     if not listed or not isinstance(listed[0], tuple):
         return _integer_order(listed)
     order = np.arange(len(listed))
-    for part in reversed(tuple_parts(listed)):
+    for part in reversed(tuple_parts(listed)):  # each stable sort keeps the order of later parts
         order = order[ascending_order(objects(part)[order])]
     return order
 
@@ -213,7 +250,9 @@ def text_order(text: Text) -> Counts:
 
 def text_rankings(text: Text) -> list[Ranks]:
     """Give the ranks that ids may end up with: as numbers only until other text turns up."""
-    orders = [text_order(text), *([alphabetical_order(text)] if are_integers(text) else [])]
+    orders = [text_order(text)]
+    if are_integers(text):
+        orders.append(alphabetical_order(text))
     return list(map(inverse_permutation, orders))
 
 

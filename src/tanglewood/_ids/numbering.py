@@ -16,14 +16,18 @@ UNKNOWN = -1
 
 _BATCH_SIZE = 1 << 21
 _TASK_SIZE = 1 << 17
-_LOOKAHEAD = 16
+_LOOKAHEAD = 16  # rows by which a slot is fetched before it is needed
 
 
 class Numbering:
     """Gives each distinct id the next free number. Ids of different kinds match by their text.
 
-    Integers are the keys of a hash table. Text is keyed by its 64-bit hash, and every match is
-    then confirmed byte by byte.
+    Integers are the keys of a hash table with linear probing. Text is keyed by its 64-bit hash, and
+    every match is then confirmed byte by byte. Should two texts share a hash, all are hashed again
+    under another seed, so no two ids are ever taken for one.
+
+    Threads only look keys up. One thread then inserts the new ones in the order of their rows, so
+    the numbers never depend on the threads.
     """
 
     def __init__(self, workers: Workers | None = None) -> None:
@@ -46,18 +50,22 @@ class Numbering:
         numbers = np.empty(column.size, np.int32)
         for part in spans(column.size, _BATCH_SIZE):
             batch = text.select(keys, part) if isinstance(keys, Text) else keys[part]
-            while True:
-                hashes, numbers[part] = self._look_up(batch)
-                firsts = self._insert(hashes, numbers[part])
-                if column.originals is not None:
-                    self._originals.append(column.originals[part][firsts])
-                if not isinstance(batch, Text) or self._text is None:
-                    break
-                self._text = text.append(self._text, text.select(batch, firsts))
-                if self._confirm(batch, numbers[part]).all():
-                    break
+            originals = None if column.originals is None else column.originals[part]
+            while not self._add_batch(batch, originals, numbers[part]):
+                assert self._text is not None
                 self._rehash(self._text)
         return numbers
+
+    def _add_batch(self, keys: Counts | Text, originals: Array | None, numbers: Items) -> bool:
+        """Fill in `numbers`. False means that two texts share a hash, and it must be redone."""
+        hashes, numbers[:] = self._look_up(keys)
+        firsts = self._insert(hashes, numbers)
+        if originals is not None:
+            self._originals.append(originals[firsts])
+        if not isinstance(keys, Text) or self._text is None:
+            return True
+        self._text = text.append(self._text, text.select(keys, firsts))
+        return bool(self._confirm(keys, numbers).all())
 
     def find(self, column: IdColumn) -> Items:
         """Return the number of each id, or `UNKNOWN`."""
@@ -120,8 +128,10 @@ class Numbering:
         done, size = 0, before
         while True:
             step, size = _probe(self._slots, keys[done:], fresh[done:], size, _room(self._slots))
-            if (done := done + step) == rows.size:
+            done += step
+            if done == rows.size:
                 break
+            # The table is full: put the keys so far into a larger one, in their numbers' order.
             require_items(size)
             firsts = _first_rows(fresh[:done], before)
             known = np.append(self._keys, keys[firsts])
@@ -135,6 +145,7 @@ class Numbering:
         return rows[firsts]
 
     def _confirm(self, keys: Text, numbers: Items) -> Array:
+        """Mark the texts that equal those of their numbers."""
         equal, known = np.empty(numbers.size, np.bool_), self._text
         assert known is not None
         self._workers.map(
@@ -145,6 +156,7 @@ class Numbering:
 
 
 def _room(slots: Counts) -> int:
+    """Give the most keys that a table takes. Fuller, its probes would grow long."""
     return len(slots) * 5 // 8
 
 
@@ -155,6 +167,7 @@ def _first_rows(fresh: Items, before: int) -> Counts:
 
 @inline
 def _home(key: int, bits: int) -> int:
+    """Give the slot at which the search for a key starts, among 2**bits."""
     return (mixed(mixed(0, key ^ (key >> 32)), 0) >> (64 - bits)) & ((1 << bits) - 1)
 
 

@@ -4,13 +4,13 @@ import itertools
 import sys
 from collections.abc import Iterator
 from operator import methodcaller
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from tanglewood._ids.id_types import id_column, objects
+from tanglewood._ids.end_numbering import EndNumbering, numbered_ends
+from tanglewood._ids.id_types import IdList, id_column, objects
 from tanglewood._ids.ids import Ids, checked_ids, node_ids, position_ids
-from tanglewood._inputs.pair_ends import EndNumbering, numbered_ends
 from tanglewood._runtime.arrays import (
     Array,
     Floats,
@@ -40,6 +40,10 @@ _KINDS = (
 )
 
 
+# A NetworkX or igraph graph, a sparse array, an array or frame of edges, or an `EdgeList`.
+Graph: TypeAlias = Any
+
+
 class EdgeList(NamedTuple):
     """Edges as positions in `ids`, in arrays of our own. Loops and repeats are still there."""
 
@@ -63,13 +67,18 @@ class EdgeList(NamedTuple):
         return self._replace(ids=position_ids(len(self.ids)), a=a, b=b)
 
 
-def is_networkx(graph: Any) -> bool:
+def is_networkx(graph: Graph) -> bool:
     """Tell whether `graph` is a NetworkX graph, without importing NetworkX."""
     return "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph)
 
 
 def checked_network(
-    graph: Any, ids: Any, workers: Workers, *, directed: bool = False, weight: str | None = None
+    graph: Graph,
+    ids: IdList | None,
+    workers: Workers,
+    *,
+    directed: bool = False,
+    weight: str | None = None,
 ) -> EdgeList:
     """Read any kind of `G`. With `directed`, each edge is wanted as an arc from `a` to `b`.
 
@@ -95,7 +104,7 @@ def checked_network(
     return found._replace(a=found.a[is_edge], b=found.b[is_edge], weights=weights[is_edge])
 
 
-def any_graph(graph: Any, ids: Any, workers: Workers, weight: str | None) -> EdgeList:
+def any_graph(graph: Graph, ids: IdList | None, workers: Workers, weight: str | None) -> EdgeList:
     """Read any kind of `G`, whatever its weights and directions."""
     if isinstance(graph, EdgeList):
         graph = _with_weights_as_read(graph, weight)
@@ -130,7 +139,7 @@ def _with_weights_as_read(graph: EdgeList, weight: str | None) -> EdgeList:
     return graph.weighed(Weights(fault=InputError(cause, "name them to read_network", "weight")))
 
 
-def _from_networkx(graph: Any, ids: Any, weight: str | None) -> EdgeList:
+def _from_networkx(graph: Graph, ids: IdList | None, weight: str | None) -> EdgeList:
     nodes = list(graph)
     position = dict(zip(nodes, range(len(nodes)), strict=True))
     found = node_ids(nodes) if ids is None else checked_ids(ids, len(nodes))
@@ -163,7 +172,7 @@ def _values_of_each(mappings: list[Any]) -> Iterator[Any]:
     return itertools.chain.from_iterable(map(methodcaller("values"), mappings))
 
 
-def _from_igraph(graph: Any, ids: Any, weight: str | None) -> EdgeList:
+def _from_igraph(graph: Graph, ids: IdList | None, weight: str | None) -> EdgeList:
     is_named = ids is None and "name" in graph.vs.attributes()
     found = checked_ids(graph.vs["name"] if is_named else ids, graph.vcount())
     ends = np.fromiter(itertools.chain.from_iterable(graph.get_edgelist()), np.int32)
@@ -171,7 +180,7 @@ def _from_igraph(graph: Any, ids: Any, weight: str | None) -> EdgeList:
     return edges.weighed(read_weights(weight, graph.es.attributes(), graph.es.__getitem__))
 
 
-def graph_in(tables: PairTables, ids: Any, workers: Workers) -> EdgeList:
+def graph_in(tables: PairTables, ids: IdList | None, workers: Workers) -> EdgeList:
     """Read the edges of some tables, keeping each id only once."""
     if tables.is_sourced and tables.columns is not None:
         raise InputError("takes two columns, since an edge has two ends", option="columns")
@@ -190,14 +199,14 @@ def graph_in(tables: PairTables, ids: Any, workers: Workers) -> EdgeList:
     return EdgeList(found, a, b).weighed(tables.weights(values))
 
 
-def _named(graph: EdgeList, ids: Any, workers: Workers) -> EdgeList:
+def _named(graph: EdgeList, ids: IdList | None, workers: Workers) -> EdgeList:
     """Add to a graph that was read from a file, so that its vertices are `ids`."""
     numbering = EndNumbering(ids, workers)
     position = numbering.add(id_column(graph.ids.values, "ids"))
     return graph._replace(ids=numbering.finish()[0], a=position[graph.a], b=position[graph.b])
 
 
-def _from_adjacency(matrix: Any, ids: Any, weight: str | None) -> EdgeList:
+def _from_adjacency(matrix: Graph, ids: IdList | None, weight: str | None) -> EdgeList:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"an adjacency array must be square, but its shape is {matrix.shape}")
     found, cells = checked_ids(ids, matrix.shape[0]), summed_cells(matrix)
@@ -212,7 +221,7 @@ def _from_adjacency(matrix: Any, ids: Any, weight: str | None) -> EdgeList:
     return EdgeList(found, a, b).weighed(weights)
 
 
-def _edge_columns(edges: Any) -> tuple[Any, Any]:
+def _edge_columns(edges: Graph) -> tuple[IdList, IdList]:
     if isinstance(edges, str | bytes | dict) or not hasattr(edges, "__iter__"):
         raise ValueError(f"{_KINDS}; got {type(edges).__name__}")
     refuse_masked(edges, "G")

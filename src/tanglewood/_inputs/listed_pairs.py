@@ -8,7 +8,7 @@ import numpy as np
 from tanglewood._engines.tree.cuts import run_starts
 from tanglewood._ids.ids import Ids
 from tanglewood._ids.numbering import UNKNOWN
-from tanglewood._inputs.pair_ends import checked_values
+from tanglewood._inputs.pair_values import checked_values
 from tanglewood._runtime.arrays import Links, select_links
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._tables.column_names import folded

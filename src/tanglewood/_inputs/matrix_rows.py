@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,9 +15,8 @@ from tanglewood._inputs.matrix_rules import MatrixRules, PaddingWatch, typical_s
 from tanglewood._runtime.arrays import Array, Floats, Links, empty_links, inverse_permutation
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.matrix_layout import Shape
 from tanglewood._tables.rows import Rows
-
-Shape = Literal["square", "lower", "upper"]
 
 _SPOOL_BYTES = 1 << 26
 _CELLS_IN_MEMORY = 1 << 25

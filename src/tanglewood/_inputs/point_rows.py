@@ -1,7 +1,6 @@
-"""A user's points, checked: from a table by its columns' roles, or from an array."""
+"""A user's points, checked: from an array, or from what was read of a table."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,23 +9,16 @@ import numpy as np
 from tanglewood._engines.distances.named import ON_SPHERE
 from tanglewood._engines.distances.sparse_rows import Compressed
 from tanglewood._ids.ids import Ids, checked_ids, row_name
-from tanglewood._runtime.arrays import Array, Floats, Items, for_kernels
+from tanglewood._runtime.arrays import Floats, Items, for_kernels
 from tanglewood._runtime.limits import require_items, require_memory
-from tanglewood._runtime.messages import InputError, counted, note, offering
-from tanglewood._tables.column_names import has_role
-from tanglewood._tables.column_roles import (
-    coordinate_columns,
-    globe_columns,
-    id_column_of,
-    in_same_order,
-    refuse_shared_ids,
-)
+from tanglewood._runtime.messages import InputError, offering
+from tanglewood._tables.frame_tables import FrameTable
+from tanglewood._tables.matrix_likeness import looks_like_distances
+from tanglewood._tables.point_tables import globe_columns, points_in
 from tanglewood._tables.rows import Rows, as_numbers, as_rows, in_columns_of, is_frame, is_sparse
-from tanglewood._tables.table import Columns, FrameTable, InputTable, RowBlock, joined_ids
 
 _SPARSE_METRICS = ("cosine", "jaccard", "euclidean", "sqeuclidean", "manhattan")
 _FEW_COLUMNS = 16  # in so few, a kd-tree may gain more than sparse rows do
-_FEWEST_NUMBERED = 10  # fewer consecutive numbers may well be chance
 
 
 class Checked(NamedTuple):
@@ -41,68 +33,6 @@ class Checked(NamedTuple):
     def row_name(self, row: int) -> str:
         """Name one of `rows` in a message."""
         return row_name(self.ids, self.kept, row)
-
-
-def points_in(
-    tables: Iterable[InputTable],
-    metric: Any,
-    id: str | int | None = None,
-    columns: Columns | None = None,
-    ignore: Columns | None = None,
-) -> Rows:
-    """Read the ids and the coordinates of some tables. `metric` is None if none was chosen."""
-    blocks: list[RowBlock] = []
-    first, doubt = None, None
-    for table in tables:
-        chosen, ignored = table.columns(columns, "columns"), table.columns(ignore, "ignore")
-        id_at = id_column_of(table, id, chosen + ignored, table.holds_text)
-        id_at = None if table.width == 1 and not table.n_index else id_at
-        on_globe = globe_columns(table.names)
-        if not chosen and metric in ON_SPHERE and not (chosen := on_globe) and table.is_file:
-            cause = "it has no single pair of columns named latitude and longitude"
-            raise table.error(cause, "name them, in that order, with {columns}")
-        try:
-            chosen = chosen or coordinate_columns(table, id_at, ignored)
-        except InputError as error:  # the builder may yet be given a metric on the globe
-            if metric is not None or not on_globe:
-                raise
-            chosen, doubt = on_globe, error
-        if first is None:
-            first, first_chosen, first_id = table, chosen, id_at
-        elif (id_at is None) != (first_id is None):
-            raise table.error(f"either it or {first.name} lacks ids", "name them with {id}")
-        chosen = in_same_order(first, first_chosen, table, chosen)
-        blocks += table.read([] if id_at is None else [id_at], chosen)
-        if id_at is not None and blocks:
-            table.refuse_total(blocks[-1].ids[0])
-    assert first is not None
-    parts = [block.numbers for block in blocks] or [np.empty((0, len(chosen)))]
-    if len({part.shape[1] for part in parts}) > 1:
-        raise first.error("its lists differ in length")
-    values = parts[0] if len(parts) == 1 else np.concatenate(parts)
-    if first_id is None and columns is None:
-        _refuse_row_numbers(first, first_chosen, values)
-    ids = None if first_id is None else joined_ids([block.ids[0] for block in blocks])
-    if first_id is not None and id is None:
-        refuse_shared_ids(first, first_id, ids, first.columns(ignore, "ignore"))
-    if first.is_file:
-        named = "are positions from 0" if first_id is None else f"from {first.label(first_id)}"
-        size, listed = counted(len(values), "point"), first.listing(first_chosen)
-        note(f"read {first.name}: {size}; coordinates from {listed}; ids {named}")
-    names = [first.names[at] for at in first_chosen] if len(chosen) == values.shape[1] else None
-    return Rows(values, ids, names, drops_missing=first.drops_missing, needs_sphere=doubt)
-
-
-def _refuse_row_numbers(table: InputTable, chosen: list[int], values: Array) -> None:
-    is_array = not (table.is_file or table.has_header)
-    is_plain = is_array or has_role(table.names[chosen[0]], "coordinate")
-    if is_plain or len(chosen) < 2 or len(values) < _FEWEST_NUMBERED or values.dtype == object:
-        return
-    column = values[:, 0].astype(np.float64)
-    if np.ptp(column) == column.size - 1 and (np.diff(np.sort(column)) == 1).all():
-        as_ids = table.option("id", chosen[:1])
-        advice = f"give {as_ids} if it holds ids, or name all coordinates with {{columns}}"
-        raise table.error(f"{table.label(chosen[0])} numbers the rows", advice)
 
 
 def point_rows(data: Any, metric: Any) -> Rows:
@@ -131,16 +61,6 @@ def point_rows(data: Any, metric: Any) -> Rows:
             'use {from_matrix} or, if its rows are coordinates, give {metric:"euclidean"}',
         )
     return rows
-
-
-def looks_like_distances(rows: Any) -> bool:
-    """Tell whether an array is square and symmetric, with a diagonal of zeros."""
-    if is_sparse(rows) or rows.ndim != 2 or rows.dtype.kind not in "biuf":
-        return False
-    if not len(rows) == rows.shape[1] > 2 or rows.diagonal().any() or not rows.any():
-        return False
-    corner = rows[:64, :64].astype(np.float64)
-    return bool((corner >= 0).all() and np.allclose(corner, corner.T))
 
 
 def checked_points(table: Rows, metric: Any, box: Any, ids: Any, drop_missing: bool) -> Checked:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from tanglewood._engines.forest.kruskal import spanning_forest
+from tanglewood._ids.end_numbering import EndNumbering, numbered_ends
 from tanglewood._ids.id_types import id_column
 from tanglewood._ids.ids import Ids, checked_ids
 from tanglewood._inputs.listed_pairs import listed_pairs
-from tanglewood._inputs.pair_ends import EndNumbering, checked_values, numbered_ends, one_direction
+from tanglewood._inputs.pair_values import checked_values, one_direction
 from tanglewood._inputs.saved_motifs import scheme_of
 from tanglewood._inputs.verdicts import cited_rule, placed_pairs, rules_of
 from tanglewood._kinds.record import Kind, Record, check_edges, check_extra

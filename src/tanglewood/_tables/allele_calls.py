@@ -4,17 +4,17 @@ import functools
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from tanglewood._ids.id_types import IdList
 from tanglewood._ids.ids import Ids
 from tanglewood._runtime.arrays import Array, Flags, Items
 from tanglewood._runtime.messages import InputError
 from tanglewood._tables.cells import Fault
-from tanglewood._tables.column_roles import NAMED_CALL
 from tanglewood._tables.rows import Rows
 
 MISSING_CALLS = frozenset(
@@ -28,6 +28,7 @@ _MISSING_AMONG_NUMBERS = ("X", "I", "x", "i")  # BIGSdb's; among letters they ar
 # EnteroBase's negative numbers, Ridom's remarks, and the inexact matches of mlst.
 _NO_CALL = re.compile(r"-\d+(\.0)?|\? *\(.*\)|~\d+|\d+\?", re.ASCII)
 _ALLELE = re.compile(r"(?i:INF-|\*)*(?:0*(\d+)(?:\.0)?|(.*))", re.ASCII | re.DOTALL)
+NAMED_CALL = re.compile(r"[\w.-]+\((.+)\)")  # as mlst writes one: adk(7)
 _HASH = re.compile(r"\d+|[0-9a-fA-F]{8,}|(?=.*\d)[\w+/=-]{20,}", re.ASCII)
 _NUMBERED_LABEL = re.compile(r"[A-Za-z_-]*\d+[a-z]?", re.ASCII)
 _BASES = np.zeros(256, np.uint8)
@@ -51,6 +52,11 @@ def is_call(cell: str) -> bool:
     )
 
 
+def are_codes(values: Array) -> bool:
+    """Tell whether an array of calls can serve as its own codes."""
+    return values.dtype.kind in "iu" and int(values.max(initial=0)) < FIRST_LABEL
+
+
 def _plain(call: str) -> str:
     """Drop what does not change an allele: ``INF-*07`` is ``7``."""
     found = _ALLELE.fullmatch(call.strip())
@@ -65,7 +71,7 @@ class AlleleCoder:
         self._spellings = MISSING_CALLS if missing is None else {"", *map(str.upper, missing)}
         self._among_numbers = _MISSING_AMONG_NUMBERS if missing is None else ()
         self._labels: dict[str, int] = {}
-        self._lead = 0  # of the cells with numbers or hashes, over those with words
+        self._lead = 0  # how many more cells hold numbers or hashes than hold words
         self._stray: Exception | None = None  # for the first word, should it prove to be alone
         self._code_of = functools.cache(self._coded)
 
@@ -130,12 +136,12 @@ class AlleleCoder:
             raise InputError(cause, "leave them out with {ignore}")
 
 
-def _names_at(names: Any, is_chosen: Flags) -> list[str]:
+def _names_at(names: IdList | None, is_chosen: Flags) -> list[str]:
     places = np.flatnonzero(is_chosen)
     return list(map(str, places if names is None else np.asarray(names, object)[places]))
 
 
-def bases(sequences: Any, ids: Ids) -> Array:
+def bases(sequences: Sequence[Any], ids: Ids) -> Array:
     """Code A, C, G and T or U, in either case; any other letter is missing."""
     kind = str if isinstance(sequences[0], str) else bytes
     is_alike = np.fromiter(map(isinstance, sequences, itertools.repeat(kind)), np.bool_)
@@ -152,7 +158,7 @@ def bases(sequences: Any, ids: Ids) -> Array:
             f"{ids.item(0)!r} has {lengths[0]:,}; align the sequences first"
         )
     letters = "".join(sequences).encode("ascii", "replace") if kind is str else b"".join(sequences)
-    sample = letters[:: len(letters) // 10_000 | 1]
+    sample = letters[:: len(letters) // 10_000 | 1]  # about 10,000 letters, from all over
     if 10 * sum(map(sample.count, _ONLY_AMINO)) > len(sample) - sample.count(b"-"):
         raise ValueError(
             "the sequences look like proteins, but only the bases A, C, G and T or U are compared; "

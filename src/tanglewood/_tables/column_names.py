@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 Role = Literal[
@@ -32,9 +33,11 @@ _SURE_ID = (
 
 
 def _word(words: str) -> str:
+    """Match a name that holds one of some words."""
     return rf"(.*_)?({words})(_.*)?"
 
 
+# Patterns for whole names, once they are `folded`.
 _ROLES: dict[Role, str] = {
     "id": rf"{_SURE_ID}|(.*_)?(index|idx|key|no|nr)|[a-z]id"
     r"|strain|file|st|sequence|query|item|record|row",
@@ -67,6 +70,23 @@ _SIDES = (("l", "r"), ("1", "2"), ("0", "1"), ("a", "b"), ("x", "y"), *_ENDS)
 def folded(name: str) -> str:
     """Spell a name so that ``Match Weight`` and ``matchWeight`` equal ``match_weight``."""
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).casefold().strip("_")
+
+
+class NameIndex:
+    """Finds columns or attributes by name: spelt exactly so if there are any, else `folded`."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._exact: dict[str, list[int]] = {}
+        self._folded: dict[str, list[int]] = {}
+        for at, name in enumerate(names):
+            self._exact.setdefault(name, []).append(at)
+            self._folded.setdefault(folded(name), []).append(at)
+
+    def find(self, name: str) -> list[int]:
+        """Give the places of a name. What has no name is never found."""
+        if name and name in self._exact:
+            return self._exact[name]
+        return self._folded.get(folded(name), []) if folded(name) else []
 
 
 def stem_of(name: str) -> str:

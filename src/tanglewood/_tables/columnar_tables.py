@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from tanglewood._tables.cells import plain, sample_text
 from tanglewood._tables.file_tables import FileTable
 from tanglewood._tables.input_files import Source
-from tanglewood._tables.table import SAMPLE_ROWS, Batch, plain, sample_text
+from tanglewood._tables.table import SAMPLE_ROWS, Batch
 
 if TYPE_CHECKING:
     import pyarrow as pa

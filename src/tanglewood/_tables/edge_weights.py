@@ -14,7 +14,7 @@ from tanglewood._ids.id_types import objects
 from tanglewood._runtime.arrays import Floats
 from tanglewood._runtime.messages import InputError
 from tanglewood._tables.cells import is_number
-from tanglewood._tables.column_names import folded, has_role
+from tanglewood._tables.column_names import NameIndex, has_role
 
 DEFAULT_WEIGHT = "weight"  # the one name that a graph need not have
 WITHOUT_WEIGHTS = "mend it, or give {weight:None}"
@@ -31,9 +31,7 @@ class Weights(NamedTuple):
 
 def weight_attribute(wanted: str, names: Sequence[str]) -> str | None:
     """Find an attribute: spelt exactly so if there is one, or else in any letter case."""
-    if wanted in names:
-        return wanted
-    alike = [name for name in names if folded(name) == folded(wanted)]
+    alike = [names[at] for at in NameIndex(names).find(wanted)]
     if len(alike) > 1:
         cause = f"{wanted} fits the edges' attributes {', '.join(alike)}"
         raise InputError(cause, "spell one of them exactly", "weight")

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from tanglewood._tables.cells import (
-    NumberReader,
-    text_column,
-)
+from tanglewood._tables.cells import text_column
 from tanglewood._tables.input_files import Source
+from tanglewood._tables.number_cells import NumberReader
 from tanglewood._tables.table import Batch, InputTable, RowBlock
 
 

@@ -59,15 +59,18 @@ def is_title_above_data(cells: Cells, sep: str) -> bool:
     return len(trimmed(cells)) == 1 and " " in cells[0]
 
 
-def is_title_above_matrix(cells: Cells, sep: str, below: list[Cells]) -> bool:
-    """Judge the same above a matrix, whose shape can show that a lone word is no item."""
-    if not below or not could_be_title(cells):
+def is_title_above_matrix(cells: Cells, sep: str, below: list[Cells], states_size: bool) -> bool:
+    """Judge the same above a matrix, whose shape can show that a lone word is no item.
+
+    `below` are the rows from the matrix's first on, which may be one that `states_size`.
+    """
+    if not could_be_title(cells):
         return False
-    if sum(map(bool, cells)) == 1 or is_sentence(cells, sep):
+    if sum(map(bool, cells)) == 1 or is_sentence(cells, sep) or states_size:
         return True
+    # Several words right above the values may be a header, which damage has left without its fit.
     names_the_rows = [row[0] for row in below[:2]] == cells[1:3]
-    is_above_data = any(map(is_number, below[0][1:2]))
-    return not (names_the_rows or is_above_data)
+    return not (names_the_rows or any(map(is_number, below[0][:2])))
 
 
 def are_item_names(cells: Cells, sep: str) -> bool:

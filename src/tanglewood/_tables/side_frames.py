@@ -1,17 +1,18 @@
 """A frame that says something of the items, matched to them by the column that has their ids."""
 
 import contextlib
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tanglewood._ids.id_types import objects
+from tanglewood._ids.id_types import IdList, objects
 from tanglewood._ids.ids import Ids
 from tanglewood._runtime.arrays import Counts
-from tanglewood._tables.cells import is_whole
-from tanglewood._tables.column_names import folded, has_role
-from tanglewood._tables.column_roles import id_column_of
-from tanglewood._tables.table import FrameTable, InputTable
+from tanglewood._tables.column_names import NameIndex, folded, has_role
+from tanglewood._tables.frame_tables import Frame, FrameTable
+from tanglewood._tables.id_columns import usual_key
+from tanglewood._tables.table import InputTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,15 +35,28 @@ class Key(NamedTuple):
         return self.n_items < int(np.count_nonzero(self.positions >= 0))
 
 
-def usual_key(table: InputTable) -> int:
-    """Take a column named id, or else the first, after any row numbers that stand before ids."""
-    taken = set(range(2, table.width)) - set(table.named("id"))
-    name = folded(table.names[0])
-    if (has_role(name, "counter") or name == "unnamed_0") and all(map(is_whole, table.cells(0))):
-        taken.add(0)
-    if table.n_index > 1:
-        taken.add(1)
-    return id_column_of(table, None, taken, lambda _: True) or 0
+def as_frame(table: Frame, name: str) -> "pd.DataFrame":
+    """Take a pandas, Polars or Arrow table."""
+    import pandas as pd
+
+    if isinstance(table, pd.DataFrame):
+        return table
+    if not hasattr(table, "columns"):
+        raise ValueError(f"{name} must be a data frame, got {type(table).__name__}")
+    import narwhals
+
+    columns = narwhals.from_native(table, eager_only=True).to_dict(as_series=False)
+    return pd.DataFrame(columns, dtype=object)
+
+
+def column_place(names: Iterable[object], wanted: object) -> int:
+    """Find a column of the metadata by its name."""
+    texts = list(map(str, names))
+    found = NameIndex(texts).find(str(wanted))
+    if len(found) != 1:
+        has = ", ".join(texts[:30]) or "none"
+        raise ValueError(f"metadata has no single column {wanted!r}; it has {has}")
+    return found[0]
 
 
 def find_key(frame: "pd.DataFrame", ids: Ids, name: str, *, may_count_rows: bool = False) -> Key:
@@ -96,7 +110,7 @@ def _may_hold_ids(table: InputTable, column: int) -> bool:
     return not has_role(name, "label") and (has_role(name, "sure_id") or table.holds_text(column))
 
 
-def _positions(keys: Any, ids: Ids) -> Counts:
+def _positions(keys: IdList, ids: Ids) -> Counts:
     import pandas as pd
 
     is_given = pd.notna(np.asarray(keys))

@@ -1,22 +1,20 @@
-"""A table whose columns have yet to be given their roles: a frame here, or a file in `io`."""
+"""A table whose columns have yet to be given their roles: in a file or in a frame."""
 
-import datetime
 import itertools
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._ids.id_types import objects
+from tanglewood._ids.id_types import IdList, as_list
 from tanglewood._runtime.arrays import Array
-from tanglewood._runtime.messages import InputError, offering, shown
+from tanglewood._runtime.messages import InputError, shown
 from tanglewood._tables.cells import (
     MISSING,
     Column,
     Fault,
-    NumberReader,
     as_ids,
     as_numpy,
     as_strings,
@@ -26,21 +24,28 @@ from tanglewood._tables.cells import (
     is_whole,
     is_word,
 )
-from tanglewood._tables.column_names import Role, folded, has_role
-from tanglewood._tables.rows import as_rows, stored_index, wrapped_frame
+from tanglewood._tables.column_names import NameIndex, Role, folded, has_role
+from tanglewood._tables.dict_cells import values_under
+from tanglewood._tables.number_cells import NumberReader
 
 Columns = str | Sequence[str | int]  # names or numbers from 1; in text, with commas and ranges
 
 SAMPLE_ROWS = 64  # of a typed table, by which its columns are judged
 NO_VALUE = "where a number is needed", "fill it in, or give {drop_missing:True} for no link"
 
-_ATTRIBUTE_NAME = re.compile(r"""[{,] *['"]([^'"]+)['"] *:""")
+
+class Choices(NamedTuple):
+    """What the user said of the columns of points or profiles."""
+
+    id: str | int | None = None
+    columns: Columns | None = None
+    ignore: Columns | None = None
 
 
 class RowBlock(NamedTuple):
     """Some rows: a sequence for each column of ids or text, and an array of the numbers."""
 
-    ids: list[Any]
+    ids: list[IdList]
     numbers: Array
     texts: list[Column]
 
@@ -98,31 +103,38 @@ class InputTable:
         return ", ".join(names if len(names) <= 12 else [*names[:8], "...", names[-1]])
 
     def option(self, name: str, columns: Sequence[int]) -> str:
-        """Write, for advice, an option that names some columns. Odd names give way to numbers."""
+        """Write, for advice, an option that names some columns."""
+        return f'{{{name}:"{",".join(map(self._spelled, columns))}"}}'
 
-        def spelled(at: int) -> str:
-            is_plain = re.fullmatch(r"\w[\w.]*", self.names[at])
-            return (
-                self.names[at] if is_plain and self.named(self.names[at]) == [at] else str(at + 1)
-            )
+    def _spelled(self, column: int) -> str:
+        """Give a column's number where its name would need quotes, or would find another."""
+        name = self.names[column]
+        if re.fullmatch(r"\w[\w.]*", name) and self.named(name) == [column]:
+            return name
+        return str(column + 1)
 
-        return f'{{{name}:"{",".join(map(spelled, columns))}"}}'
+    @property
+    def n_row_names(self) -> int:
+        """How many leading columns were an index, as an unnamed one under a header was."""
+        if self.n_index:
+            return self.n_index
+        return 1 if self.has_header and self.names[:1] == [""] else 0
 
     @cached_property
-    def _places(self) -> dict[tuple[bool, str], list[int]]:
-        places: dict[tuple[bool, str], list[int]] = {}
-        for at, name in enumerate(self.names):
-            for key in ((True, name), (False, folded(name))):
-                places.setdefault(key, []).extend([at] if key[1] else [])
-        return places
+    def _index_of_names(self) -> NameIndex:
+        return NameIndex(self.names)
 
     def named(self, name: str) -> list[int]:
         """Give the columns of a name: spelt exactly so if there are any, else in any case."""
-        return self._places.get((True, name)) or self._places.get((False, folded(name)), [])
+        return self._index_of_names.find(name)
 
     def with_role(self, *roles: Role) -> list[int]:
         """Give the columns that are named like one of these roles."""
         return [at for at, name in enumerate(self.names) if has_role(name, *roles)]
+
+    def columns_beside(self, taken: Collection[int | None]) -> list[int]:
+        """List the columns that are left, without an index or unnamed row numbers."""
+        return [at for at in range(self.n_row_names, self.width) if at not in taken]
 
     def column(self, wanted: str | int, option: str) -> int:
         """Find a column by its name or by its number from 1."""
@@ -160,30 +172,13 @@ class InputTable:
         cells = [cell for cell in self.cells(column) if cell not in MISSING and cell != "[]"]
         return bool(cells) and all(map(opening, cells))
 
-    def holds_attributes(self, column: int) -> bool:
-        """Tell whether a column has a dict in each cell, as in NetworkX's lists of edges."""
-        if self.width < 3 or not (cells := self.cells(column)):
-            return False
-        return all(cell.startswith("{") and (cell == "{}" or ":" in cell) for cell in cells)
-
-    def attribute_names(self, column: int, *, in_all_rows: bool = False) -> list[str]:
-        """List the keys of a column of dicts: those in its first rows, or in all."""
-        cells = self.distinct_cells(column) if in_all_rows else self.cells(column)
-        return list(dict.fromkeys(_ATTRIBUTE_NAME.findall("\n".join(cells))))
-
-    def distinct_cells(self, column: int) -> Iterator[str]:
-        """Yield what a column holds, from its first rows on. A pipe shows only those."""
-        yield from self.cells(column)
-        if self.is_pipe or self.stored_type(column).startswith("struct"):  # whose type says all
-            return
-        for batch in self.batches([column]):
-            yield from sample_text(batch.columns[column].unique())
-
     def holds_text(self, column: int) -> bool:
         """Tell whether a column's first cells are text more than they are numbers."""
+        # A frame's strings may be numbers that were read as text; a file's types are its own word.
         if (stored := self.stored_type(column)) and (self.is_file or "string" not in stored):
             is_text = not re.match("u?int|float|half|double|decimal|bool|null|struct", stored)
         else:
+            # 007 may be a number or a name, and so counts for neither.
             cells = [cell for cell in self.cells(column) if not re.fullmatch(r"0\d+", cell)]
             is_text = sum(map(is_word, cells)) > sum(map(is_number, cells))
         return is_text and not self.holds_vectors(column)
@@ -205,13 +200,13 @@ class InputTable:
         for batch in self.batches([*ids, *numbers, *texts]):
             names = [self.ids_in(batch, at) for at in ids]
             if key:
-                batch.columns.update({at: attribute(batch.columns[at], key) for at in numbers})
+                batch.columns.update({at: values_under(key, batch.columns[at]) for at in numbers})
             widths = widths or {at: self._vector_width(batch, at) for at in vectors}
             parts = [self._numbers_in(batch, at, widths.get(at), names) for at in numbers]
             stacked = np.column_stack(parts) if parts else np.empty((batch.size, 0))
             yield RowBlock(names, stacked, [as_strings(batch.columns[at]) for at in texts])
 
-    def ids_in(self, batch: Batch, column: int) -> Any:
+    def ids_in(self, batch: Batch, column: int) -> IdList:
         """Give a batch's column as ids."""
         cells = batch.columns[column]
         is_empty = as_numpy(cells.is_null())
@@ -222,14 +217,15 @@ class InputTable:
             raise InputError(f"{place}: {self.label(column)} is empty, where an id is needed")
         return as_ids(cells)
 
-    def fault(self, batch: Batch, column: int, ids: list[Any]) -> Fault:
+    def fault(self, batch: Batch, column: int, ids: list[IdList]) -> Fault:
         """Give what names a bad cell: by its line, its column and the ids in its row."""
 
         def error(row: int, cause: str, advice: str) -> InputError:
             cell = batch.columns[column][row].as_py()
             held = "is empty" if cell in ("", None) else f"holds {shown(str(cell))}"
-            whose = " and ".join(str(as_list(one[row : row + 1])[0]) for one in ids)
-            cause = f"{self.label(column)} {held}{whose and ' for '}{whose}, {cause}"
+            if ids:
+                held += " for " + " and ".join(str(as_list(one[row : row + 1])[0]) for one in ids)
+            cause = f"{self.label(column)} {held}, {cause}"
             return InputError(f"{batch.place(row)}: {cause}", advice)
 
         return error
@@ -242,7 +238,7 @@ class InputTable:
                 return int(sizes[sizes > 0][0])
         raise self.error(f"all the lists in {self.label(column)} are empty")
 
-    def _numbers_in(self, batch: Batch, column: int, width: int | None, ids: list[Any]) -> Array:
+    def _numbers_in(self, batch: Batch, column: int, width: int | None, ids: list[IdList]) -> Array:
         cells, fault = batch.columns[column], self.fault(batch, column, ids)
         if width is None:
             values = self.numbers.read(cells, fault)
@@ -252,136 +248,40 @@ class InputTable:
             raise fault(int(np.argwhere(is_missing)[0, 0]), *NO_VALUE)
         return values
 
-    def refuse_total(self, ids: Any) -> None:
+    def refuse_total(self, ids: IdList) -> None:
         """Refuse a file's last row if a spreadsheet added it up. `ids` are its last ones."""
         if self.is_file and is_total(last_id := as_list(ids[-1:])[0]):
             cause = f"the last row, {last_id!r}, looks like a total"
             raise self.error(cause, "delete it, or move it up if it is data")
 
 
-class FrameTable(InputTable):
-    """A pandas, Polars or Arrow table. An index that is not the default comes first."""
+class RowColumns(NamedTuple):
+    """The roles in a table that has a row for each item."""
 
-    is_file, ignoring = False, "drop"
-
-    def __init__(self, frame: Any, name: str) -> None:
-        self.name, self.numbers = name, NumberReader(".")
-        self._frame, self._index, index = frame, None, []
-        if hasattr(frame, "iloc"):
-            self._index = as_rows(frame.iloc[:, :0], name).ids
-            index = [] if self._index is None else [self._index.name]
-            self._keys: list[Any] = list(range(frame.shape[1]))
-            own = list(frame.columns)
-        else:
-            self._frame = wrapped = wrapped_frame(frame, name)
-            stored = stored_index(frame, wrapped.columns)
-            self._keys = own = [key for key in wrapped.columns if key not in stored]
-            if stored:
-                index = [None if stored[0].startswith("__index") else stored[0]]
-                levels = wrapped.select(stored)
-                self._index = levels.rows() if stored[1:] else levels[stored[0]].to_native()
-        self.has_header = own != list(range(len(own)))
-        self.names = ["" if one is None else str(one) for one in index + own]
-        self.names = self.names if self.has_header else self.names[: len(index)] + [""] * len(own)
-        self.n_index = len(index)
-
-    def select(self, columns: Sequence[int]) -> Any:
-        """Give some columns, other than the index, as a frame of the user's own kind."""
-        keys = [self._keys[at - self.n_index] for at in columns]
-        if not hasattr(self._frame, "iloc"):
-            return self._frame.select(keys).to_native()
-        return self._frame if keys == self._keys else self._frame.iloc[:, keys]
-
-    def native(self, column: int) -> Any:
-        """Give a column as the user's library holds it."""
-        if column < self.n_index:
-            return self._index
-        key = self._keys[column - self.n_index]
-        if hasattr(self._frame, "iloc"):
-            return self._frame.iloc[:, key]
-        return self._frame[key].to_native()
-
-    def _arrow(self, column: int, rows: slice = slice(None)) -> Column:
-        import pyarrow as pa
-
-        cells = self.native(column)
-        cells = getattr(cells, "iloc", cells)[rows]
-        try:
-            array = cells.to_arrow() if hasattr(cells, "to_arrow") else cells
-            array = array if hasattr(array, "type") else pa.array(cells, from_pandas=True)
-        except (pa.ArrowException, OverflowError, UnicodeError):  # mixed types, or huge integers
-            array = pa.array([str(cell).encode(errors="replace").decode() for cell in cells])
-        return plain(array)
-
-    def cells(self, column: int) -> list[str]:
-        return sample_text(self._arrow(column, slice(SAMPLE_ROWS)))
-
-    @cached_property
-    def _dtypes(self) -> list[Any]:
-        return [*[None] * self.n_index, *getattr(self._frame, "dtypes", [None] * len(self._keys))]
-
-    def stored_type(self, column: int) -> str:
-        if getattr(dtype := self._dtypes[column], "kind", "O") in "biuf":
-            return str(dtype).lower()
-        return str(self._arrow(column, slice(SAMPLE_ROWS)).type)
-
-    def batches(self, columns: Sequence[int]) -> Iterator[Batch]:
-        arrays = {at: self._arrow(at) for at in columns}
-        yield Batch(arrays, lambda row: f"{self.name}, row {row}", len(self._frame))
-
-    def read(
-        self, ids: list[int], numbers: list[int], texts: Sequence[int] = (), key: str = ""
-    ) -> Iterator[RowBlock]:
-        """Hand ids and plain numbers over as they are, for the builder to check."""
-        are_plain = all(re.match("u?int|float|double|bool", self.stored_type(at)) for at in numbers)
-        with offering(otherwise="put a number there"):
-            _, values, cells = next(super().read([], [] if are_plain else numbers, texts, key))
-        if are_plain and numbers:
-            values = as_rows(self.select(numbers), self.name).values
-        yield RowBlock(list(map(self.native, ids)), values, cells)
+    table: InputTable
+    id: int | None
+    values: list[int]  # the coordinates, or the loci
 
 
-def plain(column: Column) -> Column:
-    """Give an Arrow column in one piece, and with its values in place of a dictionary's codes."""
-    if hasattr(column, "chunks"):
-        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    column = column.dictionary_decode() if hasattr(column, "dictionary") else column
-    return column.cast("large_string") if str(column.type) == "string_view" else column
+def lined_up(first: RowColumns, other: RowColumns) -> list[int]:
+    """Give a later table's values in the order of the first table's."""
+    if (first.id is None) != (other.id is None):
+        cause = f"either it or {first.table.name} lacks ids"
+        raise other.table.error(cause, "name them with {id}")
+    return in_same_order(first.table, first.values, other.table, other.values)
 
 
-def attribute(dicts: Column, key: str) -> Column:
-    """Give the value under a key in each dict. An edge without one weighs 1, as in NetworkX."""
-    if str(dicts.type).startswith("struct"):
-        return compute().struct_field(dicts, key).cast("large_string").fill_null("1")
-    value = r"""(?:np\.\w+\()?['"]?([^,})'"]*)"""  # NumPy writes np.float64(0.5)
-    pattern = rf"""^.*[{{,] *['"]{re.escape(key)}['"] *: *{value}.*"""
-    values = compute().replace_substring_regex(dicts, pattern, r"\1")
-    return compute().replace_substring_regex(values, r"^\{.*", "1")
-
-
-def sample_text(column: Column) -> list[str]:
-    """Write a few typed cells as a person would type them."""
-    return [as_typed(cell) for cell in column.to_pylist()]
-
-
-def as_typed(cell: object) -> str:
-    """Undo the storing of the whole number 7 as 7.0, and of a day as its midnight."""
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) <= 2**53:
-        return str(int(cell))
-    if isinstance(cell, datetime.date):
-        return cell.isoformat().removesuffix("T00:00:00")
-    return "" if cell is None else str(cell).strip()
-
-
-def as_list(ids: Any) -> list[Any]:
-    """Give a block's ids as Python objects."""
-    return ids if isinstance(ids, list) else ids.tolist()
-
-
-def joined_ids(parts: Sequence[Any]) -> Any:
-    """Put the ids of several blocks into one sequence."""
-    if len(parts) == 1 and not hasattr(parts[0], "buffers"):
-        return parts[0]
-    if parts and all(isinstance(part, np.ndarray) for part in parts):
-        return np.concatenate(parts)
-    return objects(list(map(str, itertools.chain.from_iterable(map(as_list, parts)))))
+def in_same_order(
+    first: InputTable, chosen: list[int], other: InputTable, own: list[int]
+) -> list[int]:
+    """Line a later file's columns up with the first file's: by name or, without names, by place."""
+    wanted, found = [first.names[at] for at in chosen], [other.names[at] for at in own]
+    if wanted == found:
+        return own
+    places = dict(zip(map(folded, found), own, strict=True))
+    if len(places) == len(own) == len(chosen) and places.keys() == set(map(folded, wanted)):
+        return [places[folded(name)] for name in wanted]
+    odd = sorted(set(wanted) ^ set(found), key=lambda name: (not name, name))[:4]
+    listed = ", ".join(filter(None, odd)) or "their number"
+    cause = f"its columns are not those of {first.name}: {listed}"
+    raise other.error(cause, "name those to use with {columns}")

@@ -16,6 +16,7 @@ from tanglewood._tables.cells import (
     is_number,
     is_word,
     matches,
+    plain,
     text_column,
 )
 from tanglewood._tables.file_tables import FileTable
@@ -32,7 +33,7 @@ from tanglewood._tables.lines import (
     split,
     trimmed,
 )
-from tanglewood._tables.table import Batch, plain
+from tanglewood._tables.table import Batch
 from tanglewood._tables.workbooks import sheet_rows
 
 _CELLS_PER_COLUMN = 2048  # characters, at least: Arrow has a cost for each column of a batch

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import chain, compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from tanglewood._ids.id_types import Id, as_list
 from tanglewood._runtime.arrays import Array
 from tanglewood._tables.cells import as_strings
-from tanglewood._tables.column_roles import end_columns
+from tanglewood._tables.end_columns import end_columns
 from tanglewood._tables.pair_tables import two_ends
-from tanglewood._tables.table import InputTable, as_list
+from tanglewood._tables.table import InputTable
 
 SAME, DIFFERENT = "same", "different"  # among a hierarchy's extras too, as (m, 2) positions
 
@@ -18,8 +19,8 @@ SAME, DIFFERENT = "same", "different"  # among a hierarchy's extras too, as (m, 
 class Verdicts(NamedTuple):
     """Pairs of ids, as `from_pairs` takes them."""
 
-    same: list[tuple[Any, Any]]
-    different: list[tuple[Any, Any]]
+    same: list[tuple[Id, Id]]
+    different: list[tuple[Id, Id]]
 
 
 def verdicts_in(*tables: InputTable) -> Verdicts:
@@ -31,7 +32,7 @@ def verdicts_in(*tables: InputTable) -> Verdicts:
     return found
 
 
-def _judged_batches(table: InputTable) -> Iterator[tuple[list[Any], list[Any], Array]]:
+def _judged_batches(table: InputTable) -> Iterator[tuple[list[Id], list[Id], Array]]:
     if not (column := table.named("verdict")[:1]):
         raise table.error("it has no column named verdict", "add one that says same or different")
     ends = end_columns(table, None, column)

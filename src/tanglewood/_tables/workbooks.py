@@ -3,11 +3,15 @@
 import io
 import warnings
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+from tanglewood._tables.cells import as_typed
 from tanglewood._tables.input_files import Source
-from tanglewood._tables.table import as_typed
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
 
 _SHEETS: "weakref.WeakKeyDictionary[Source, list[list[str]]]" = weakref.WeakKeyDictionary()
 
@@ -28,7 +32,7 @@ def sheet_rows(source: Source) -> list[list[str]]:
     return _SHEETS[source]
 
 
-def _chosen_sheet(source: Source, book: Any) -> list[list[Any]]:
+def _chosen_sheet(source: Source, book: "CalamineWorkbook") -> Sequence[Sequence[object]]:
     from python_calamine import SheetVisibleEnum
 
     wanted, listed = source.reading.sheet, ", ".join(book.sheet_names)
@@ -46,7 +50,7 @@ def _chosen_sheet(source: Source, book: Any) -> list[list[Any]]:
     return sheets[tables[0]]
 
 
-def _holds_table(rows: list[list[Any]]) -> bool:
+def _holds_table(rows: Sequence[Sequence[object]]) -> bool:
     """Tell a table from a sheet of notes, which has no numbers and seldom two cells in a row."""
     filled = [[cell for cell in row if cell != ""] for row in rows[:100]]
     return sum(len(row) > 1 or any(not isinstance(one, str) for one in row) for row in filled) > 1

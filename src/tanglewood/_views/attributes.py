@@ -8,16 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tanglewood._answers.dates import day_ranges
-from tanglewood._answers.metadata import (
-    Attribute,
-    column_place,
-    day_order,
-    metadata_columns,
-    warn_of_spellings,
-)
+from tanglewood._answers.metadata import Attribute, day_order, metadata_columns, warn_of_spellings
 from tanglewood._ids.ids import Ids
 from tanglewood._runtime.arrays import Array, Counts, Floats
 from tanglewood._runtime.messages import note
+from tanglewood._tables.side_frames import column_place
 from tanglewood._views.styling import PALETTE
 
 MOST_GROUPS = 20

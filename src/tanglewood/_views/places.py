@@ -11,7 +11,7 @@ from tanglewood._inputs.point_rows import point_rows
 from tanglewood._kinds.measured import rows_of_items
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Floats
-from tanglewood._tables.column_roles import globe_columns
+from tanglewood._tables.point_tables import globe_columns
 from tanglewood._tables.rows import Rows, as_numbers, is_sparse
 
 

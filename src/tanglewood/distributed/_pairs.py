@@ -14,7 +14,7 @@ from dask import delayed
 from tanglewood._engines.forest.streaming import GrowingForest
 from tanglewood._ids.id_types import objects
 from tanglewood._ids.ids import are_integers, ascending_order
-from tanglewood._inputs.pair_ends import one_direction
+from tanglewood._inputs.pair_values import one_direction
 from tanglewood._kinds.pairs import Pairs, combined, given_pairs
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import (
@@ -117,8 +117,12 @@ def from_pair_batches(
 
 
 def _from_tables(kind: Pairs, tables: Any, ids: Any, cluster: Cluster, workers: Workers) -> Record:
-    kind, (first, roles) = replace(kind, score=tables.score_name), tables.first
-    if len(tables.parts) > 1 and first.stored_type(0) and not (roles.sources or tables.exclusion):
+    kind, roles = replace(kind, score=tables.score_name), tables.first
+    if (
+        len(tables.parts) > 1
+        and roles.table.stored_type(0)
+        and not (roles.sources or tables.exclusion)
+    ):
         parts = (replace(tables, parts=[part]) for part in tables.parts)
         futures = [cluster.submit(_link_pickled, kind, pickle.dumps(part)) for part in parts]
         records: Iterable[Record] = [cluster.reduce(_combined, futures, "Linking pairs")]

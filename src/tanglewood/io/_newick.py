@@ -40,7 +40,10 @@ class _Scan(NamedTuple):
     length_at: Counts  # where the node's length stands in the text; -1 for a root
     names: NDArray[np.uint8]  # each followed by the separator
     lengths: NDArray[np.uint8]  # likewise, in the order of the text
-    sizes: Counts  # how many nodes, bytes of names and bytes of lengths
+    sizes: Counts  # how far the arrays are filled, at the places below
+
+
+_N_NODES, _NAME_BYTES, _LENGTH_BYTES = range(3)
 
 
 def write_newick(names: list[str], parent: Items, length: Floats, start: Items, stop: Items) -> str:
@@ -51,6 +54,8 @@ def write_newick(names: list[str], parent: Items, length: Floats, start: Items, 
     """
     n_leaves, is_root = len(names), parent < 0
     opened = np.bincount(start[n_leaves:], minlength=n_leaves)[start[:n_leaves]]
+    # Four pieces for each node: the brackets that open before it, its name or its closing bracket,
+    # its length, and the mark after it.
     pieces = np.full((parent.size, 4), "", object)
     pieces[:n_leaves, 0] = _each_written("(".__mul__, opened)
     pieces[:n_leaves, 1], pieces[n_leaves:, 1] = _quoted(names), ")"
@@ -174,7 +179,11 @@ def _copy_word(
 
 @kernel
 def _scan(data: NDArray[np.uint8], scan: _Scan) -> tuple[int, int]:
-    """Return 0 or a fault, and its place. `data` has one zero byte past its end."""
+    """Return 0 or a fault, and its place. `data` has one zero byte past its end.
+
+    Each turn of the loop opens a node, or reads what follows a leaf or a ``)``: a name, a length,
+    and the mark after them. `parent` serves as the stack of open nodes.
+    """
     end, at = data.size - 1, 0
     above, closed = -1, -1  # the innermost open node; the node whose ')' was just read
     n_nodes = name_bytes = length_bytes = 0
@@ -207,7 +216,8 @@ def _scan(data: NDArray[np.uint8], scan: _Scan) -> tuple[int, int]:
             if above >= 0:
                 scan.length_at[node], length_bytes = at, size
             at = _next_token(data, after)
-        scan.sizes[0], scan.sizes[1], scan.sizes[2] = n_nodes, name_bytes, length_bytes
+        scan.sizes[_N_NODES] = n_nodes
+        scan.sizes[_NAME_BYTES], scan.sizes[_LENGTH_BYTES] = name_bytes, length_bytes
         if at == end or data[at] == _END:
             if above >= 0:
                 return _UNCLOSED, at

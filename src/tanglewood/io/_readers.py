@@ -2,23 +2,22 @@
 
 import inspect
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from tanglewood._ids.exclusion import Exclusion
+from tanglewood._ids.id_types import IdList
 from tanglewood._ids.ids import Ids, checked_ids
 from tanglewood._inputs.graphs import EdgeList, graph_in
 from tanglewood._inputs.matrix_rows import MatrixRows
-from tanglewood._inputs.point_rows import points_in
-from tanglewood._inputs.profile_rows import profiles_in
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.tree import Branches
 from tanglewood._runtime.atomic import FilePath
-from tanglewood._runtime.messages import note
+from tanglewood._runtime.messages import InputError, note
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.allele_calls import is_call
 from tanglewood._tables.edge_weights import DEFAULT_WEIGHT
@@ -27,21 +26,21 @@ from tanglewood._tables.headers import Expected
 from tanglewood._tables.input_files import NEWICK_SUFFIXES, Source
 from tanglewood._tables.opening import names_in, open_table
 from tanglewood._tables.pair_tables import PairTables
-from tanglewood._tables.reading_options import Reading
+from tanglewood._tables.point_tables import points_in
+from tanglewood._tables.profile_tables import profiles_in
+from tanglewood._tables.reading_options import Reading, ReadingKeywords
 from tanglewood._tables.rows import Rows
-from tanglewood._tables.side_files import exclusion_of, listed_names
-from tanglewood._tables.table import Columns
+from tanglewood._tables.side_files import Excluded, exclusion_of, listed_names
+from tanglewood._tables.table import Choices, Columns
 from tanglewood._tables.verdict_tables import Verdicts, verdicts_in
 from tanglewood.io._fasta import is_fasta, read_alignments
 from tanglewood.io._matrices import open_matrix
-from tanglewood.io._networks import (
-    is_matrix_market,
-    is_undirected_list,
-    open_edges,
-    read_graph,
-    read_matrix_market,
-)
+from tanglewood.io._matrix_market import is_matrix_market, read_matrix_market
+from tanglewood.io._networks import is_undirected_list, open_edges, read_graph
 from tanglewood.io._newick import read_newick
+
+# What a reader gives, and its builder takes.
+Input = Rows | MatrixRows | PairTables | Branches | EdgeList
 
 
 def read_points(
@@ -50,7 +49,7 @@ def read_points(
     columns: Columns | None = None,
     ignore: Columns | None = None,
     metric: str | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadingKeywords],
 ) -> Rows:
     """Read coordinates for `from_points`, from tables or a ``.npy`` array.
 
@@ -76,12 +75,14 @@ def read_points(
         With ``values``, ``ids`` and ``columns``. Indexing picks rows, and keeps their ids.
     """
     sources = sources_of(paths, Reading(**reading))
-    if (arrays := _arrays(sources, id, columns, ignore)) is not None:
-        values = arrays.values[:, None] if arrays.values.ndim == 1 else arrays.values
+    choices = Choices(id, columns, ignore)
+    if sources[0].kind == "array":
+        values = _array(sources, choices).values
+        values = values[:, None] if values.ndim == 1 else values
         return Rows(values, drops_missing=bool(reading.get("drop_missing")))
-    expected = Expected(names_in(id, columns, ignore), holds_points=True)
+    expected = Expected(names_in(*choices), holds_points=True)
     tables = (open_table(source, expected) for source in sources)
-    return points_in(tables, metric and metric.lower(), id, columns, ignore)
+    return points_in(tables, metric and metric.lower(), choices)
 
 
 def read_profiles(
@@ -90,8 +91,8 @@ def read_profiles(
     columns: Columns | None = None,
     ignore: Columns | None = None,
     loci: FilePath | Sequence[str] | None = None,
-    exclude: Any = None,
-    **reading: Any,
+    exclude: Excluded | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> Rows:
     """Read allele calls for `from_profiles`, from tables, FASTA alignments or a ``.npy`` array.
 
@@ -109,7 +110,7 @@ def read_profiles(
     Rows
         With ``ids``, the loci as ``columns``, and codes as ``values``: 0 is a missing call.
     """
-    rows = _profiles(sources_of(paths, Reading(**reading)), id, columns, ignore, loci)
+    rows = _profiles(sources_of(paths, Reading(**reading)), Choices(id, columns, ignore), loci)
     if (exclusion := exclusion_of(exclude)) is None:
         return rows
     rows = rows[exclusion.keeps(np.arange(len(rows)) if rows.ids is None else rows.ids)]
@@ -117,42 +118,58 @@ def read_profiles(
     return rows
 
 
-def _profiles(sources: list[Source], id: Any, columns: Any, ignore: Any, loci: Any) -> Rows:
-    if (arrays := _arrays(sources, id, columns, ignore, loci)) is not None:
-        return arrays
+def _profiles(
+    sources: list[Source], choices: Choices, loci: FilePath | Sequence[str] | None
+) -> Rows:
+    if sources[0].kind == "array":
+        return _array(sources, [*choices, loci])
     if is_fasta(sources[0]):
-        if id or columns or ignore or loci:
+        if any(choices) or loci:
             raise sources[0].error("an alignment has no columns to choose", "cut it beforehand")
         return read_alignments(sources)
-    loci = listed_names(loci) if isinstance(loci, str | os.PathLike) else loci
-    expected = Expected(names_in(id, columns, ignore, loci), is_call)
-    tables = (open_table(source, expected) for source in sources)
-    return profiles_in(tables, id, columns, ignore, loci)
+    names = listed_names(loci) if isinstance(loci, str | os.PathLike) else loci
+    expected = Expected(names_in(*choices, names), is_call)
+    return profiles_in((open_table(source, expected) for source in sources), choices, names)
 
 
-def read_matrix(path: FilePath, **reading: Any) -> MatrixRows | Rows | PairTables | Branches:
+def read_matrix(
+    path: FilePath, *, row_names: bool | None = None, **reading: Unpack[ReadingKeywords]
+) -> MatrixRows | Rows | PairTables | Branches:
     """Read for `from_matrix` a matrix in any layout, three columns of pairs, or a Newick tree.
 
     Text is read as the builder needs it, and ``.npy`` is memory-mapped, so neither is held.
-    `reading` is as for `read_points`.
+
+    Parameters
+    ----------
+    row_names
+        Whether each row starts with its item's name, where the file does not show that.
+    **reading
+        As for `read_points`.
     """
     source, *others = sources_of([path], Reading(**reading))
-    matrix = None if others else _whole_matrix(source)
-    parts = [partial(open_table, one) for one in (source, *others)]
-    return PairTables(parts=parts, distance="3") if matrix is None else matrix
+    if others or source.kind == "array" or is_matrix_market(source) or _is_newick(source):
+        if row_names is not None:
+            raise InputError("is for a matrix that is written as one table", option="row_names")
+        if not others:
+            return _matrix_in_own_format(source)
+    elif (matrix := open_matrix(source, row_names)) is not None:
+        return matrix
+    return PairTables(parts=[partial(open_table, one) for one in (source, *others)], distance="3")
 
 
-def _whole_matrix(source: Source) -> MatrixRows | Rows | Branches | None:
+def _is_newick(source: Source) -> bool:
+    if source.suffix in NEWICK_SUFFIXES:
+        return True
+    if not source.opening.startswith(("(", "[&")):
+        return False
+    # A table's first name may start with a bracket too, but its last line has no semicolon.
+    return not source.is_all_in_head or "".join(source.head[-20:]).rstrip().endswith(";")
+
+
+def _matrix_in_own_format(source: Source) -> Rows | Branches:
     if source.kind == "array":
-        return _arrays([source])
-    if is_matrix_market(source):
-        return read_matrix_market(source)
-    is_newick = source.opening.startswith(("(", "[&")) and (
-        not source.is_all_in_head or "".join(source.head[-20:]).rstrip().endswith(";")
-    )
-    if is_newick or source.suffix in NEWICK_SUFFIXES:
-        return read_newick(source.text())
-    return open_matrix(source)
+        return _array([source], Choices())
+    return read_matrix_market(source) if is_matrix_market(source) else read_newick(source.text())
 
 
 def read_pairs(
@@ -161,9 +178,9 @@ def read_pairs(
     similarity: str | int | None = None,
     columns: Columns | None = None,
     ignore: Columns | None = None,
-    real_ids: Any = None,
-    exclude: Any = None,
-    **reading: Any,
+    real_ids: IdList | None = None,
+    exclude: Excluded | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> PairTables:
     """Open tables of pairs for `from_pairs`, which reads them in batches and never holds them.
 
@@ -181,14 +198,20 @@ def read_pairs(
         The ids of records to leave out with their pairs, or a file that lists them.
     """
     parts = [partial(open_table, one) for one in sources_of(paths, Reading(**reading))]
-    choices: dict[str, Any] = {"distance": distance, "similarity": similarity, "columns": columns}
-    tables = PairTables(parts=parts, ignore=ignore, real_ids=real_ids, **choices)
+    tables = PairTables(
+        parts=parts,
+        distance=distance,
+        similarity=similarity,
+        columns=columns,
+        ignore=ignore,
+        real_ids=real_ids,
+    )
     if exclude is None:
         return tables
     return replace(tables, exclusion=exclusion_of(exclude, is_sourced=tables.is_sourced))
 
 
-def read_verdicts(path: FilePath, **reading: Any) -> Verdicts:
+def read_verdicts(path: FilePath, **reading: Unpack[ReadingKeywords]) -> Verdicts:
     """Read a table with two ends and a column ``verdict``, of ``same`` or ``different``.
 
     Returns the two lists of pairs that `from_pairs` takes; `Hierarchy.sweep` takes both as `truth`.
@@ -202,8 +225,8 @@ def read_network(
     columns: Columns | None = None,
     ignore: Columns | None = None,
     weight: str | None = "weight",
-    real_ids: Any = None,
-    **reading: Any,
+    real_ids: IdList | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> EdgeList:
     """Read for `from_network` or `communities` tables of edges, or one file in a graph format.
 
@@ -219,7 +242,7 @@ def read_network(
         if graph.weight_fault is not None and weight != DEFAULT_WEIGHT:
             raise graph.weight_fault
         return graph
-    is_undirected = all([is_undirected_list(source) for source in sources])  # noqa: C419
+    is_undirected = all(list(map(is_undirected_list, sources)))  # each is checked on the way
     parts = [partial(open_edges, source) for source in sources]
     tables = PairTables(
         parts=parts,
@@ -233,9 +256,7 @@ def read_network(
         return graph_in(tables, None, workers)._replace(is_undirected=is_undirected)
 
 
-def _arrays(sources: list[Source], *choices: Any) -> Rows | None:
-    if sources[0].kind != "array":
-        return None
+def _array(sources: list[Source], choices: Sequence[object]) -> Rows:
     if len(sources) > 1 or any(choice is not None for choice in choices):
         raise sources[0].error("a .npy file has no named columns, so it is read alone and whole")
     rows = Rows(sources[0].array())
@@ -243,34 +264,41 @@ def _arrays(sources: list[Source], *choices: Any) -> Rows | None:
     return rows
 
 
-def read_again(record: Record, paths: Sequence[FilePath], reading: dict[str, Any]) -> Any:
-    """Read a hierarchy's input as it was first read, but for the options in `reading`.
+_READERS: dict[str, Callable[..., Input]] = {
+    "points": read_points,
+    "profiles": read_profiles,
+    "matrix": read_matrix,
+    "pairs": read_pairs,
+    "network": read_network,
+}
 
-    The ids that were excluded are not kept, so then any that the hierarchy lacks is.
-    """
-    command, options = record.kind.reading()
+
+def read_again(record: Record, paths: Sequence[FilePath], reading: Mapping[str, object]) -> Input:
+    """Read a hierarchy's input as it was first read, but for the options in `reading`."""
+    command, stored = record.kind.reading()
     if record.source:
-        command, options = str(record.source.get("command")), record.source["options"]
-    readers: list[Any] = [read_points, read_profiles, read_matrix, read_pairs, read_network]
-    if (read := {one.__name__: one for one in readers}.get(f"read_{command}")) is None:
+        command, stored = str(record.source.get("command")), record.source["options"]
+    if (read := _READERS.get(command)) is None:
         raise ValueError(f"a hierarchy from {record.kind.name} has no input file to read")
-    taken = {*inspect.signature(read).parameters, *(one.name for one in fields(Reading))}
-    options = {"weight": None} | options | reading | {"real_ids": record.ids.values}
-    options["exclude"] = Exclusion(record.ids, is_inverted=True) if options.get("exclude") else None
-    if len(paths) > 1 and "paths" not in taken:
+    if len(paths) > 1 and read is read_matrix:
         raise ValueError("a matrix comes in one file")
+    options = {"weight": None, **stored, **reading, "real_ids": record.ids.values}
+    # The ids that were excluded are not kept, so then any that the hierarchy lacks is left out.
+    options["exclude"] = Exclusion(record.ids, is_inverted=True) if options.get("exclude") else None
+    taken = {*inspect.signature(read).parameters, *(one.name for one in fields(Reading))}
     return read(*paths, **{name: value for name, value in options.items() if name in taken})
 
 
-def held(data: Any, is_similarity: bool) -> Any:
+def held(data: Input, is_similarity: bool) -> Input:
     """Give what a reader gave, in a form that is quick to read twice."""
     if isinstance(data, MatrixRows):
         return data.whole(is_similarity)
-    is_piped = isinstance(data, PairTables) and data.first[0].is_pipe
-    return data.as_similarity(is_similarity).held() if is_piped else data
+    if isinstance(data, PairTables) and data.first.table.is_pipe:
+        return data.as_similarity(is_similarity).held()
+    return data
 
 
-def ids_of(data: Any) -> Ids | None:
+def ids_of(data: Input) -> Ids | None:
     """Give the ids in what a reader gave, if they are known before it is clustered."""
     if isinstance(data, Rows):
         return checked_ids(data.ids, len(data)) if data.values.ndim == 2 else None

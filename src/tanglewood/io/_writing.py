@@ -6,22 +6,27 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Picked
+from tanglewood._runtime.arrays import Array, Picked
 from tanglewood._runtime.atomic import FilePath
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.text import Strings, Text, append, decode, encode, gathered, packed, select
 from tanglewood._runtime.workers import spans
 from tanglewood._tables.compression import CODEC_OF_SUFFIX, plain_suffix
-from tanglewood._tables.lines import COMMENT
+from tanglewood._tables.lines import COMMENT, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
+    from xlsxwriter.format import Format
+    from xlsxwriter.worksheet import Worksheet
+
+# Columns of `Picked` spare the time that pandas takes to load.
+OutputTable: TypeAlias = "pd.DataFrame | Mapping[str, Picked | Array]"
 
 _SEPARATORS = {"": ",", ".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
 _SURROGATE = re.compile(rb"\xed[\xa0-\xbf]")  # as Python keeps a byte that it could not decode
@@ -45,15 +50,22 @@ def is_text_table(path: str) -> bool:
     return plain_suffix(path) in _SEPARATORS
 
 
-def write_text_table(table: Any, stream: Any, sep: str = ",", has_header: bool = True) -> None:
-    """Write a frame, or a dict of `Picked` columns, as UTF-8. Floats keep every digit."""
+def write_text_table(
+    table: OutputTable, stream: IO[bytes], sep: str = ",", has_header: bool = True
+) -> None:
+    """Write a table as UTF-8. Floats keep every digit.
+
+    Each distinct cell becomes text once. Lines are then gathered from those texts, each of which is
+    followed by one spare byte for the separator.
+    """
     names, columns = zip(*((name, _picked(one)) for name, one in table.items()), strict=True)
     cells, starts = encode([]), {}
-    for values, _ in columns:  # each distinct cell becomes text once, after one that is empty
+    for values, _ in columns:  # columns may share their values
         if id(values) not in starts:
-            starts[id(values)] = cells.start.size + 1
+            starts[id(values)] = cells.start.size + 1  # so that the place -1 is an empty text
             cells = append(append(cells, encode([""])), _quoted(values, sep))
-    stream.write((sep.join(decode(_quoted(list(names), sep))) + "\n").encode() * has_header)
+    if has_header:
+        stream.write((sep.join(decode(_quoted(list(names), sep))) + "\n").encode())
     for rows in spans(columns[0].at.size, _CELLS_AT_ONCE // len(columns) + 1):
         chosen = [at[rows] + np.int64(starts[id(values)]) for values, at in columns]
         lines = gathered(select(cells, np.column_stack(chosen).ravel()))
@@ -62,7 +74,7 @@ def write_text_table(table: Any, stream: Any, sep: str = ",", has_header: bool =
         stream.write(lines.data.data)
 
 
-def _picked(column: Any) -> Picked:
+def _picked(column: "Picked | Array | pd.Series") -> Picked:
     if isinstance(column, Picked):
         return column
     if isinstance(column, np.ndarray):
@@ -71,7 +83,7 @@ def _picked(column: Any) -> Picked:
     return Picked(np.asarray(values), at)
 
 
-def _quoted(values: Any, sep: str) -> Text:
+def _quoted(values: Array | list[str], sep: str) -> Text:
     """Quote the cells that would be split, or be read back as a comment, as ``# 7`` would."""
     text = packed(values)
     if isinstance(values, np.ndarray) and values.dtype.kind == "i":
@@ -84,20 +96,22 @@ def _quoted(values: Any, sep: str) -> Text:
         return text
     cells, needs_quotes = decode(text), re.compile(rf'[{sep}"\r\n]|^{COMMENT}').search
     for row in itertools.compress(itertools.count(), map(needs_quotes, cells)):
-        cells[row] = '"' + cells[row].replace('"', '""') + '"'
+        cells[row] = quoted(cells[row])
     return encode(cells)
 
 
 @contextlib.contextmanager
-def _packed(path: FilePath) -> Iterator[Any]:
+def _packed(path: FilePath) -> Iterator[IO[bytes]]:
     """Yield a binary stream, compressed if the suffix says so."""
-    packer = CODEC_OF_SUFFIX.get(Path(path).suffix.lower())
+    codec = CODEC_OF_SUFFIX.get(Path(path).suffix.lower())
     with contextlib.ExitStack() as files:
-        stream = files.enter_context(open(path, "wb"))
-        if packer is gzip:  # its header would otherwise hold the time and the draft's name
-            yield files.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
-        else:
-            yield files.enter_context(packer.open(stream, "wb")) if packer else stream
+        stream: IO[bytes] = files.enter_context(open(path, "wb"))
+        if codec is gzip:  # its header would otherwise hold the time and the draft's name
+            packed_stream = gzip.GzipFile("", "wb", 6, stream, mtime=0)
+            stream = cast(IO[bytes], files.enter_context(packed_stream))
+        elif codec is not None:
+            stream = files.enter_context(codec.open(stream, "wb"))
+        yield stream
 
 
 def write_bytes(content: bytes, path: FilePath) -> None:
@@ -106,7 +120,7 @@ def write_bytes(content: bytes, path: FilePath) -> None:
         stream.write(content)
 
 
-def write_table(frame: Any, path: str, draft: Path) -> None:
+def write_table(frame: "pd.DataFrame", path: str, draft: Path) -> None:
     """Write a frame to the draft of a path, in the format that its suffix names."""
     check_table_path(path)
     if is_text_table(path):
@@ -118,13 +132,13 @@ def write_table(frame: Any, path: str, draft: Path) -> None:
         write_bytes(frame.to_parquet(index=False), draft)
 
 
-def write_parts(parts: Iterable[Any], stream: Any, sep: str = ",") -> None:
+def write_parts(parts: Iterable[OutputTable], stream: IO[bytes], sep: str = ",") -> None:
     """Write tables with the same columns as one, without holding them all."""
     for at, part in enumerate(parts):
         write_text_table(part, stream, sep, has_header=not at)
 
 
-def write_long_table(parts: Iterable[Any], path: str, draft: Path) -> None:
+def write_long_table(parts: Iterable[OutputTable], path: str, draft: Path) -> None:
     """Do the same to the draft of a text file."""
     with _packed(draft) as stream:
         write_parts(parts, stream, _SEPARATORS[plain_suffix(path)])
@@ -159,7 +173,8 @@ def _workbook(frame: "pd.DataFrame", path: str) -> bytes:
     return content.getvalue()
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> Any:
+def _write_text(sheet: "Worksheet", row: int, column: int, text: str, style: "Format") -> int:
+    """Write text that stays text. Gives the status of XlsxWriter, which is 0 if all of it fits."""
     if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would store it as markup
         return sheet.write_rich_string(row, column, text[0], text[1], text[2:], style)
     return sheet.write_string(row, column, text, style)
@@ -168,4 +183,4 @@ def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> Any
 def _fits_a_number_cell(cell: object) -> bool:
     if isinstance(cell, float):
         return math.isfinite(cell)
-    return isinstance(cell, int) and abs(cell) < 10**15
+    return isinstance(cell, int) and abs(cell) < 10**15  # a spreadsheet keeps 15 digits

@@ -1,12 +1,11 @@
-"""The ends of pairs, numbered, and their values, checked."""
+"""The ends of pairs, turned into positions among the items."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
 from tanglewood._engines.forest.streaming import needed_links
-from tanglewood._ids.id_types import IdColumn, id_column, texts_of
+from tanglewood._ids.id_types import IdColumn, IdList, id_column
 from tanglewood._ids.ids import (
     Ids,
     ascending_order,
@@ -16,7 +15,6 @@ from tanglewood._ids.ids import (
     text_rankings,
 )
 from tanglewood._ids.numbering import Numbering
-from tanglewood._inputs.levels import checked_levels
 from tanglewood._runtime.arrays import (
     Array,
     Items,
@@ -31,36 +29,10 @@ from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.limits import MAX_ITEMS
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers, spans
-from tanglewood._tables.rows import as_numbers, as_rows
 
 _TASK_SIZE = 1 << 20
-_SPARSEST = 8  # numbers for each id
+_SPARSEST = 8  # integers stay their own numbers while at most so many numbers go to each id
 _PLAIN_TYPES = ("int32", "int64")
-
-
-def one_direction(distance: Any, similarity: Any) -> tuple[Any, bool]:
-    """Return whichever of the two was given, and whether it was the similarity."""
-    if (distance is None) == (similarity is None):
-        raise InputError("", "give exactly one of {distance} (lower is closer) and {similarity}")
-    return (distance, False) if similarity is None else (similarity, True)
-
-
-def checked_values(a: Any, b: Any, values: Any, is_similarity: bool, first_row: int = 0) -> Array:
-    """Check the values of a batch of pairs, from pair `first_row` on. float32 stays as it is."""
-    name = "similarity" if is_similarity else "distance"
-    array = as_numbers(as_rows(values, name), name)
-    if array.ndim != 1 or not len(a) == len(b) == array.size:
-        raise ValueError(
-            f"a, b and {name} must be equally long lists, but a has {len(a):,} entries, "
-            f"b has {len(b):,} and {name} has the shape {array.shape}"
-        )
-
-    def place(row: int) -> str:
-        ends = (texts_of([np.asarray(end, object)[row]])[0] for end in (a, b))
-        return f"the {name} of pair {first_row + row + 1:,} ({' and '.join(ends)})"
-
-    array = array if array.dtype == np.float32 else for_kernels(array, np.float64)
-    return checked_levels(array, is_similarity, place)
 
 
 class EndNumbering:
@@ -70,10 +42,11 @@ class EndNumbering:
     may stand for no item; `finish` drops them.
     """
 
-    def __init__(self, ids: Any, workers: Workers) -> None:
+    def __init__(self, ids: IdList | None, workers: Workers) -> None:
         self._given = None if ids is None else checked_ids(ids)
         self._numbering, self._workers = Numbering(workers), workers
-        self._is_direct, self._seen = ids is None, np.zeros(0, np.bool_)
+        self._is_direct = ids is None  # whether each id so far is its own number
+        self._seen = np.zeros(0, np.bool_)  # which of the direct numbers stand for an item
         self._n_seen = 0  # when they were last counted
         if self._given is not None:
             self._numbering.add(id_column(self._given.values, "ids"))
@@ -85,7 +58,7 @@ class EndNumbering:
         """Number one end of a batch. Where ids were given, no other may appear."""
         if self._is_direct and isinstance(column.keys, np.ndarray) and self._marked(column.keys):
             return column.keys.astype(np.int32)
-        if self._is_direct:
+        if self._is_direct:  # the numbers that were given out must keep their meaning
             self._is_direct = False
             self._numbering.add(id_column(range(self._seen.size), "ids"))
         numbers = self._numbering.add(column)
@@ -116,6 +89,7 @@ class EndNumbering:
         return needed_links(batches, self.__len__, self._rankings, self._workers)
 
     def _rankings(self) -> list[Ranks]:
+        """Give each order in which the ids so far may end up, since ties are broken by it."""
         if self._given is not None or self._is_direct:
             return [None if self._given is None else self._given.ties]
         if (text := self._numbering.plain_text()) is None:
@@ -150,10 +124,13 @@ def _seen_ids(seen: Array) -> tuple[Ids, Items | None]:
 
 
 def _places_among(is_kept: Array) -> Items:
+    """Give the place that each kept entry has once the others are gone."""
     return np.cumsum(is_kept, dtype=np.int32) - np.int32(1)
 
 
-def numbered_ends(a: Any, b: Any, ids: Any, workers: Workers) -> tuple[Ids, Array, Array]:
+def numbered_ends(
+    a: IdList, b: IdList, ids: IdList | None, workers: Workers
+) -> tuple[Ids, Array, Array]:
     """Turn two columns of ids into positions in `ids`, or else in the sorted distinct ends."""
     refuse_masked(a, "a")
     refuse_masked(b, "b")
@@ -175,7 +152,9 @@ def numbered_ends(a: Any, b: Any, ids: Any, workers: Workers) -> tuple[Ids, Arra
     return found, *_renumber(position, first, second, workers)
 
 
-def _dense_ends(a: Array, b: Array, ids: Any, workers: Workers) -> tuple[Ids, Array, Array] | None:
+def _dense_ends(
+    a: Array, b: Array, ids: IdList | None, workers: Workers
+) -> tuple[Ids, Array, Array] | None:
     """Number small non-negative integers by a table in place of a hash, or return None."""
     given = None if ids is None else checked_ids(ids)
     if given is not None and not given.are_positions:
