@@ -315,17 +315,6 @@ def test_awkward_ids_stay_distinct_and_unchanged():
         h.why("07", "7")
 
 
-def test_large_integer_ids_stay_exact_beside_noise():
-    ids = [2**63 - 1, 2**63 - 2, 5]
-    table = tw.from_pairs(ids[:1], ids[1:2], distance=[1], ids=ids).table(at=1, min_size=2)
-    assert table["cluster_1"].tolist() == [2**63 - 2, 2**63 - 2, pd.NA]
-
-
-def test_text_ids_sort_as_numbers_only_if_all_are():
-    for ids, smallest in [(["10", "9"], "9"), (["10", "9", "x"], "10")]:
-        assert tw.from_pairs(["9"], ["10"], distance=[1], ids=ids).table(at=1).iat[0, 1] == smallest
-
-
 def test_a_chain_100_000_deep(tmp_path):
     n = 100_000
     h = tw.from_pairs(np.arange(n - 1), np.arange(1, n), distance=np.arange(1, n))

@@ -1,5 +1,6 @@
 import os
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -36,6 +37,7 @@ def read(path):
         "3\na\nb 1\nc 2 3\n",
         "3\na\n\xa0\nb 1\nc 2 3\n",
         "    3\na         0.0 1.0\n 2.0\nb         1.0 0.0\n 3.0\nc         2.0 3.0\n 0.0\n",
+        "Distances in km\na 0 1 2\nb 1 0 3\nc 2 3 0\n",
         "3\na\t0 1 2\nb\t1 0 3\nc\t2 3 0\n",
     ],
 )
@@ -73,6 +75,10 @@ def test_three_columns_are_pairs(written, content):
         (",a,b,c\na,0,1,2\nb,1,0,3\n", "3 columns, but only 2 rows"),
         ("4\na\nb 1\nc 2 3\n", "4 columns, but only 3 rows"),
         ("2\na\nb 1\nc 2 3\n", "line 4: .* more rows"),
+        ("3\na 0\nb 1 0\n", "states 3 rows"),
+        ("a,b,c\n0\n3,0\n", "line 1: it has more names than rows"),
+        ("0,1,2,5\n1,0,3,6\n2,3,0,7\n", "only if the numbers in its first column are names"),
+        ("a,,,\nc,4,2,\nd,5,1,6\n", "values on its diagonal differ"),
         ("900000000\na\nb 1\nc 2 3\n", "rows"),
     ],
 )
@@ -130,6 +136,37 @@ def test_random_layouts_are_read_exactly(written):
         except ValueError as error:
             found = error
         assert found == expected, f"seed {seed}: {text[:300]!r}"
+
+
+def test_a_sentence_above_a_bare_matrix_names_no_items(written):
+    assert read(written("Distances in km\n0 1 2\n1 0 3\n2 3 0\n")) == (ABC[0], None)
+
+
+def test_the_rows_that_r_prints_may_be_numbered(written):
+    assert read(written("  1 2\n2 1\n3 2 3\n")) == (ABC[0], ["1", "2", "3"])
+
+
+def test_a_matrix_that_has_lost_its_last_row_is_never_read_as_another(written):
+    for seed in range(int(300 * SCALE)):
+        text, _, (values, names) = random_file(random.Random(seed))
+        lines = [line for line in text.splitlines() if line]
+        if not 3 < len(values) < 20:
+            continue
+        try:
+            found, found_names = read(path := written("\n".join(lines[:-1])))
+            tw.from_matrix(tw.io.read_matrix(path), similarity=True)  # which checks the mirrors
+        except ValueError:
+            continue
+        # A lower triangle with nothing above it is whole without its last item.
+        assert found == [row[:-1] for row in values[:-1]], f"seed {seed}"
+        assert found_names == (names and names[:-1]), f"seed {seed}"
+
+
+def test_row_names_are_for_a_matrix_in_one_table_and_are_kept(command):
+    Path("m").write_text("17\n23 1\n9 5 6\n")
+    command("matrix m --row-names --save h.tw")
+    command("verify h.tw m")
+    assert "--row-names is for a matrix" in command("matrix - --row-names", 2, b"(a:1,b:1);").err
 
 
 def test_fuzzed_layouts_give_a_result_or_a_clear_error(written):

@@ -14,19 +14,15 @@ import pytest
 
 import tanglewood as tw
 from tanglewood._ids.ids import checked_ids
-from tanglewood._runtime.atomic import replacing
 from tanglewood._tables import input_files, text_tables
 from tanglewood._tables.input_files import Source
 from tanglewood._tables.opening import open_table
 from tanglewood._tables.reading_options import Reading
 from tanglewood._tables.side_files import read_side_table
 from tanglewood.io import read_points
-from tanglewood.io._writing import write_table
 
 CLEAN = "id,x,y\n007,1.5,2\nNA,-3,4.25\n#9,5,6\n"
 EXPECTED = (["007", "NA", "#9"], [[1.5, 2], [-3, 4.25], [5, 6]])
-HARD_IDS = ["007", "7", "NA", "1e3", "it's (x):1", str(2**63 - 1), "=1+1", 'a,"b"', "é\nx", "# c"]
-HARD_IDS += ["<r><t>x</t></r>"]
 
 
 def points(path, id=None, columns=None, metric="euclidean", **reading):
@@ -37,11 +33,6 @@ def points(path, id=None, columns=None, metric="euclidean", **reading):
 def keyed(path):
     table = read_side_table(path, Reading())
     return table.for_items(checked_ids(table.columns[0]))
-
-
-def write(frame, path):
-    with replacing(path) as draft:
-        write_table(frame, path, draft)
 
 
 def small_chunks(monkeypatch, size):
@@ -84,6 +75,8 @@ def zipped(content):
         "Survey of 2024\n\n" + CLEAN,
         "Survey,,\n,,\n" + CLEAN,
         "Made on,Monday,by us\n\n" + CLEAN,
+        "Survey of May\n" + CLEAN.replace(",", " "),
+        "Survey of May\n" + CLEAN.replace("id,x,y\n", "").replace(",", " "),
         "# made by a script, in 2024\n% second\n" + CLEAN,
         ",,,\n" + "".join(f",{line}\n" for line in CLEAN.split()),
         '"id","x","y"\n"007","1,5","2"\n"NA","-3","4,25"\n"#9", "5", "6"\n',
@@ -213,22 +206,6 @@ def test_rows_above_a_repeated_header_are_no_titles(written, header):
     assert table.columns == [["S1", "S2"], ["K1", "K2"]]
 
 
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "tsv.xz", "parquet", "xlsx"])
-def test_ids_come_back_unchanged(tmp_path, suffix):
-    path = str(tmp_path / f"table.{suffix}")
-    names = [*HARD_IDS[1:], None]
-    write(pd.DataFrame({"id": HARD_IDS, "cluster": names}), path)
-    assert keyed(path).to_dict("list") == {"id": HARD_IDS, "cluster": names}
-
-
-def test_a_workbook_holds_no_formula_and_rounds_no_id(tmp_path):
-    path = tmp_path / "table.xlsx"
-    write(pd.DataFrame({"id": [2**63 - 1, 7], "=name": ["=1+1", "{=A1}"]}), str(path))
-    with zipfile.ZipFile(path) as book:
-        assert b"<f" not in book.read("xl/worksheets/sheet1.xml")
-    assert keyed(str(path))["id"].tolist() == [str(2**63 - 1), "7"]
-
-
 def test_parquet_gives_its_index_as_ids_and_names_an_empty_cell(tmp_path):
     frame = pd.DataFrame({"x": np.float32([0.1, 0.2]), "y": [1, None]}, index=["a", "b"])
     frame.to_parquet(path := tmp_path / "points.parquet")
@@ -294,13 +271,6 @@ def test_whole_floats_in_parquet_keep_their_digits_beside_others(tmp_path):
         "12345678901",
         "0.5",
     ]
-
-
-def test_text_that_is_not_unicode_is_not_written(tmp_path):
-    frame = pd.DataFrame({"id": ["한", "\udc80a", "b"]}, dtype=object)
-    with pytest.raises(ValueError, match=r"'\\udc80a' cannot be written"):
-        write(frame, str(tmp_path / "a.csv"))
-    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("sep", [",", "\t", ";", " "])

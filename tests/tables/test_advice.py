@@ -1,6 +1,5 @@
 """Each piece of advice in an error, followed to the right answer."""
 
-# ruff: noqa: E501
 import shlex
 import zipfile
 from pathlib import Path
@@ -16,7 +15,6 @@ import pytest
 from scipy import sparse
 
 import tanglewood as tw
-from tests.cli.conftest import command  # noqa: F401
 
 POINTS, PROFILES, MATRIX = "points f --at 1", "profiles f --at 0", "matrix f --at 1"
 PAIRS, EDGES = "pairs f --distance d --at 1", "network f --motif edge --at 1"
@@ -65,6 +63,14 @@ OPTIONS = [
     (MATRIX, "a,b,2\nb,c,-1\n", "--similarity", ABC),
     (MATRIX, "Distances\na 0\nb 1 0\nc 5 5 0\n", "--skip 1", ABC),
     (MATRIX, "a\nb 5\nc 1 5\n", "--skip 0", "a c|b"),
+    (MATRIX, "17\n23 1\n9 5 6\n", "--row-names", "17 23|9"),
+    ("matrix f --at 6 --similarity", "17\n23 30\n2 5 16\n", "--no-row-names", "0 1|2"),
+    ("matrix f --at 6 --similarity", "a 9\nb 7 8\nc 1 1 9\n", "--row-names", ABC),
+    ("matrix f --at 6 --similarity", "1 9 7 1\n2 7 8 1\n3 1 1 9\n", "--row-names", "1 2|3"),
+    (MATRIX, "My distance matrix\n0 1 5\n1 0 5\n5 5 0\n", "--skip 1", "0 1|2"),
+    (MATRIX, "Ann bob cy\n0 1 5\n1 0 5\n5 5 0\n", "--header", "Ann bob|cy"),
+    (EDGES, "My network\ngene partner\nTP53 MDM2\nP21 CDK2\n", "--skip 1", "CDK2 P21|MDM2 TP53"),
+    (POINTS, "Sample positions 2024\nname x y\na 0 0\nb 1 0\nc 5 0\n", "--skip 1", ABC),
     (MATRIX, SQUARE.replace("b,1,0", "b,3,0"), "--symmetrize min", ABC),
     (MATRIX, SQUARE.replace("b,1,0", "b,3,0"), "--symmetrize max", "a|b|c"),
     (MATRIX, SQUARE.replace("5", "NA"), "--drop-missing", ABC),
@@ -141,6 +147,10 @@ EDITS = [
     (f"{PAIRS} --previous i", {"f": LINKS, "i": "cluster_1,who\nK1,z\n"}, "one named id", {"i": "cluster_1,id\nK1,a\n"}, ABC),
     (f"{PAIRS} --previous i", {"f": LINKS, "i": "cluster_1,who,twin\nK1,a,b\nK1,b,a\n"}, "name that one id", {"i": "cluster_1,id,twin\nK1,a,b\nK1,b,a\n"}, ABC),
     (f"{PAIRS} --previous i", {"f": LINKS, "i": "a,7x\nb,7\nc,8\n"}, "starts with id", {"i": "id,cluster_1\na,7x\nb,7\nc,8\n"}, ABC),
+    *(
+        (f"{PAIRS} --previous i", {"f": LINKS.replace("b", "b1").replace("c", "c1"), "i": f"{title}\nb1{sep}K\nc1{sep}L\n"}, "keep one row of names", {"i": "id,cluster_1\nb1,K\nc1,L\n"}, "a b1|c1")
+        for title, sep in (("Export,May\nwho,cluster_1", ","), ("Sample list\nwho cluster_1", " "))
+    ),
     (f"{PAIRS} --exclude i", {"f": LINKS + "A Li,a,1\n", "i": "A Li\n"}, "a word for each", {"i": "id\nA Li\n"}, ABC),
     (f"{PAIRS} --exclude i", {"f": LINKS + "z,a,1\n", "i": "z erased\n"}, "a word for each", {"i": "id why\nz erased\n"}, ABC),
     *(
@@ -162,13 +172,13 @@ def put(files):
 
 
 @pytest.fixture
-def advice(command):  # noqa: F811
+def advice(command):
     """Run a command that must stop, and give its error."""
     return lambda line: command(line, status=2).err.splitlines()[-1]
 
 
 @pytest.fixture
-def clusters(command):  # noqa: F811
+def clusters(command):
     return lambda line: command(line).groups
 
 
