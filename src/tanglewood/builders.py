@@ -9,18 +9,19 @@ from numpy.typing import ArrayLike
 
 from tanglewood._answers.cutting import groups_of_labels
 from tanglewood._engines.mst.choosing import Algorithm
+from tanglewood._inputs.point_rows import point_rows
 from tanglewood._kinds.measured import LinkageName
 from tanglewood._kinds.pairs import Pairs, combined, given_pairs
-from tanglewood._kinds.point_rows import looks_like_distances, point_rows
 from tanglewood._kinds.points import Points
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.rows import as_rows, is_sparse
-from tanglewood._kinds.tables import Columns
 from tanglewood._kinds.tree import Branches, Linkage, Newick
 from tanglewood._runtime.arrays import Float64s, Int64s
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.matrix_likeness import looks_like_distances
+from tanglewood._tables.rows import as_rows, is_sparse
+from tanglewood._tables.table import Columns
 from tanglewood.hierarchy import Hierarchy
 
 Data: TypeAlias = Any  # an array, nested lists, a frame, a graph, or what a reader in `io` gave
@@ -417,8 +418,9 @@ def communities(
     omega : motif, list of motifs, or dict of motif to weight
         The motifs whose hierarchy it starts from. For a bipartite network, pass ``"C4"``.
     weight : str or None
-        The attribute or column that weighs the edges, if there is one; a sparse array's values
-        count too. Zero is no edge. None ignores all weights.
+        The attribute or column that weighs the edges; a sparse array's values are its "weight".
+        Only that name may be absent, and only if no other attribute holds numbers that differ.
+        Repeated edges add up, and zero is no edge. None makes each edge weigh 1.
     resolution : float
         A factor on the resolution that is chosen from the graph. Above 1 gives smaller parts.
     G, ids, max_seconds, threads, progress

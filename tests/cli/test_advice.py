@@ -16,7 +16,7 @@ FILES = {
     "calls.csv": "id,p,q,r,s\na,1,1,1,1\nb,1,1,1,2\nc,1,1,0,0\n",
     "v.csv": "a,b,verdict\nb,c,different\n",
     "old.csv": "sample,outbreak,wide\na,X,W\nb,X,W\nc,Y,W\n",
-    "late_ids.csv": "outbreak,sample\nX,a\nX,b\nY,c\n",
+    "late_ids.csv": "outbreak,sample\nX,p\nX,q\nY,r\n",
     "named_ids.csv": "cluster_1,id\nX,a\nX,b\nY,c\n",
     "m.csv": (
         "id,unclear,mixed,serial,iso,word,merit\n"
@@ -43,7 +43,7 @@ CASES = [
     (f"{POINTS} --n-clusters 2", "give only one of", "points p.csv --n-clusters 2", CLUSTERS),
     (f"{PAIRS} --auto", "give --at", f"{PAIRS} --at 0.5", CLUSTERS),
     (f"{POINTS} --p 3", "--metric minkowski", f"{POINTS} --p 3 --metric minkowski", CLUSTERS),
-    ("network s.csv --resolution 2", "is for --auto", "network s.csv --auto --resolution 1e9", "a,a\nb,b\nc,c\n"),
+    ("network s.csv --resolution 2", "is for --auto", "network s.csv --auto --no-weights --resolution 1e9", "a,a\nb,b\nc,c\n"),
     (f"{POINTS} --names X", "'Lm{at}-{n:04}'", POINTS + " --names 'Lm{at}-{n:04}'", "b,Lm1-0001\nc,Lm1-0002"),
     (f"{POINTS} -o p.csv", "choose another name", f"{POINTS} -o out.csv", CLUSTERS),
     ("points parts --at 1 -o parts/t.csv", "put it elsewhere", "points parts --at 1 -o out.csv", CLUSTERS),
@@ -171,8 +171,8 @@ PLACES = pd.DataFrame({"place": ["x", "x", "y"], "sample": list("abc")})
         (lambda: line().sweep(truth={"x": 7}), "check its ids", lambda: line().sweep(truth={"a": 7, "c": 7})["recall"], [0, 1]),
         (lambda: tw.from_points([0, 1, 5]).table(labels=SHUFFLED), "labels.sort_index", lambda: tw.from_points([0, 1, 5]).table(labels=SHUFFLED.sort_index())["cluster"], [0, 0, 2]),
         (lambda: tw.from_points([0, 1, 5]).table(labels=SHUFFLED), "labels.to_numpy", lambda: tw.from_points([0, 1, 5]).table(labels=SHUFFLED.to_numpy())["cluster"], [0, 1, 1]),
-        (lambda: line().table(at=1, metadata=PLACES, describe="place"), "or its index must hold ids", lambda: line().table(at=1, metadata=PLACES.set_index("sample"), describe="place")["place"], ["x", "x", "y"]),
-        (lambda: line().table(at=1, previous=PLACES), "put the ids in its first column", lambda: line().table(at=1, previous=PLACES.iloc[:, ::-1], previous_columns="place")["cluster_1"], ["x", "x", "y"]),
+        (lambda: line().table(at=1, metadata=PLACES[["place"]], describe="place"), "or its index must hold ids", lambda: line().table(at=1, metadata=PLACES.set_index("sample"), describe="place")["place"], ["x", "x", "y"]),
+        (lambda: line().table(at=1, previous=PLACES[["place"]]), "put the ids in its first column", lambda: line().table(at=1, previous=PLACES.iloc[:, ::-1], previous_columns="place")["cluster_1"], ["x", "x", "y"]),
         (lambda: line().table(at=[1, 9], previous=PLACES.iloc[:, ::-1], previous_columns="place"), "give one for each", lambda: line().table(at=[1, 9], previous=PLACES.iloc[:, ::-1], previous_columns=["place"] * 2)["cluster_9"], ["x"] * 3),
     ],
 )  # fmt: skip

@@ -7,7 +7,7 @@ import numpy as np
 
 from tanglewood._answers.cutting import CutOptions, partition_of_labels
 from tanglewood._engines.tree.cuts import first_members, without_small
-from tanglewood._kinds.ids import Ids
+from tanglewood._ids.ids import Ids
 from tanglewood._kinds.record import NamedCut, Naming, Record
 from tanglewood._runtime.arrays import Int32s, Picked, arange, select_links
 from tanglewood._runtime.limits import whole_number

@@ -15,12 +15,12 @@ from tanglewood._engines.tree.cuts import (
 )
 from tanglewood._engines.tree.spans import add_sizes_up
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.rows import as_rows
 from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s, Links, select_links
 from tanglewood._runtime.limits import no_collection, whole_number
 from tanglewood._runtime.messages import InputError, counted, warn
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.weights import summable
+from tanglewood._tables.rows import as_rows
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Frames about the items: those that users give, and those that they get."""
+"""The frames that users get, and columns of labels."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -6,31 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tanglewood._kinds.id_columns import objects, texts_of
-from tanglewood._kinds.roles import folded
+from tanglewood._ids.id_types import objects, texts_of
 from tanglewood._runtime.arrays import Array, Int32s, Int64s, Picked
 from tanglewood._runtime.sorting import stable_order
-
-
-def as_frame(table: Any, name: str) -> pd.DataFrame:
-    """Take a pandas, Polars or Arrow table."""
-    if isinstance(table, pd.DataFrame):
-        return table
-    if not hasattr(table, "columns"):
-        raise ValueError(f"{name} must be a data frame, got {type(table).__name__}")
-    import narwhals
-
-    columns = narwhals.from_native(table, eager_only=True).to_dict(as_series=False)
-    return pd.DataFrame(columns, dtype=object)
-
-
-def ids_first(frame: pd.DataFrame) -> pd.DataFrame:
-    """Put a column or an index that is named id first, as the command does."""
-    names = [folded(str(name)) for name in frame.columns]
-    if "id" not in names:
-        return frame.reset_index() if folded(str(frame.index.name)) == "id" else frame
-    is_counter = names[0] in ("", "unnamed_0", "index")
-    return frame.iloc[:, list(dict.fromkeys([names.index("id"), *range(is_counter, len(names))]))]
 
 
 def coded(labels: Any) -> tuple[Int64s, Array]:

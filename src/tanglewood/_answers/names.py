@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 
 from tanglewood._answers.columns import Asked, column_name
-from tanglewood._answers.frames import as_frame, coded, ids_first
+from tanglewood._answers.frames import coded
 from tanglewood._answers.patterns import fitting, numbered_names
 from tanglewood._engines.tree.cuts import NOISE, best_of_each, first_members, run_starts
-from tanglewood._kinds.id_columns import objects, texts_of
-from tanglewood._kinds.ids import Ids, checked_ids
-from tanglewood._kinds.levels import checked_threshold
-from tanglewood._kinds.numbering import UNKNOWN
+from tanglewood._ids.id_types import objects, texts_of
+from tanglewood._ids.ids import Ids, checked_ids
+from tanglewood._ids.numbering import UNKNOWN
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._kinds.record import NamedCut, Naming, Record
 from tanglewood._runtime.arrays import Array, Int32s, Int64s
 from tanglewood._runtime.messages import InputError, counted, note, number, warn
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.text import packed, to_integers
+from tanglewood._tables.side_frames import as_frame, ids_first
 
 UNNAMED = -1
 
@@ -129,7 +130,7 @@ def _read_table(
     record: Record, previous: Any, previous_columns: Any, thresholds: list[float | None]
 ) -> dict[float | None, Earlier]:
     """Find each threshold's column in a previous table, and warn of those that have none."""
-    frame = ids_first(as_frame(previous, "previous"))
+    frame = ids_first(as_frame(previous, "previous"), record.ids, "previous")
     if frame.shape[1] == 0:
         raise ValueError("previous must have the ids in its first column, but has no columns")
     positions = record.ids.find(frame.iloc[:, 0], "previous's ids")

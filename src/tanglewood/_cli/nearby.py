@@ -14,6 +14,7 @@ from tanglewood._runtime.atomic import replacing
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Rows
 from tanglewood.io._readers import read_again
 from tanglewood.io._writing import (
     check_table_path,
@@ -40,6 +41,7 @@ def write_nearby(
     kind = require_rows(record)
     own = None if own_id is None else _compared_item(record, own_id)
     data, query = read_again(record, files, reading), None
+    assert isinstance(data, Rows)  # as `require_rows` has shown
     if query_file is not None:
         query = read_again(record, [query_file], reading | {"exclude": None})
     elif own is not None:

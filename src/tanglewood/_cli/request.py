@@ -10,19 +10,25 @@ from tanglewood._answers.columns import cluster_table, column_name
 from tanglewood._cli.beside import Beside
 from tanglewood._cli.messages import standard_output, wants_progress
 from tanglewood._cli.options import DEFAULT_AUTO_SIZE, Cuts, Outputs, ReadingOptions
-from tanglewood._cli.remarks import offer_levels, say_counts, say_left_out, say_scores
-from tanglewood._kinds.exclusion import Exclusion
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.levels import checked_threshold
-from tanglewood._kinds.pair_tables import PairTables
+from tanglewood._cli.remarks import (
+    offer_levels,
+    say_best_level,
+    say_counts,
+    say_left_out,
+    say_scores,
+)
+from tanglewood._ids.exclusion import Exclusion
+from tanglewood._ids.ids import Ids
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._kinds.record import NamedCut
 from tanglewood._runtime.atomic import Drafts
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import number, warn
+from tanglewood._tables.input_files import STANDARD_INPUT
+from tanglewood._tables.pair_tables import PairTables
 from tanglewood.hierarchy import Hierarchy
 from tanglewood.io._readers import held, ids_of
 from tanglewood.io._saved import is_saved
-from tanglewood.io._sources import STANDARD_INPUT
 from tanglewood.io._writing import is_text_table, write_table, write_text_table
 
 _SUSPECTS = 1000
@@ -75,7 +81,7 @@ class Request:
         kept = {key: one for key, one in options.items() if one is not None and key != "real_ids"}
         kept |= {"exclude": True} if "exclude" in kept else {}  # erased ids must not be saved
         self.source = {"file": name, "command": command, "options": kept}
-        self.beside.is_sourced = isinstance(data, PairTables) and len(data.first[1].ends) == 4
+        self.beside.is_sourced = isinstance(data, PairTables) and data.is_sourced
         self.beside.read(self.cuts, self.outputs)
         has_tables = self.cuts.previous or self.cuts.truth or self.outputs.metadata
         if has_tables and options.get("real_ids") is None and (ids := ids_of(data)) is not None:
@@ -143,10 +149,15 @@ class Request:
             say_counts(h._record, self.cuts.min_size)
         if outputs.suspects:
             frames["suspects"] = h.suspect_links(limit=_SUSPECTS)
-        if outputs.sweep or beside.truth is not None or not has_cut:
+        # The best threshold is an answer only for someone who chooses thresholds.
+        is_by_level = all(cut.at is not None for cut in h._record.naming.cuts)
+        seeks_best = beside.truth is not None and is_by_level
+        if outputs.sweep or seeks_best or not has_cut:
             frames["sweep"] = h.sweep(truth=beside.truth, up_to=h.up_to)
         if beside.truth is not None:
-            say_scores(h._record, frames["sweep"])
+            say_scores(h._record, beside.truth)
+        if seeks_best:
+            say_best_level(frames["sweep"])
         with Drafts() as drafts:
             if outputs.report:
                 with drafts.of(outputs.report) as draft:

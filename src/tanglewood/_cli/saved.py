@@ -18,7 +18,8 @@ from tanglewood._cli.options import (
     Threads,
     check_paths,
 )
-from tanglewood.io._sources import STANDARD_INPUT, plain_suffix
+from tanglewood._tables.compression import plain_suffix
+from tanglewood._tables.input_files import STANDARD_INPUT
 
 FAILED_PROOF = 1
 
@@ -42,7 +43,6 @@ def cut(
         The encoding of --previous, --truth and --metadata. By default UTF-8.
     """
     from tanglewood._cli.request import Request
-    from tanglewood._kinds.id_columns import TUPLE_SEPARATOR
 
     h = tw.load(saved)
     request = Request(cuts, outputs, ReadingOptions(table_encoding=table_encoding), threads)
@@ -52,8 +52,9 @@ def cut(
         is_network=h._record.kind.has_graph,
         carried=h._record.naming.cuts,
     )
-    has_source = [isinstance(one, tuple) or TUPLE_SEPARATOR in str(one) for one in h.ids[:100]]
-    request.beside.is_sourced = bool(has_source) and all(has_source)
+    if request.cuts.auto and h._record.kind.has_graph and "edge_weight" not in h._record.extras:
+        say(f"{saved} holds no weights, so each edge weighs 1")
+    request.beside.is_sourced = h._record.ids.have_sources
     request.beside.read(request.cuts, outputs)
     request.answer(h)
 

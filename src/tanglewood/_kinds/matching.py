@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from tanglewood._kinds.ids import Ids
+from tanglewood._ids.ids import Ids
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Int32s, inverse_permutation
 

@@ -19,16 +19,14 @@ from tanglewood._engines.metrics.precomputed import (
 )
 from tanglewood._engines.mst.choosing import Algorithm
 from tanglewood._engines.mst.precomputed import precomputed_forest
-from tanglewood._kinds.ids import checked_ids
-from tanglewood._kinds.listed_pairs import strongest_of_repeats
+from tanglewood._ids.ids import checked_ids
+from tanglewood._inputs.listed_pairs import strongest_of_repeats
+from tanglewood._inputs.matrix_rows import MatrixRows
+from tanglewood._inputs.matrix_rules import MatrixRules, check_square, dense_matrix, sparse_pairs
 from tanglewood._kinds.matching import notes_on_labels
-from tanglewood._kinds.matrix_rows import MatrixRows
-from tanglewood._kinds.matrix_rules import MatrixRules, check_square, dense_matrix, sparse_pairs
 from tanglewood._kinds.measured import Measured, Prepared
-from tanglewood._kinds.pair_tables import PairTables
 from tanglewood._kinds.pairs import Pairs
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.rows import Rows, is_sparse
 from tanglewood._kinds.tree import Branches, Newick
 from tanglewood._runtime.arrays import Float64s, Int32s, Links, select_links
 from tanglewood._runtime.kernels import kernel
@@ -36,6 +34,8 @@ from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.weights import summable
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.pair_tables import PairTables
+from tanglewood._tables.rows import Rows, is_sparse
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,10 +13,10 @@ from tanglewood._engines.metrics.levels import checked_forest, checked_levels_of
 from tanglewood._engines.metrics.metric import Metric
 from tanglewood._engines.mst.choosing import Algorithm, metric_forest
 from tanglewood._engines.neighbours.choosing import search_for
-from tanglewood._kinds.ids import Ids, row_name
+from tanglewood._ids.ids import Ids, row_name
+from tanglewood._inputs.row_hashes import ROW_HASH, are_same
 from tanglewood._kinds.matching import matched
 from tanglewood._kinds.record import Kind, Record, check_extra, normalise
-from tanglewood._kinds.row_hashes import ROW_HASH, are_same
 from tanglewood._runtime.arrays import (
     Array,
     Bools,

@@ -8,18 +8,21 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from tanglewood._engines.forest.kruskal import spanning_forest
-from tanglewood._kinds.ends import EndNumbering, checked_values, numbered_ends, one_direction
-from tanglewood._kinds.id_columns import id_column
-from tanglewood._kinds.ids import Ids, checked_ids
-from tanglewood._kinds.kept_graph import check_edges, scheme_of
-from tanglewood._kinds.listed_pairs import listed_pairs
-from tanglewood._kinds.pair_tables import PairTables, pair_tables
-from tanglewood._kinds.record import Kind, Record, check_extra
-from tanglewood._kinds.rows import is_frame
-from tanglewood._kinds.verdicts import DIFFERENT, SAME, cited_rule, placed_pairs, rules_of
+from tanglewood._ids.end_numbering import EndNumbering, numbered_ends
+from tanglewood._ids.id_types import id_column
+from tanglewood._ids.ids import Ids, checked_ids
+from tanglewood._inputs.listed_pairs import listed_pairs
+from tanglewood._inputs.pair_values import checked_values, one_direction
+from tanglewood._inputs.saved_motifs import scheme_of
+from tanglewood._inputs.verdicts import cited_rule, placed_pairs, rules_of
+from tanglewood._kinds.record import Kind, Record, check_edges, check_extra
 from tanglewood._runtime.arrays import Array, Links, for_kernels, join_links, renumbered
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.false_ids import refuse_padding
+from tanglewood._tables.pair_tables import PairTables, pair_tables
+from tanglewood._tables.rows import is_frame
+from tanglewood._tables.verdict_tables import DIFFERENT, SAME
 
 if TYPE_CHECKING:
     from tanglewood._engines.motifs.schemes import Scheme
@@ -68,7 +71,10 @@ class Pairs(Kind):
         return not self.is_ruled
 
     def bar_between(self, record: Record, a: int, b: int) -> str:
-        return cited_rule(record, self.one_per_source, a, b) if self.is_ruled else ""
+        if not self.is_ruled:
+            return ""
+        index, different = record.merge_levels, record.extras[DIFFERENT]
+        return cited_rule(record.ids, index, different, self.one_per_source, record.flip, a, b)
 
     @cached_property
     def scheme(self) -> "Scheme | None":
@@ -92,7 +98,7 @@ class Pairs(Kind):
     def pair_values(
         self, record: Record, data: Any, metric: Any, workers: Workers, is_checked: bool = True
     ) -> Iterator[Links]:
-        return listed_pairs(record, data, self.score, self.columns)
+        return listed_pairs(record.ids, self.is_similarity, data, self.score, self.columns)
 
     def build(
         self,
@@ -123,6 +129,8 @@ class Pairs(Kind):
             rules = rules_of(found, same, different, self.one_per_source, level, workers)
         n_items, ties = len(found), found.ties
         forest = spanning_forest(n_items, *links, workers, ties, negate=negate, rules=rules)
+        if ids is None and not isinstance(batches, PairTables):  # tables check their own ends
+            refuse_padding(found, forest)
         return Record(found, forest, replace(kind, float32=is_float32), extras)
 
     def ruled_by(self, same: Any, different: Any, sources: Any) -> Self:

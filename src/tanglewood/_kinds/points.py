@@ -13,11 +13,11 @@ from tanglewood._engines.metrics.catalogue import (
     make_metric,
 )
 from tanglewood._engines.metrics.metric import Metric
+from tanglewood._inputs.point_rows import Checked, appended, checked_points, point_rows, rows_like
+from tanglewood._inputs.row_hashes import ROW_HASH, point_hashes
 from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.measured import Measured, Prepared, Query
-from tanglewood._kinds.point_rows import Checked, appended, checked_points, point_rows, rows_like
 from tanglewood._kinds.record import Record, check_extra, normalise
-from tanglewood._kinds.row_hashes import ROW_HASH, point_hashes
 from tanglewood._runtime.arrays import Array, Bools, arange
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers

@@ -9,12 +9,12 @@ import numpy as np
 from tanglewood._engines.metrics.bit_planes import BitPlanes, Counting
 from tanglewood._engines.metrics.label_codes import dense_codes, n_present
 from tanglewood._engines.metrics.metric import Metric
-from tanglewood._kinds.ids import checked_ids
+from tanglewood._ids.ids import checked_ids
+from tanglewood._inputs.profile_rows import profile_rows, profiles_like
+from tanglewood._inputs.row_hashes import ROW_HASH, profile_hashes
 from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.measured import Measured, Prepared, Query
-from tanglewood._kinds.profile_rows import profile_rows, profiles_like
 from tanglewood._kinds.record import Record, check_extra, normalise
-from tanglewood._kinds.row_hashes import ROW_HASH, profile_hashes
 from tanglewood._runtime.arrays import Array, Bools, Int32s, for_kernels
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers

@@ -10,8 +10,8 @@ import numpy as np
 from tanglewood._engines.forest.merge_levels import MergeLevels, index_merge_levels
 from tanglewood._engines.tree.building import Tree, multiway_tree
 from tanglewood._engines.tree.paths import Rooted, hang
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.levels import checked_threshold
+from tanglewood._ids.ids import Ids
+from tanglewood._inputs.levels import checked_threshold
 from tanglewood._runtime.arrays import Array, Bools, Float64s, Int32s, Links, read_only
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers
@@ -133,6 +133,13 @@ def check_extra(
         raise ValueError(f"its array {name} has the wrong shape or type, or is not numbers")
     if dtype == np.int32 and not ((array >= 0) & (array < below)).all():
         raise ValueError(f"its array {name} names an item that is not there")
+
+
+def check_edges(n_items: int, extras: dict[str, Array], *values: str) -> None:
+    """Check a file's edges, and some arrays of a number for each."""
+    for name in ("edge_a", "edge_b", *values):
+        dtype = np.float64 if name in values else np.int32
+        check_extra(extras, name, dtype, (extras["edge_a"].size,), below=n_items)
 
 
 def normalise(kind: Kind, **options: Any) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._kinds.ids import Ids
-from tanglewood._kinds.numbering import UNKNOWN
+from tanglewood._ids.ids import Ids
+from tanglewood._ids.numbering import UNKNOWN
 from tanglewood._kinds.record import Record
 from tanglewood._proof.unions import joining_links, unions_of
 from tanglewood._runtime.arrays import Bools, Float64s, Int32s, Links, renumbered

@@ -11,7 +11,7 @@ from tanglewood._engines.motifs.notation import NAMED, text_of
 from tanglewood._engines.motifs.pair_weights import all_pairs
 from tanglewood._engines.motifs.planner import Planner
 from tanglewood._engines.motifs.schemes import Scheme, unweighted
-from tanglewood._kinds.id_columns import texts_of
+from tanglewood._ids.id_types import texts_of
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Int64s, Links
 from tanglewood._runtime.limits import TooLargeError

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tanglewood._engines.metrics.catalogue import ON_SPHERE
-from tanglewood._kinds.columns import globe_columns
-from tanglewood._kinds.ids import checked_ids
+from tanglewood._ids.ids import checked_ids
+from tanglewood._inputs.point_rows import point_rows
 from tanglewood._kinds.matching import Labelled, matched, notes_on_labels
-from tanglewood._kinds.point_rows import point_rows
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.rows import Rows, as_numbers, is_sparse
 from tanglewood._runtime.arrays import Float64s
+from tanglewood._tables.point_tables import globe_columns
+from tanglewood._tables.rows import Rows, as_numbers, is_sparse
 
 
 class Places(NamedTuple):

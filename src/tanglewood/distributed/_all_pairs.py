@@ -22,15 +22,14 @@ from tanglewood._engines.metrics.levels import checked_levels_of
 from tanglewood._engines.metrics.metric import Metric
 from tanglewood._engines.mst.all_pairs import add_pairs
 from tanglewood._engines.neighbours.choosing import ALWAYS_TREE_AXES
-from tanglewood._kinds.ids import checked_ids
+from tanglewood._ids.ids import checked_ids
+from tanglewood._inputs.point_rows import point_rows
+from tanglewood._inputs.row_hashes import ROW_HASH, point_hashes
 from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.measured import Measured, Prepared
-from tanglewood._kinds.point_rows import point_rows
 from tanglewood._kinds.points import Points
 from tanglewood._kinds.profiles import Profiles
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.row_hashes import ROW_HASH, point_hashes
-from tanglewood._kinds.rows import Rows, is_sparse
 from tanglewood._runtime.arrays import (
     Array,
     Float64s,
@@ -44,6 +43,7 @@ from tanglewood._runtime.arrays import (
 )
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers, spans
+from tanglewood._tables.rows import Rows, is_sparse
 from tanglewood.distributed._cluster import Cluster, merge_forests
 from tanglewood.hierarchy import Hierarchy
 

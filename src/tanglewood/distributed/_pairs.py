@@ -12,13 +12,11 @@ import numpy as np
 from dask import delayed
 
 from tanglewood._engines.forest.streaming import GrowingForest
-from tanglewood._kinds.ends import one_direction
-from tanglewood._kinds.id_columns import objects
-from tanglewood._kinds.ids import are_integers, ascending_order
-from tanglewood._kinds.pair_tables import PairTables
+from tanglewood._ids.id_types import objects
+from tanglewood._ids.ids import are_integers, ascending_order
+from tanglewood._inputs.pair_values import one_direction
 from tanglewood._kinds.pairs import Pairs, combined, given_pairs
 from tanglewood._kinds.record import Record
-from tanglewood._kinds.roles import folded
 from tanglewood._runtime.arrays import (
     Array,
     Int32s,
@@ -29,6 +27,8 @@ from tanglewood._runtime.arrays import (
 )
 from tanglewood._runtime.text import packed
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.column_names import folded
+from tanglewood._tables.pair_tables import PairTables
 from tanglewood.distributed._cluster import Cluster
 from tanglewood.hierarchy import Hierarchy
 
@@ -119,8 +119,12 @@ def from_pair_batches(
 
 
 def _from_tables(kind: Pairs, tables: Any, ids: Any, cluster: Cluster, workers: Workers) -> Record:
-    kind, (first, roles) = replace(kind, score=tables.score_name), tables.first
-    if len(tables.parts) > 1 and first.stored_type(0) and not (roles.sources or tables.exclusion):
+    kind, roles = replace(kind, score=tables.score_name), tables.first
+    if (
+        len(tables.parts) > 1
+        and roles.table.stored_type(0)
+        and not (roles.sources or tables.exclusion)
+    ):
         parts = (replace(tables, parts=[part]) for part in tables.parts)
         futures = [cluster.submit(_link_pickled, kind, pickle.dumps(part)) for part in parts]
         records: Iterable[Record] = [cluster.reduce(_combined, futures, "Linking pairs")]

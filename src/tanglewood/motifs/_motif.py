@@ -9,7 +9,7 @@ from tanglewood._engines.motifs.notation import checked_pattern, parse, text_of
 from tanglewood._engines.motifs.patterns import Edge, Pattern, is_connected
 from tanglewood._engines.motifs.schemes import Family, Scheme, parse_member, tailed_family
 from tanglewood._engines.motifs.symmetry import canonical
-from tanglewood._kinds.graphs import is_networkx
+from tanglewood._inputs.graphs import is_networkx
 from tanglewood._runtime.limits import whole_number
 
 if TYPE_CHECKING:

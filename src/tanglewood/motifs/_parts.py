@@ -6,7 +6,7 @@ from tanglewood._engines.motifs.edges import InputEdges
 from tanglewood._engines.motifs.effort import Effort
 from tanglewood._engines.motifs.families import flat_forest
 from tanglewood._engines.motifs.patterns import is_connected
-from tanglewood._kinds.graphs import checked_network
+from tanglewood._inputs.graphs import checked_network
 from tanglewood._runtime.arrays import Bools
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.sets import singletons, unite_all

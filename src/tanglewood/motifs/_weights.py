@@ -8,7 +8,7 @@ import numpy as np
 from tanglewood._engines.motifs.effort import Effort
 from tanglewood._engines.motifs.normalizing import normalized
 from tanglewood._engines.motifs.pair_weights import all_pairs
-from tanglewood._kinds.graphs import checked_network
+from tanglewood._inputs.graphs import checked_network
 from tanglewood._kinds.network import checked_score, planned
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.limits import MAX_SECONDS

@@ -10,9 +10,9 @@ import numpy as np
 from tanglewood._engines.tree.cuts import components, labels_by_size
 from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.measured import Measured
-from tanglewood._kinds.rows import Rows
 from tanglewood._runtime.arrays import Int64s, select_links
 from tanglewood._runtime.limits import whole_number
+from tanglewood._tables.rows import Rows
 from tanglewood.builders import from_pairs
 from tanglewood.hierarchy import Hierarchy
 from tanglewood.sklearn._base import Estimator, cut_below

@@ -14,11 +14,11 @@ from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.points import Points
-from tanglewood._kinds.rows import Rows, as_numbers, as_rows, is_sparse
 from tanglewood._runtime.arrays import Float64s, Int64s, arange
 from tanglewood._runtime.machine import usable_cores
 from tanglewood._runtime.messages import offering
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Rows, as_numbers, as_rows, is_sparse
 from tanglewood.hierarchy import Hierarchy
 
 _ADVICE = "pass a symmetric matrix of distances"

@@ -10,7 +10,6 @@ from tanglewood._engines.dbscan import dbscan_by_arcs, dbscan_by_search
 from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._engines.tree.cuts import NOISE, first_members
 from tanglewood._kinds.measured import Prepared
-from tanglewood._kinds.rows import is_sparse, summed_cells
 from tanglewood._runtime.arrays import (
     Bools,
     Float64s,
@@ -22,6 +21,7 @@ from tanglewood._runtime.arrays import (
 )
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import is_sparse, summed_cells
 from tanglewood.sklearn._base import Estimator, checked_weights
 
 

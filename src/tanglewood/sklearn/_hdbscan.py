@@ -10,13 +10,18 @@ from tanglewood._answers.density import stable_choice, stable_labels
 from tanglewood._engines.forest.kruskal import WEAKEST_LINK
 from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._engines.tree.cuts import NOISE
-from tanglewood._engines.tree.stability import Stable, chosen_clusters, outlier_scores, strengths
+from tanglewood._engines.tree.stability import (
+    Stable,
+    chosen_clusters,
+    outlier_scores,
+    strengths,
+)
 from tanglewood._kinds.measured import ChangedDataError, Prepared
-from tanglewood._kinds.rows import Rows, is_sparse
 from tanglewood._runtime.arrays import Bools, Float64s, Int32s, Int64s, arange, inverse_permutation
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.weights import most_needed, summable
 from tanglewood._runtime.workers import Workers, spans
+from tanglewood._tables.rows import Rows, is_sparse
 from tanglewood.hierarchy import Hierarchy
 from tanglewood.sklearn._base import Estimator, checked_weights, cut_below
 

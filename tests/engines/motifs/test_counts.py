@@ -17,7 +17,7 @@ from tanglewood._engines.motifs.normalizing import normalized, partial_row_sums
 from tanglewood._engines.motifs.pair_weights import forest_of_job
 from tanglewood._engines.motifs.plans import listing_plans
 from tanglewood._engines.motifs.programs import compiled_formula
-from tanglewood._kinds.graphs import checked_network
+from tanglewood._inputs.graphs import checked_network
 from tanglewood._kinds.network import planned
 from tanglewood._runtime.arrays import join_links
 from tanglewood._runtime.workers import Workers

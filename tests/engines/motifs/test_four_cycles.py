@@ -12,7 +12,7 @@ from tanglewood._engines.motifs import four_cycles
 from tanglewood._engines.motifs.effort import Effort
 from tanglewood._engines.motifs.normalizing import normalized, partial_row_sums
 from tanglewood._engines.motifs.pair_weights import forest_of_job
-from tanglewood._kinds.graphs import checked_network
+from tanglewood._inputs.graphs import checked_network
 from tanglewood._kinds.network import planned
 from tanglewood._runtime.arrays import join_links
 from tanglewood._runtime.limits import TooLargeError

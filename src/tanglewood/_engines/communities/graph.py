@@ -12,6 +12,7 @@ from tanglewood._engines.motifs.adjacency import adjacency
 from tanglewood._engines.motifs.edges import InputEdges, OrientedEdges, edge_between, orient
 from tanglewood._runtime.arrays import Float64s, Int32s, Int64s
 from tanglewood._runtime.kernels import kernel
+from tanglewood._runtime.sorting import stable_order
 
 # Of a weight's ratio to the strongest. They are so few that the rounding errors of a change of
 # units are lost, and enough for six digits.
@@ -58,31 +59,42 @@ class Partition(NamedTuple):
 
 
 def weighted_graph(network: InputEdges, weights: Float64s | None) -> tuple[WeightedGraph, Int32s]:
-    """Drop loops, and all but the strongest of repeated edges. Also give each vertex's item."""
+    """Drop loops, and add up repeated edges. Also give each vertex's item."""
     edges = orient(network)
     lists = adjacency(edges)
     top_bit = 52 - lists.neighbour.size.bit_length()  # so that all the entries sum to under 2**52
-    if weights is None or edges.low.size == 0:
+    has_repeats = edges.low.size < np.count_nonzero(network.a != network.b)
+    if edges.low.size == 0 or (weights is None and not has_repeats):
         weight = np.full(lists.neighbour.size, 1 << top_bit)
         volume = lists.degree.astype(np.float64) * 2.0**top_bit
     else:
-        of_edge = np.zeros(edges.low.size)
-        _keep_strongest(edges, network, weights, of_edge)
-        weight = _as_whole_numbers(of_edge, top_bit)[lists.edge]
+        weight = _as_whole_numbers(_totals(edges, network, weights), top_bit)[lists.edge]
         volume = np.asarray(np.bincount(lists.neighbour, weight, network.n_items), np.float64)
     return WeightedGraph(lists.start, lists.neighbour, weight, volume), edges.item
 
 
+def _totals(edges: OrientedEdges, network: InputEdges, weights: Float64s | None) -> Float64s:
+    """Add up the rows of each edge, in some unit. The order of the rows plays no part."""
+    edge_of = np.full(network.a.size, -1, np.int32)
+    _find_edges(edges, network, edge_of)
+    is_edge = network.a != network.b
+    edge_of = edge_of[is_edge]
+    n_rows = np.bincount(edge_of)
+    if weights is None:
+        return n_rows.astype(np.float64)
+    weights = weights[is_edge]
+    weights = np.ldexp(weights, -np.frexp(weights.max())[1])  # so that no sum overflows
+    # A sum of two terms is the same in either order. Longer ones go from the smallest term up.
+    order = stable_order(weights) if n_rows.max() > 2 else slice(None)
+    return np.asarray(np.bincount(edge_of[order], weights[order]), np.float64)
+
+
 @kernel
-def _keep_strongest(
-    edges: OrientedEdges, network: InputEdges, given: Float64s, of_edge: Float64s
-) -> None:
-    """Raise each distinct edge's weight to the highest that the input gives it."""
-    for repeat in range(given.size):
-        one, other = edges.vertex[network.a[repeat]], edges.vertex[network.b[repeat]]
+def _find_edges(edges: OrientedEdges, network: InputEdges, edge_of: Int32s) -> None:
+    for row in range(edge_of.size):
+        one, other = edges.vertex[network.a[row]], edges.vertex[network.b[row]]
         if one != other:
-            edge = edge_between(edges, one, other)
-            of_edge[edge] = max(of_edge[edge], given[repeat])
+            edge_of[row] = edge_between(edges, one, other)
 
 
 def _as_whole_numbers(weights: Float64s, top_bit: int) -> Int64s:
