@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tanglewood._answers.why import Why
     from tanglewood._proof import VerificationError, verify
     from tanglewood._runtime.limits import TooLargeError
+    from tanglewood._scipy_like import linkage, optimal_leaf_ordering
     from tanglewood._views.plots import plot
     from tanglewood._views.report import report
     from tanglewood.builders import (
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
         from_pairs,
         from_points,
         from_profiles,
-        linkage,
     )
     from tanglewood.hierarchy import Hierarchy, load
     from tanglewood.tangles import from_connectivity
@@ -47,8 +47,9 @@ _HOMES = {
     "from_pairs": "builders",
     "from_points": "builders",
     "from_profiles": "builders",
-    "linkage": "builders",
+    "linkage": "_scipy_like",
     "load": "hierarchy",
+    "optimal_leaf_ordering": "_scipy_like",
     "plot": "_views.plots",
     "report": "_views.report",
     "verify": "_proof",
@@ -76,6 +77,7 @@ __all__ = [
     "linkage",
     "load",
     "motifs",
+    "optimal_leaf_ordering",
     "plot",
     "report",
     "tangles",

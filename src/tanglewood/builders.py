@@ -1,26 +1,23 @@
 """The ``from_*`` calls: each makes a kind of its options, and has that build the hierarchy."""
 
-import warnings
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeAlias, cast, get_args
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tanglewood._answers.cutting import groups_of_labels
 from tanglewood._engines.mst.choosing import Algorithm
 from tanglewood._inputs.point_rows import point_rows
-from tanglewood._kinds.measured import LinkageName
+from tanglewood._kinds.linked import LinkageName, ListedLinkage
 from tanglewood._kinds.pairs import Pairs, combined, given_pairs
 from tanglewood._kinds.points import Points
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.tree import Branches, Linkage, Newick
-from tanglewood._runtime.arrays import Float64s, Int64s
+from tanglewood._runtime.arrays import Int64s
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
-from tanglewood._tables.matrix_likeness import looks_like_distances
-from tanglewood._tables.rows import as_rows, is_sparse
 from tanglewood._tables.table import Columns
 from tanglewood.hierarchy import Hierarchy
 
@@ -122,6 +119,7 @@ def from_matrix(
     similarity: bool = False,
     symmetrize: Literal["min", "max"] | None = None,
     linkage: LinkageName = "single",
+    absent: float | None = None,
     min_samples: int = 1,
     ids: IdList | None = None,
     threads: int | None = None,
@@ -141,7 +139,9 @@ def from_matrix(
         Which of two mirrored cells counts. Without it they may differ only by rounding, and the
         stronger counts.
     linkage : {"single", "complete", "average", "weighted", "ward"}
-        As for `from_points`. All but single need a dense matrix, and Ward's needs distances.
+        As for `from_points`. Weighted and Ward's need a dense matrix, and Ward's needs distances.
+    absent : float
+        For average linkage on a sparse array, as for `from_pairs`.
     min_samples : int
         Above 1, link by mutual reachability, as HDBSCAN does. It counts the item itself.
     ids : sequence of ids
@@ -160,6 +160,7 @@ def from_matrix(
         is_similarity=bool(similarity),
         symmetrize=symmetrize,
         linkage=linkage,
+        absent=absent,
         min_samples=min_samples,
     )
     with Workers(threads, progress) as workers:
@@ -226,6 +227,8 @@ def from_pairs(
     distance: Any = None,
     similarity: Any = None,
     columns: Columns | None = None,
+    linkage: ListedLinkage = "single",
+    absent: float | None = None,
     support: Any = None,
     same: Iterable[tuple[Any, Any]] | None = None,
     different: Iterable[tuple[Any, Any]] | None = None,
@@ -234,7 +237,7 @@ def from_pairs(
     threads: int | None = None,
     progress: bool = False,
 ) -> Hierarchy:
-    """Cluster items by a list of scored pairs. An absent pair is no link.
+    """Cluster items by a list of scored pairs. A pair that is not listed is no link.
 
     Of repeated pairs the stronger counts. Takes close to linear time in the number of pairs.
 
@@ -247,6 +250,12 @@ def from_pairs(
         Exactly one of the two. An infinite distance, or a similarity of -inf, is no link.
     columns : list of str
         The two ends in a table, or four for two (source, id) ends. By default they are found.
+    linkage : {"single", "complete", "average"}
+        Under complete linkage, two clusters merge only if all their pairs are listed. Both it and
+        average linkage hold all the pairs in memory. Ties go to the smallest ids.
+    absent : float
+        Average linkage needs it: the value of a pair that is not listed, no stronger than any that
+        is. Nothing merges at that level, so clusters with no pair between them stay apart.
     support : motif or list of motifs
         Join items only through a whole copy of a motif, at the level of its weakest pair.
     same, different : list of pairs of ids
@@ -270,6 +279,7 @@ def from_pairs(
     [1, 0, 0, 2]
     """
     kind, batches = given_pairs(a, b, distance, similarity, columns)
+    kind = replace(kind, linkage=linkage, absent=absent)
     if support is not None:
         from tanglewood.motifs._motif import checked_scheme
 
@@ -335,6 +345,9 @@ def from_network(
     omega: Any = "triangle",
     *,
     score: Literal["count", "any", "normalized"] = "count",
+    linkage: ListedLinkage = "single",
+    absent: float | None = None,
+    bipartite: bool = False,
     weight: str | None = None,
     ids: IdList | None = None,
     max_seconds: float | None = MAX_SECONDS,
@@ -357,6 +370,13 @@ def from_network(
     score : {"count", "any", "normalized"}
         A pair's level: its weighted number of copies W; 1 if any copy holds it; or
         W / sqrt(s(u) s(v)), where s is the row sum of W.
+    linkage : {"single", "complete", "average"}
+        As for `from_pairs`, on those levels. All but single hold every pair that has one.
+    absent : float
+        Under average linkage, the value of a pair that no copy holds. By default 0.
+    bipartite : bool
+        The first ends of a list of edges, or the rows of a matrix of any shape, are one side, and
+        the others another. Ids are then ``(0, id)`` and ``(1, id)``. Give a motif such as "C4".
     weight : str
         Keep the edges' weights for `community_labels`, as `communities` reads them. An edge of
         weight zero is then no edge.
@@ -391,7 +411,14 @@ def from_network(
     from tanglewood._kinds.network import Network
     from tanglewood.motifs._motif import checked_scheme
 
-    kind = Network(score=score, weight=weight, motifs=checked_scheme(omega).described())
+    kind = Network(
+        score=score,
+        linkage=linkage,
+        absent=absent,
+        bipartite=bipartite,
+        weight=weight,
+        motifs=checked_scheme(omega).described(),
+    )
     with Workers(threads, progress) as workers:
         return Hierarchy(kind.build(G, ids, workers, max_seconds))
 
@@ -402,6 +429,7 @@ def communities(
     *,
     weight: str | None = "weight",
     resolution: float = 1,
+    bipartite: bool = False,
     ids: IdList | None = None,
     max_seconds: float | None = MAX_SECONDS,
     threads: int | None = None,
@@ -423,7 +451,7 @@ def communities(
         Repeated edges add up, and zero is no edge. None makes each edge weigh 1.
     resolution : float
         A factor on the resolution that is chosen from the graph. Above 1 gives smaller parts.
-    G, ids, max_seconds, threads, progress
+    G, bipartite, ids, max_seconds, threads, progress
         As for `from_network`.
 
     Returns
@@ -444,8 +472,10 @@ def communities(
 
     factor = checked_resolution(resolution)
     running: dict[str, Any] = {"max_seconds": max_seconds, "threads": threads, "progress": progress}
-    record = from_network(G, omega, score="normalized", weight=weight, ids=ids, **running)._record
-    return groups_of_labels(record, labels_of_communities(record, factor, threads))
+    h = from_network(
+        G, omega, score="normalized", bipartite=bipartite, weight=weight, ids=ids, **running
+    )
+    return groups_of_labels(h._record, labels_of_communities(h._record, factor, threads))
 
 
 def community_labels(h: Hierarchy, *, resolution: float = 1) -> Int64s:
@@ -533,62 +563,3 @@ def from_newick(text: str, *, threads: int | None = None, progress: bool = False
         return Hierarchy(
             Newick().build(read_newick(text) if isinstance(text, str) else text, workers)
         )
-
-
-def linkage(
-    y: Any,
-    method: str = "single",
-    metric: str | Callable[..., float] = "euclidean",
-    optimal_ordering: bool = False,
-    *,
-    preserve_input: bool = True,
-    threads: int | None = None,
-    progress: bool = False,
-) -> Float64s:
-    """Stand in for `scipy.cluster.hierarchy.linkage`, and for fastcluster's.
-
-    Parameters
-    ----------
-    y : array
-        A condensed distance matrix, or a row for each observation.
-    method : {"single", "complete", "average", "weighted", "ward", "centroid", "median"}
-        The last two are passed on to SciPy, as is the step for `optimal_ordering`.
-    preserve_input : bool
-        Changes nothing: `y` is never modified.
-    metric, threads, progress
-        As for `from_points`.
-
-    Returns
-    -------
-    (n - 1, 4) array
-        SciPy's linkage matrix, up to rounding. A tie goes to the first rows.
-
-    Examples
-    --------
-    >>> linkage([[0.0], [1.0], [3.0]]).tolist()
-    [[0.0, 1.0, 1.0, 2.0], [2.0, 3.0, 2.0, 3.0]]
-    """
-    y = y if is_sparse(y) else as_rows(y, "y").values
-    if method not in get_args(LinkageName):
-        from scipy.cluster import hierarchy
-
-        return hierarchy.linkage(y, method, metric, optimal_ordering)
-    name = cast(LinkageName, method)
-    if y.ndim == 1:
-        h = from_matrix(y, linkage=name, threads=threads, progress=progress)
-    else:
-        if looks_like_distances(y):
-            from scipy.cluster.hierarchy import ClusterWarning
-
-            doubt = "these observations look like a square matrix of distances; pass it condensed"
-            warnings.warn(doubt, ClusterWarning, stacklevel=2)
-        metric = "hamming" if metric == "matching" else metric  # as in SciPy
-        h = from_points(y, metric=metric, linkage=name, threads=threads, progress=progress)
-    if len(h) < 2:
-        raise ValueError("a linkage matrix needs at least two observations")
-    matrix = h.to_linkage()
-    if optimal_ordering:
-        from scipy.cluster.hierarchy import optimal_leaf_ordering
-
-        return optimal_leaf_ordering(matrix, np.asarray(y, np.float64), metric)
-    return matrix

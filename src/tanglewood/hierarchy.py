@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -516,6 +516,50 @@ class Hierarchy:
 
         return sweep_table(self._record, truth, up_to)
 
+    def silhouette(
+        self,
+        data: Any,
+        *,
+        n_clusters: int | Iterable[int] | None = None,
+        metric: Any = None,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> "pd.DataFrame":
+        """Score the cuts into several `n_clusters` by their mean ``silhouette``, from -1 to 1.
+
+        All cuts together take one pass over the pairs, and memory for each item and cluster. Items
+        that were not compared are left out. With each item alone, the score is NaN.
+
+        Parameters
+        ----------
+        data, metric, threads, progress
+            As for `summary`.
+        n_clusters : sequence of int
+            As for `cut`. By default each count from 2 to 20 that some level has.
+
+        References
+        ----------
+        Rousseeuw, *Silhouettes: a graphical aid to the interpretation and validation of cluster
+        analysis*.
+
+        Examples
+        --------
+        >>> import tanglewood as tw
+        >>> points = [0, 1, 8, 10, 20]
+        >>> tw.from_points(points, linkage="average").silhouette(points, n_clusters=[2, 3]).round(2)
+           n_clusters  silhouette
+        0           2        0.48
+        1           3        0.66
+        """
+        from tanglewood._answers.all_pairs import checked_counts, measurer_of, silhouettes
+        from tanglewood._answers.frames import frame_of
+
+        counts = checked_counts(self._record, n_clusters)
+        with Workers(threads, progress) as workers:
+            measure = measurer_of(self._record, data, metric, workers)
+            scores = silhouettes(self._record, measure, counts, workers)
+        return frame_of({"n_clusters": counts, "silhouette": scores})
+
     def stable_clusters(
         self,
         *,
@@ -605,6 +649,38 @@ class Hierarchy:
         """
         distance = None if data is None else own_value(self._record, a, b, data, metric)
         return explain(self._record, a, b, at, distance)
+
+    def leaf_order(
+        self, data: Any, *, metric: Any = None, threads: int | None = None, progress: bool = False
+    ) -> Array:
+        """Give the ids in the order of leaves that has the least sum of distances of neighbours.
+
+        That is the best of all flips of `to_linkage`'s tree. For similarities the sum is the
+        greatest, and a pair with no value is worse than any other. Takes ``8 n**2`` bytes, and at
+        most cubic time.
+
+        Parameters
+        ----------
+        data, metric, threads, progress
+            As for `summary`.
+
+        References
+        ----------
+        Bar-Joseph, Gifford and Jaakkola, *Fast optimal leaf ordering for hierarchical clustering*.
+
+        Examples
+        --------
+        >>> import tanglewood as tw
+        >>> points = [1, 0, 9, 7]
+        >>> tw.from_points(points, ids=["a", "b", "c", "d"]).leaf_order(points).tolist()
+        ['b', 'a', 'd', 'c']
+        """
+        from tanglewood._answers.all_pairs import best_leaf_order, measurer_of
+
+        self._record.require("an order of the leaves")
+        with Workers(threads, progress) as workers:
+            measure = measurer_of(self._record, data, metric, workers)
+            return self.ids[best_leaf_order(self._record, measure, workers)]
 
     def to_linkage(self, *, join_at: float = np.inf) -> Float64s:
         """Give SciPy's linkage matrix. A multi-way merge becomes rows of equal height.

@@ -17,7 +17,7 @@ from tanglewood._runtime.sorting import stable_order
 def linkage_matrix(record: Record, join_at: float) -> Float64s:
     """Give SciPy's four columns: the two nodes merged, the height and the size."""
     record.require("a linkage matrix")
-    merges = binary_merges(record.n_items, forest := _with_heights(record, join_at))
+    merges = binary_merges(record.n_items, forest := joined_forest(record, join_at))
     return np.column_stack((merges.left, merges.right, forest.level, merges.size))
 
 
@@ -29,7 +29,7 @@ def heights(record: Record) -> Float64s:
     return np.maximum(level - level[np.isfinite(level)][:1].sum(), 0)
 
 
-def _with_heights(record: Record, join_at: float) -> Links:
+def joined_forest(record: Record, join_at: float) -> Links:
     """Give the links at their heights, and link the other trees to that of the smallest id."""
     n_items, forest = record.n_items, record.forest._replace(level=heights(record))
     if forest.level.size >= n_items - 1:
@@ -63,7 +63,7 @@ def branches(record: Record, join_at: float) -> tuple[Int32s, Float64s, Int32s, 
     which makes the text independent of row order.
     """
     record.require("a Newick tree")
-    forest, tree, nodes = _with_heights(record, join_at), record.tree, record.node_of_link
+    forest, tree, nodes = joined_forest(record, join_at), record.tree, record.node_of_link
     if join_at < np.inf and forest.level.size > nodes.size:
         costs = np.append(record.forest.level, np.full(forest.level.size - nodes.size, np.inf))
         tree, nodes = multiway_tree(record.n_items, forest._replace(level=costs), record.item_level)
@@ -78,7 +78,7 @@ def spanning_branches(record: Record, join_at: float) -> tuple[Int32s, Float64s,
         cause = "this hierarchy merges clusters, so it has no spanning tree of items"
         raise InputError(cause, "write plain Newick, or build it by single linkage")
     record.require("a spanning tree")
-    n_items, order, forest = record.n_items, record.ids.order, _with_heights(record, join_at)
+    n_items, order, forest = record.n_items, record.ids.order, joined_forest(record, join_at)
     links = renumbered(select_links(forest, forest.level < np.inf), record.ids.ties)
     above, link, depth = hang(n_items, links)  # by rank, so that row order plays no part
     hangs = above != np.arange(n_items)

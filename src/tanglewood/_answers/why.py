@@ -231,7 +231,7 @@ def _membership(why: Why, at: float | None, names: tuple[Any, Any]) -> str:
 
 def motif_copies(record: Record, links: Links) -> list[tuple[Any, ...] | None]:
     """Give the ids in a motif copy behind each link, or None where links rest on no motif."""
-    if (scheme := record.kind.scheme) is None:
+    if (scheme := record.kind.scheme) is None or not record.kind.links_are_pairs:
         return [None] * links.level.size
     from tanglewood._engines.motifs.witness import copies_behind
 

@@ -14,11 +14,13 @@ from tanglewood._cli.options import (
     NO_CUTS,
     NO_OUTPUTS,
     PLAIN_READING,
+    Absent,
     AddTo,
     CutGroup,
     Hyphened,
     Ignore,
     Linkage,
+    ListedLinkage,
     OutputGroup,
     ReadingGroup,
     Scheduler,
@@ -137,6 +139,7 @@ def matrix(
     symmetrize: Literal["min", "max"] | None = None,
     row_names: Annotated[bool | None, Parameter(negative="--no-row-names")] = None,
     linkage: Linkage = "single",
+    absent: Absent = None,
     min_samples: int | None = None,
     threads: Threads = None,
     cuts: CutGroup = NO_CUTS,
@@ -170,6 +173,7 @@ def matrix(
         similarity=similarity,
         symmetrize=symmetrize,
         linkage=linkage,
+        absent=absent,
         min_samples=density,
     )
     request.answer(h, data)
@@ -184,6 +188,8 @@ def pairs(
     columns: str | None = None,
     ignore: Ignore = None,
     items: str | None = None,
+    linkage: ListedLinkage = "single",
+    absent: Absent = None,
     support: tuple[str, ...] = (),
     add_to: str | None = None,
     verdicts: str | None = None,
@@ -195,7 +201,7 @@ def pairs(
     outputs: OutputGroup = NO_OUTPUTS,
     reading: ReadingGroup = PLAIN_READING,
 ) -> None:
-    """Cluster by a list of scored pairs. An absent pair is no link.
+    """Cluster by a list of scored pairs. A pair that is not listed is no link.
 
     Parameters
     ----------
@@ -224,6 +230,10 @@ def pairs(
     exclude
         A list of records to leave out with all their pairs, such as erased ones.
     """
+    if linkage != "single" and (add_to or scheduler):
+        raise ValueError(
+            f"--linkage {linkage} needs all pairs at once, so not --add-to or --scheduler"
+        )
     if support and (add_to or scheduler):
         raise ValueError("--support needs all pairs at once, so not --add-to or --scheduler")
     if (verdicts or one_per_source) and (add_to or scheduler):
@@ -235,6 +245,7 @@ def pairs(
     inputs = [file, *more, add_to, verdicts, exclude]
     request.check(inputs, items=items, is_similarity=distance is None)
     options: dict[str, Any] = {"support": _checked_motifs(support)} if support else {}
+    options |= _linkage_options(linkage, absent, scheduler)
     if one_per_source:
         options["one_per_source"] = names_in(one_per_source) or one_per_source
     earlier = request.earlier(add_to)
@@ -325,6 +336,9 @@ def network(
     *,
     motif: tuple[str, ...] = (),
     score: Literal["count", "any", "normalized"] | None = None,
+    linkage: ListedLinkage = "single",
+    absent: Absent = None,
+    bipartite: bool = False,
     columns: str | None = None,
     ignore: Ignore = None,
     items: str | None = None,
@@ -347,10 +361,13 @@ def network(
         standard input.
     motif
         MOTIF or MOTIF:WEIGHT, such as K4, C5:0.5 or "0-1 1-2 2-0". May be repeated. By default
-        triangle.
+        triangle, or C4 under --bipartite.
     score
         A pair's level: its count of copies (the default), 1 for any copy, or its normalized
         count (the default with --auto).
+    bipartite
+        The two ends of an edge are of different kinds, so user 1 is not item 1. An id is then its
+        side, 0 or 1, and its own.
     columns
         The two ends in an edge list. By default columns named like source and target, or else the
         first two.
@@ -371,9 +388,18 @@ def network(
     request = _request(cuts, outputs, reading, threads, scheduler)
     request.check([file], items=items, is_similarity=True, is_network=True)
     weighing = _weight_to_read(weight, no_weights, request.cuts.auto, bool(outputs.save))
-    omega, ids = _checked_motifs(motif or ("triangle",)), request.beside.items(items)
+    merging = _linkage_options(linkage, absent, scheduler)
+    omega = _checked_motifs(motif or ["C4" if bipartite else "triangle"])
+    request.beside.is_sourced = bipartite
+    ids = request.beside.items(items)
     graph = request.read(
-        "network", [file], columns=columns, ignore=ignore, weight=weighing, real_ids=ids
+        "network",
+        [file],
+        columns=columns,
+        ignore=ignore,
+        weight=weighing,
+        bipartite=bipartite or None,
+        real_ids=ids,
     )
     if weight is not None and graph.weights is None:  # even the default name, once it is given
         raise InputError(f"names {weight!r}, but the edges have no such attribute", option="weight")
@@ -381,6 +407,7 @@ def network(
         raise graph.weight_fault
     options: dict[str, Any] = {
         "score": score or ("normalized" if cuts.auto else "count"),
+        "bipartite": bipartite,
         "ids": ids,
     }
     if estimate or set(omega) - {"edge", "triangle", "K3"} or graph.a.size > _FEW_EDGES:
@@ -395,8 +422,19 @@ def network(
         note("the edges' weights count", "{weight:None} ignores them")
     limit = MAX_SECONDS if max_seconds is None else max_seconds
     request.answer(
-        request.build("from_network", graph, omega, weight=weighing, max_seconds=limit, **options)
+        request.build(
+            "from_network", graph, omega, weight=weighing, max_seconds=limit, **options, **merging
+        )
     )
+
+
+def _linkage_options(linkage: str, absent: float | None, scheduler: str | None) -> dict[str, Any]:
+    """Give a builder of listed pairs its linkage. Those on a scheduler have only one."""
+    if scheduler is None:
+        return {"linkage": linkage, "absent": absent}
+    if linkage != "single" or absent is not None:
+        raise ValueError("--scheduler is for single linkage, without --absent")
+    return {}
 
 
 def _weight_to_read(given: str | None, no_weights: bool, is_auto: bool, saves: bool) -> str | None:

@@ -251,6 +251,17 @@ Linkage = Annotated[
     Literal["single", "complete", "average", "weighted", "ward"],
     Parameter(help="How near two clusters are. By default single."),
 ]
+ListedLinkage = Annotated[
+    Literal["single", "complete", "average"],
+    Parameter(help="How near two clusters are. By default single."),
+]
+Absent = Annotated[
+    float | None,
+    Parameter(
+        allow_leading_hyphen=True,
+        help="Under average linkage, the value of a pair that is not listed, such as 0.",
+    ),
+]
 UpTo = Annotated[float | None, Parameter(help="Build the hierarchy only up to this distance.")]
 AddTo = Annotated[
     str | None,

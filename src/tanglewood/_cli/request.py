@@ -81,7 +81,7 @@ class Request:
         kept = {key: one for key, one in options.items() if one is not None and key != "real_ids"}
         kept |= {"exclude": True} if "exclude" in kept else {}  # erased ids must not be saved
         self.source = {"file": name, "command": command, "options": kept}
-        self.beside.is_sourced = isinstance(data, PairTables) and data.is_sourced
+        self.beside.is_sourced |= isinstance(data, PairTables) and data.is_sourced
         self.beside.read(self.cuts, self.outputs)
         has_tables = self.cuts.previous or self.cuts.truth or self.outputs.metadata
         if has_tables and options.get("real_ids") is None and (ids := ids_of(data)) is not None:

@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Float64s, Int32s, Int64s
+from tanglewood._runtime.arrays import Bools, Float64s, Int32s, Int64s, arange, inverse_permutation
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.limits import require_memory
 from tanglewood._runtime.min_plus import Packed, Strided, min_plus, packing_room
@@ -75,6 +75,15 @@ def optimal_order(left: Int32s, right: Int32s, distances: Distances, workers: Wo
     order, pending = np.empty(n_items, np.int64), np.empty((n_items + 1, 4), np.int64)
     _descend(nodes, matrix, np.empty(n_items), pending, order)
     return item_at[order]
+
+
+def flips_for(left: Int32s, right: Int32s, order: Int32s) -> Bools:
+    """Mark the merges whose right node comes first in an order of the leaves."""
+    leaf = np.append(arange(order.size), left)  # in the end, one under each node
+    for _ in range(order.size.bit_length()):
+        leaf = leaf[leaf]
+    place = inverse_permutation(order)[leaf]
+    return place[right] < place[left]
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tanglewood._ids.end_numbering import EndNumbering, numbered_ends
-from tanglewood._ids.id_types import IdList, id_column, objects
+from tanglewood._ids.id_types import Id, IdList, id_column, objects, require_room, tuple_parts
 from tanglewood._ids.ids import Ids, checked_ids, node_ids, position_ids
 from tanglewood._runtime.arrays import (
     Array,
@@ -31,6 +31,7 @@ from tanglewood._tables.edge_weights import (
     weight_attribute,
 )
 from tanglewood._tables.false_ids import refuse_padding
+from tanglewood._tables.matrix_likeness import refuse_biadjacency
 from tanglewood._tables.pair_tables import PairTables, pair_tables
 from tanglewood._tables.rows import is_frame, is_sparse, summed_cells
 
@@ -38,6 +39,7 @@ _KINDS = (
     "G must be a NetworkX or igraph graph, a SciPy sparse adjacency array, an (m, 2) array of "
     "edges or a frame of edges"
 )
+_ONLY_ENDS = "pass only the two columns of ends, or an adjacency matrix as a sparse array"
 
 
 # A NetworkX or igraph graph, a sparse array, an array or frame of edges, or an `EdgeList`.
@@ -54,6 +56,8 @@ class EdgeList(NamedTuple):
     is_undirected: bool = False  # by its source's own word; each edge is then there once
     weight_name: str | None = None
     weight_fault: InputError | None = None  # to be raised if the weights are to count
+    is_listed: bool = False  # whether `a` and `b` were two columns, with no list of vertices
+    is_bipartite: bool = False  # whether the ids are (side, id), with `a` on side 0 and `b` on 1
 
     def weighed(self, weights: Weights) -> "EdgeList":
         """Take what was read as the weights."""
@@ -79,13 +83,15 @@ def checked_network(
     *,
     directed: bool = False,
     weight: str | None = None,
+    bipartite: bool = False,
 ) -> EdgeList:
     """Read any kind of `G`. With `directed`, each edge is wanted as an arc from `a` to `b`.
 
     For a list of edges, `ids` are all the vertices. For a graph or an adjacency array, they
     name its vertices in order. Weights are read only if a `weight` is named.
     """
-    found = any_graph(graph, ids, workers, str(weight) if weight else None)
+    read = bipartite_graph if bipartite else any_graph
+    found = read(graph, ids, workers, str(weight) if weight else None)
     if directed and found.is_undirected:
         raise ValueError(
             "a motif has arrows, but the graph is undirected; pass a directed graph, or write "
@@ -104,14 +110,81 @@ def checked_network(
     return found._replace(a=found.a[is_edge], b=found.b[is_edge], weights=weights[is_edge])
 
 
+def bipartite_graph(
+    graph: Graph, ids: IdList | None, workers: Workers, weight: str | None
+) -> EdgeList:
+    """Read edges whose first ends are on side 0, or a matrix whose rows are."""
+    if _is_dense_matrix(graph):
+        from scipy.sparse import coo_array
+
+        graph = coo_array(graph)
+    if is_sparse(graph):
+        return _from_biadjacency(graph, ids, weight)
+    if is_frame(graph):
+        with offering("ids", "weight", otherwise=_ONLY_ENDS):
+            tables = pair_tables(graph, "G", similarity=weight, is_network=True)
+            refuse_biadjacency(tables.first.table, tables.first.ends)
+    edges = two_sided(any_graph(graph, None, workers, weight))
+    return edges if ids is None else _named(edges, ids, workers)
+
+
+def _is_dense_matrix(graph: Graph) -> bool:
+    """Two columns are ends, and a third might be weights."""
+    if not isinstance(graph, np.ndarray) or graph.ndim != 2 or graph.dtype.kind not in "biuf":
+        return False
+    refuse_masked(graph, "G")
+    width = graph.shape[1]
+    return width > 3 or (width != 2 and bool(np.isin(graph, (0, 1)).all()))
+
+
+def two_sided(edges: EdgeList) -> EdgeList:
+    """Make the first ends and the second ends different vertices, even where their ids agree."""
+    if edges.is_bipartite:
+        return edges
+    if not edges.is_listed:
+        cause = "is for a list of edges or a matrix, and this graph's vertices are distinct already"
+        raise InputError(cause, "leave it out", "bipartite")
+    ids, sides, ends = edges.ids, [], []
+    for own in (edges.a, edges.b):
+        is_on_side = np.zeros(len(ids), np.bool_)
+        is_on_side[own] = True
+        members = ids.order[is_on_side[ids.order]]
+        position = np.empty(len(ids), np.int32)
+        position[members] = sum(map(len, sides)) + arange(members.size)
+        sides.append(ids.values[members])
+        ends.append(position[own])
+    return edges._replace(ids=sided_ids(*sides), a=ends[0], b=ends[1], is_bipartite=True)
+
+
+def sided_ids(first: Array, second: Array) -> Ids:
+    """Give the ids (0, id) and (1, id), for those of two sides that are each in order."""
+    sided: list[tuple[Id, ...]] = []
+    for side, values in enumerate((first.tolist(), second.tolist())):
+        parts = tuple_parts(values) if values and isinstance(values[0], tuple) else [values]
+        sided += zip(itertools.repeat(side), *parts, strict=False)
+    return Ids(objects(sided), is_sorted=True)
+
+
+def _from_biadjacency(matrix: Graph, ids: IdList | None, weight: str | None) -> EdgeList:
+    if matrix.ndim != 2:
+        raise ValueError(f"a matrix has rows and columns, but its shape is {matrix.shape}")
+    n_rows, n_columns = matrix.shape
+    require_room(n_rows + n_columns)
+    if ids is None:
+        found = sided_ids(np.arange(n_rows), np.arange(n_columns))
+    else:
+        found = checked_ids(ids, n_rows + n_columns)
+    edges = _from_cells(matrix, found, weight)
+    return edges._replace(b=edges.b + np.int32(n_rows), is_bipartite=True)
+
+
 def any_graph(graph: Graph, ids: IdList | None, workers: Workers, weight: str | None) -> EdgeList:
     """Read any kind of `G`, whatever its weights and directions."""
     if isinstance(graph, EdgeList):
         graph = _with_weights_as_read(graph, weight)
         return graph if ids is None else _named(graph, ids, workers)
     if is_frame(graph):
-        advice = "pass only the two columns of ends, or an adjacency matrix as a sparse array"
-        with offering("ids", "weight", otherwise=advice):
+        with offering("ids", "weight", otherwise=_ONLY_ENDS):
             tables = pair_tables(graph, "G", similarity=weight, is_network=True)
             return graph_in(tables, ids, workers)
     if is_sparse(graph):
@@ -123,7 +196,7 @@ def any_graph(graph: Graph, ids: IdList | None, workers: Workers, weight: str | 
     found, a, b = numbered_ends(*_edge_columns(graph), ids, workers)
     if ids is None:
         refuse_padding(found)
-    edges = EdgeList(found, a.astype(np.int32), b.astype(np.int32))
+    edges = EdgeList(found, a.astype(np.int32), b.astype(np.int32), is_listed=True)
     return edges.weighed(read_weights(weight, [], lambda _: []))
 
 
@@ -196,7 +269,7 @@ def graph_in(tables: PairTables, ids: IdList | None, workers: Workers) -> EdgeLi
     found, (a, b, values) = numbering.placed(join_links(batches))
     if ids is None:
         tables.check_ends(found.values)
-    return EdgeList(found, a, b).weighed(tables.weights(values))
+    return EdgeList(found, a, b, is_listed=True).weighed(tables.weights(values))
 
 
 def _named(graph: EdgeList, ids: IdList | None, workers: Workers) -> EdgeList:
@@ -208,8 +281,13 @@ def _named(graph: EdgeList, ids: IdList | None, workers: Workers) -> EdgeList:
 
 def _from_adjacency(matrix: Graph, ids: IdList | None, weight: str | None) -> EdgeList:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"an adjacency array must be square, but its shape is {matrix.shape}")
-    found, cells = checked_ids(ids, matrix.shape[0]), summed_cells(matrix)
+        cause = f"an adjacency array must be square, but its shape is {matrix.shape}"
+        raise InputError(cause, "if its rows and columns are two sides, give {bipartite:True}")
+    return _from_cells(matrix, checked_ids(ids, matrix.shape[0]), weight)
+
+
+def _from_cells(matrix: Graph, found: Ids, weight: str | None) -> EdgeList:
+    cells = summed_cells(matrix)
     if (unknown := np.flatnonzero(cells.data != cells.data)).size:
         row, column = cells.row[unknown[0]], cells.col[unknown[0]]
         raise ValueError(

@@ -11,6 +11,7 @@ from tanglewood._ids.numbering import UNKNOWN
 from tanglewood._inputs.pair_values import checked_values
 from tanglewood._runtime.arrays import Links, select_links
 from tanglewood._runtime.sorting import stable_order
+from tanglewood._runtime.workers import Workers
 from tanglewood._tables.column_names import folded
 from tanglewood._tables.pair_tables import PairTables, pair_tables
 from tanglewood._tables.rows import is_frame, wrapped_frame
@@ -77,11 +78,11 @@ def _three_columns(batch: Any) -> tuple[Any, ...]:
     return tuple(batch)
 
 
-def strongest_of_repeats(n_items: int, links: Links) -> Links:
+def strongest_of_repeats(n_items: int, links: Links, workers: Workers | None = None) -> Links:
     """Keep each pair once, at its strongest; with ``a < b``, in order of `a` and then of `b`."""
     low, high = np.minimum(links.a, links.b), np.maximum(links.a, links.b)
     keys = low.astype(np.int64) * n_items + high
-    order = stable_order(keys)
+    order = stable_order(keys, workers)
     starts = run_starts(keys[order])
     rows = order[starts]
     return Links(low[rows], high[rows], np.minimum.reduceat(links.level[order], starts))

@@ -9,7 +9,7 @@ import numpy as np
 
 from tanglewood._engines.brute.neighbours import core_costs_by_rows
 from tanglewood._engines.forest.kruskal import spanning_forest
-from tanglewood._engines.metrics.metric import Metric
+from tanglewood._engines.metrics.listed import ListedPairs
 from tanglewood._engines.metrics.precomputed import (
     ALIKE,
     STRONGER,
@@ -28,7 +28,7 @@ from tanglewood._kinds.measured import Measured, Prepared
 from tanglewood._kinds.pairs import Pairs
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.tree import Branches, Newick
-from tanglewood._runtime.arrays import Float64s, Int32s, Links, select_links
+from tanglewood._runtime.arrays import Float64s, Links, select_links
 from tanglewood._runtime.kernels import kernel
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sorting import stable_order
@@ -70,18 +70,24 @@ class Matrix(Measured):
             tables = data.as_similarity(self.is_similarity)
             found, links, is_float32 = self._as_pairs().read(tables, ids, workers)
             links = strongest_of_repeats(len(found), select_links(links, links.a != links.b))
-            if self.linkage != "single" and links.level.size == math.comb(len(found), 2):
+            is_whole = links.level.size == math.comb(len(found), 2)
+            if is_whole and self.linkage != "single" and self.absent is None:
                 condensed = 0.0 - links.level if self.is_similarity else links.level
                 dtype = np.float32 if is_float32 else np.float64
                 return self.prepare(condensed.astype(dtype, copy=False), found.values, workers)
         elif not is_sparse(data):
+            if self.absent is not None:
+                raise InputError(
+                    "is for a sparse matrix or a list of pairs, and this matrix has every cell",
+                    "put that value into its cells",
+                    "absent",
+                )
             found, labels, cells, is_float32 = dense_matrix(data, ids)
             rules, mirrors = self._rules(found.item), ALIKE
             if cells.ndim == 2 and not check_square(cells, rules, workers):
                 mirrors = WEAKER if rules.takes_weaker else STRONGER
             stored = whole_cells(cells, len(found), self.is_similarity, mirrors)
-            # The other linkages work out their levels, and a computed level is never rounded.
-            kind = replace(self, float32=is_float32 and self.linkage in ("single", "complete"))
+            kind = self.for_values(is_float32)
             matrix = PrecomputedMatrix(stored, rules.check_links)
             return Prepared(kind, found, matrix, extras=notes_on_labels(found, ids, labels))
         elif data.ndim == 2 and data.shape[0] == data.shape[1]:
@@ -91,14 +97,16 @@ class Matrix(Measured):
         else:
             cause = f"D must be square, got {data.shape}"
             raise InputError(cause, "for sparse rows use {from_points}")
-        if self.linkage != "single":
-            raise InputError(
-                f"{self.linkage} linkage needs every pair, and sparse cells or this list lack some",
-                f"give a dense matrix, with {'-inf' if self.is_similarity else 'inf'} for no link",
-            )
-        kind = replace(self, float32=is_float32)
+        self.check_for_listed_pairs()
+        kind = self.for_values(is_float32)
+        listed = ListedPairs(len(found), links, kind.absent_cost)
         extras = notes_on_labels(found, ids, labels)
-        return Prepared(kind, found, _SparseMatrix(len(found), links), None, extras, listed=links)
+        return Prepared(kind, found, listed, None, extras, listed=links)
+
+    def merges(self, prepared: Prepared, workers: Workers) -> Links:
+        if prepared.listed is None:
+            return super().merges(prepared, workers)
+        return prepared.kind.listed_merges(prepared.ids, prepared.listed, workers)
 
     def _as_pairs(self) -> Pairs:
         if self.symmetrize:
@@ -193,18 +201,3 @@ def _reach_along(
             reached[item] += weights[arcs.b[arc]]
             if reached[item] >= needed:
                 core[item] = arcs.level[arc]
-
-
-class _SparseMatrix(Metric):
-    def __init__(self, n_items: int, links: Links) -> None:
-        keys = np.minimum(links.a, links.b) * np.int64(n_items) + np.maximum(links.a, links.b)
-        self.n_items = n_items
-        self._keys, self._level = np.append(keys, n_items**2), np.append(links.level, np.inf)
-
-    def pairs(self, a: Int32s, b: Int32s) -> Float64s:
-        keys = np.minimum(a, b) * np.int64(self.n_items) + np.maximum(a, b)
-        at = np.searchsorted(self._keys, keys)
-        return np.where(self._keys[at] == keys, self._level[at], np.inf)
-
-    def block(self, rows: Int32s, columns: Int32s) -> Float64s:
-        return self.pairs(rows[:, None], columns)

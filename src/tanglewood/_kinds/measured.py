@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from tanglewood._engines.mst.choosing import Algorithm, metric_forest
 from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._ids.ids import Ids, row_name
 from tanglewood._inputs.row_hashes import ROW_HASH, are_same
+from tanglewood._kinds.linked import Linked, note_ties
 from tanglewood._kinds.matching import matched
-from tanglewood._kinds.record import Kind, Record, check_extra, normalise
+from tanglewood._kinds.record import Record, check_extra, normalise
 from tanglewood._runtime.arrays import (
     Array,
     Bools,
@@ -32,18 +33,10 @@ from tanglewood._runtime.arrays import (
     select_links,
 )
 from tanglewood._runtime.limits import whole_number
-from tanglewood._runtime.messages import InputError, counted, note
+from tanglewood._runtime.messages import InputError, counted
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers
 
-LinkageName = Literal["single", "complete", "average", "weighted", "ward"]
-
-_MEANINGS = {
-    "complete": "Under complete linkage, two clusters merge at the value of their weakest pair.",
-    "average": "Under average linkage, two clusters merge at the mean value of their pairs.",
-    "weighted": "Under weighted linkage, a cluster's value is the mean of its two parts' values.",
-    "ward": "Under Ward's linkage, a level is the root of twice the rise in the sum of squares.",
-}
 _MINKOWSKI_POWER = {Formula.SQUARES: 2.0, Formula.MANHATTAN: 1.0, Formula.CHEBYSHEV: np.inf}
 
 
@@ -128,20 +121,17 @@ class Prepared(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measured(Kind):
+class Measured(Linked):
     """A kind of input in which any pair has a value."""
 
     has_pair_values = True
     has_rows = True
 
-    linkage: str = "single"
     min_samples: int = 1
     is_weighted: bool = False  # whether the items have weights, which are among the extras
 
     def __post_init__(self) -> None:
-        if self.linkage not in get_args(LinkageName):
-            cause = f"must be one of {', '.join(get_args(LinkageName))}; got {self.linkage!r}"
-            raise InputError(cause, option="linkage")
+        super().__post_init__()
         if self.linkage != "single" and self.min_samples != 1:
             raise InputError(f"has no meaning for {self.linkage} linkage", option="min_samples")
         if self.up_to is not None:
@@ -150,25 +140,17 @@ class Measured(Kind):
         normalise(self, min_samples=whole_number("min_samples", self.min_samples))
 
     @property
-    def links_are_pairs(self) -> bool:
-        return self.linkage == "single"
-
-    @property
-    def title(self) -> str:
-        return f"{self.linkage.capitalize()} linkage, exact"
-
-    @property
     def level_name(self) -> str:
         return "mutual reachability" if self.min_samples > 1 else super().level_name
 
     @property
     def level_meaning(self) -> str:
-        if self.linkage != "single":
-            return _MEANINGS[self.linkage]
+        if self.min_samples == 1:
+            return super().level_meaning
         return (
             "A link's level is its mutual reachability: the weakest of the pair's own value and "
             f"the levels at which each end has {self.min_samples} items in reach, itself included."
-        ) * (self.min_samples > 1)
+        )
 
     def not_compared(self, record: Record) -> Bools:
         return super().not_compared(record) if record.weights is None else record.weights == 0
@@ -271,9 +253,7 @@ class Measured(Kind):
         if metric.is_linear or method == Method.COMPLETE:
             levels = checked_levels_of(metric, renumbered(merges, order), prepared.row_name).level
             merges = merges._replace(level=levels)
-        if n_tied:
-            total = counted(merges.level.size, "merge")
-            note(f"a tie decided {n_tied:,} of {total}; each went to the smallest ids")
+        note_ties(n_tied, merges)
         return renumbered(in_order(metric.n_items, merges, workers), order)
 
     def build(
@@ -303,7 +283,9 @@ class Measured(Kind):
 
     def single_linkage(self, record: Record, data: Any, metric: Any, workers: Workers) -> Links:
         """Give the plain forest of a hierarchy's data, whose links are nearest."""
-        plain = replace(self.with_metric(metric), linkage="single", min_samples=1, up_to=None)
+        plain = replace(
+            self.with_metric(metric), linkage="single", absent=None, min_samples=1, up_to=None
+        )
         prepared, rows = plain.again(record, data, metric, workers)
         forest = plain.record(prepared, workers).forest
         return renumbered(forest, inverse_permutation(rows))

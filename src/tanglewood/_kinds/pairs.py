@@ -15,6 +15,7 @@ from tanglewood._inputs.listed_pairs import listed_pairs
 from tanglewood._inputs.pair_values import checked_values, one_direction
 from tanglewood._inputs.saved_motifs import scheme_of
 from tanglewood._inputs.verdicts import cited_rule, placed_pairs, rules_of
+from tanglewood._kinds.linked import Linked
 from tanglewood._kinds.record import Kind, Record, check_edges, check_extra
 from tanglewood._runtime.arrays import Array, Links, for_kernels, join_links, renumbered
 from tanglewood._runtime.messages import InputError
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pairs(Kind):
+class Pairs(Linked):
     """The options of `from_pairs`."""
 
     name = "pairs"
@@ -41,6 +42,15 @@ class Pairs(Kind):
     motifs: list[dict[str, Any]] | None = None  # of the support
     has_verdicts: bool = False
     one_per_source: list[str] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_for_listed_pairs()
+        if self.linkage != "single" and (self.support or self.is_ruled):
+            raise InputError(
+                f"{self.linkage} linkage merges clusters, and has no links to support or forbid",
+                "leave out {linkage}, or else {support}, {one_per_source} and any verdicts",
+            )
 
     def supported_by(self, scheme: "Scheme") -> Self:
         """Join items only through whole copies of some motifs."""
@@ -59,7 +69,7 @@ class Pairs(Kind):
 
     @property
     def can_combine(self) -> bool:
-        return not (self.support or self.is_ruled)
+        return self.links_are_nearest and not self.support
 
     @property
     def is_ruled(self) -> bool:
@@ -68,7 +78,7 @@ class Pairs(Kind):
 
     @property
     def links_are_nearest(self) -> bool:
-        return not self.is_ruled
+        return self.links_are_pairs and not self.is_ruled
 
     def bar_between(self, record: Record, a: int, b: int) -> str:
         if not self.is_ruled:
@@ -82,9 +92,9 @@ class Pairs(Kind):
 
     @property
     def level_meaning(self) -> str:
-        return self.support * (
-            "A link's level is that of the weakest pair in the best motif copy that holds it."
-        )
+        if not self.support:
+            return super().level_meaning
+        return "A link's level is that of the weakest pair in the best motif copy that holds it."
 
     def check_extras(self, n_items: int, extras: dict[str, Array]) -> None:
         if self.scheme is not None:
@@ -111,6 +121,8 @@ class Pairs(Kind):
         kind = replace(self, score=batches.score_name) if isinstance(batches, PairTables) else self
         if self.scheme is not None:
             return kind._supported(batches, ids, workers)
+        if self.linkage != "single":
+            return kind._merged(batches, ids, workers)
         if isinstance(batches, list) and len(batches) == 1:  # nothing to stream, nor to copy
             a, b, values = batches[0]
             found, first, second = numbered_ends(a, b, ids, workers)
@@ -168,6 +180,15 @@ class Pairs(Kind):
         if tables and ids is None:
             tables.check_ends(found.values)
         return found, links, precision.is_float32
+
+    def _merged(self, batches: Iterable[Any], ids: Any, workers: Workers) -> Record:
+        """Merge clusters by complete or average linkage."""
+        workers.stage("Reading pairs", None)
+        found, pairs, is_float32 = self.read(batches, ids, workers)
+        if ids is None and not isinstance(batches, PairTables):
+            refuse_padding(found, pairs)
+        kind = self.for_values(is_float32)
+        return Record(found, kind.listed_merges(found, pairs, workers), kind)
 
     def _supported(self, batches: Iterable[Any], ids: Any, workers: Workers) -> Record:
         """Join the items of each motif copy at the level of its weakest pair."""
@@ -246,6 +267,13 @@ def _common_kind(one: Kind, other: Kind) -> Pairs:
             "to, since a new link can change which others are skipped; build one hierarchy "
             "from all the pairs"
         )
+    for kind in (one, other):
+        if isinstance(kind, Pairs) and kind.linkage != "single":
+            raise ValueError(
+                f"a hierarchy under {kind.linkage} linkage cannot be combined or added to, since "
+                "each merge rests on all the pairs of its clusters; build one hierarchy from all "
+                "the pairs"
+            )
     if not (one.can_combine and other.can_combine):
         raise ValueError(
             "a hierarchy that is not from plain pairs cannot be combined or added to, since "

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tanglewood._engines.forest.kruskal import spanning_forest
 from tanglewood._engines.tree.foreign import links_between_leaves, links_of_merges
@@ -55,12 +56,9 @@ class Linkage(Dendrogram):
 
     def build(self, matrix: Any, ids: Any, workers: Workers) -> Record:
         """Take over the rows of SciPy's matrix."""
-        rows = as_numbers(as_rows(matrix, "Z"), "Z").astype(np.float64, copy=False)
-        if rows.ndim != 2 or rows.shape[1] != 4:
-            raise ValueError(f"Z must be a linkage matrix of shape (n - 1, 4), got {rows.shape}")
+        rows, children = checked_merges(matrix)
         is_empty = len(rows) == 0 and ids is not None and len(ids) == 0
         items = checked_ids(ids, 0 if is_empty else len(rows) + 1)
-        children = _checked_children(rows[:, :2])
         heights = checked_levels(
             rows[:, 2].copy(), False, lambda row: f"the height in row {row} of Z"
         )
@@ -83,7 +81,12 @@ class Linkage(Dendrogram):
         return Record(items, items.from_ranks(select_links(links, kept)), self)
 
 
-def _checked_children(columns: Float64s) -> Int32s:
+def checked_merges(matrix: ArrayLike) -> tuple[Float64s, Int32s]:
+    """Give the rows of SciPy's linkage matrix, and the two nodes of each, if they make a tree."""
+    rows = as_numbers(as_rows(matrix, "Z"), "Z").astype(np.float64, copy=False)
+    if rows.ndim != 2 or rows.shape[1] != 4:
+        raise ValueError(f"Z must be a linkage matrix of shape (n - 1, 4), got {rows.shape}")
+    columns = rows[:, :2]
     formed = len(columns) + 1 + np.arange(len(columns))[:, None]
     is_known = (columns >= 0) & (columns < formed) & (columns == np.trunc(columns))
     if not is_known.all():
@@ -96,7 +99,7 @@ def _checked_children(columns: Float64s) -> Int32s:
     if (repeated := np.flatnonzero(np.bincount(children.ravel()) > 1)).size:
         row = np.argwhere(children == repeated[0])[1, 0]
         raise ValueError(f"row {row} of Z merges {repeated[0]}, which is already merged")
-    return children
+    return rows, children
 
 
 @dataclass(frozen=True, kw_only=True)

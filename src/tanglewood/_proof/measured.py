@@ -7,6 +7,7 @@ import numpy as np
 from tanglewood._kinds.measured import Measurer
 from tanglewood._proof.claim import Claim, warn_if_long
 from tanglewood._proof.linkages import check_merges
+from tanglewood._proof.listed import check_listed_merges
 from tanglewood._proof.products import floors_of
 from tanglewood._proof.reach import MOST_IN_DOUBT, Floors, Reach
 from tanglewood._proof.space import check_in_space, space_of
@@ -37,6 +38,8 @@ def check_measured(claim: Claim, measure: Measurer) -> str:
 def _check_compared(claim: Claim, measure: Measurer) -> str:
     min_samples = claim.options.get("min_samples", 1)
     if method := claim.options.get("linkage"):
+        if measure.listed is not None:
+            return check_listed_merges(claim, measure.listed)
         return check_merges(claim, measure, method)
     if measure.listed is not None:
         return _check_stored(claim, measure, measure.listed, min_samples)

@@ -12,6 +12,7 @@ from tanglewood._inputs.graphs import checked_network, is_networkx
 from tanglewood._proof.claim import Claim
 from tanglewood._proof.copies import lists_of, pairs_in, search, times_listed
 from tanglewood._proof.families import edges_in_family
+from tanglewood._proof.listed import check_listed_merges
 from tanglewood._runtime.arrays import Links, join_links, select_links
 from tanglewood._runtime.limits import require_memory
 
@@ -29,7 +30,8 @@ def check_network(claim: Claim, graph: Any) -> str:
     """Show the claim each pair's score, worked out from a plain list of the copies."""
     members, score = _members(claim), claim.options["score"]
     edges = _edges(claim, graph, any(member.is_directed for member, _ in members))
-    if score == "any":
+    is_single = claim.record.kind.links_are_pairs
+    if score == "any" and is_single:
         return _check_flat(claim, edges, [member for member, _ in members])
     weights = csr_array((claim.n_items, claim.n_items))
     row_sums, n_copies = np.zeros(claim.n_items), 0
@@ -42,7 +44,11 @@ def check_network(claim: Claim, graph: Any) -> str:
         n_copies += int(counts.sum()) // max(pattern.size * (pattern.size - 1) // 2, 1)
     cells = weights.tocoo()
     scale = np.sqrt(row_sums[cells.row] * row_sums[cells.col]) if score == "normalized" else 1
-    claim.check_pairs(Links(cells.row, cells.col, -(cells.data / scale)))
+    scores = np.sign(cells.data) if score == "any" else cells.data / scale
+    pairs = Links(cells.row.astype(np.int32), cells.col.astype(np.int32), -scores)
+    if not is_single:
+        return f"{_listing(n_copies)} and {check_listed_merges(claim, pairs)}"
+    claim.check_pairs(pairs)
     return _listing(n_copies)
 
 
@@ -52,13 +58,21 @@ def _members(claim: Claim) -> list[tuple[Pattern | Family, float]]:
 
 def _edges(claim: Claim, graph: Any, is_directed: bool) -> Links:
     network = checked_network(
-        graph, None, claim.workers, directed=is_directed, weight=claim.options.get("weight")
+        graph,
+        None,
+        claim.workers,
+        directed=is_directed,
+        weight=claim.options.get("weight"),
+        bipartite=claim.options.get("bipartite", False),
     )
     a, b = network.a, network.b
     # The vertices of an adjacency array, or of a graph built under other ids, go by position.
     is_graph = is_networkx(graph) or hasattr(graph, "vcount")
+    is_dense_matrix = isinstance(graph, np.ndarray) and not network.is_listed
     by_position = len(network.ids) == claim.n_items and (
-        hasattr(graph, "tocoo") or (is_graph and not _has_same_ids(claim, network.ids))
+        hasattr(graph, "tocoo")
+        or is_dense_matrix
+        or (is_graph and not _has_same_ids(claim, network.ids))
     )
     if not by_position:
         positions = claim.positions(network.ids)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tanglewood._inputs.listed_pairs import UnknownEndError
+from tanglewood._kinds.linked import Linked
 from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.network import Network
 from tanglewood._kinds.pairs import Pairs
@@ -15,11 +16,12 @@ from tanglewood._kinds.profiles import Profiles
 from tanglewood._kinds.record import Kind
 from tanglewood._kinds.tree import Linkage, Newick
 from tanglewood._proof.claim import Claim, VerificationError
+from tanglewood._proof.listed import check_listed_merges
 from tanglewood._proof.measured import check_measured
 from tanglewood._proof.networks import check_network, check_supported
 from tanglewood._proof.rules import check_ruled
 from tanglewood._proof.trees import check_linkage, check_newick
-from tanglewood._runtime.arrays import Links
+from tanglewood._runtime.arrays import Links, join_links
 from tanglewood._runtime.messages import counted, number
 from tanglewood._runtime.workers import Workers
 from tanglewood.hierarchy import Hierarchy
@@ -74,9 +76,9 @@ def verify(
     Checks that each link is real, and that no pair is stronger than the level at which it merges.
     Under another linkage than single, checks each merge against all other pairs of clusters.
 
-    Listed pairs, trees and single linkage in few dimensions take close to linear time. Motifs take
-    time for each copy, and all else quadratic time. A check that would take over an hour warns
-    before it starts.
+    Listed pairs, trees and single linkage in few dimensions take close to linear time, though a hub
+    is quadratic under average linkage. Motifs take time for each copy, and all else quadratic time.
+    A check that would take over an hour warns before it starts.
 
     Parameters
     ----------
@@ -131,7 +133,7 @@ def verify(
     if kind.links_are_pairs:
         shown = _OF_LINKS if kind.links_are_nearest else _OF_RULES
     else:
-        shown = _OF_MERGES if kind.has_pair_values else _OF_LINKS
+        shown = _OF_MERGES if isinstance(kind, Linked) else _OF_LINKS
     if h._record.bound < np.inf:
         shown += f"\nThat holds up to its bound of {number(h._record.bound)}."
     return Proof(len(h), claim.links.level.size, method, shown)
@@ -143,6 +145,8 @@ def _check_pairs(claim: Claim, batches: Iterator[Links]) -> str:
         if claim.record.kind.scheme is not None:
             return check_supported(claim, batches)
         claim.workers.stage("Checking pairs", None)
+        if not claim.record.kind.links_are_pairs:
+            return check_listed_merges(claim, join_links(batches))
         if not claim.record.kind.links_are_nearest:
             return check_ruled(claim, batches)
         for batch in batches:

@@ -36,6 +36,16 @@ def refuse_adjacency(table: InputTable) -> None:
         )
 
 
+def refuse_biadjacency(table: InputTable, ends: list[int]) -> None:
+    """Stop at a table of two-sided edges in which an end, like all that follows, is 0 or 1."""
+    later = [table.cells(at)[:_CORNER] for at in range(max(ends), min(table.width, _CORNER))]
+    if len(later) > 1 and all(as_float(cell) in (0, 1) for cells in later for cell in cells):
+        raise table.error(
+            "it looks like a matrix of two sides, but each row must be one edge",
+            "list the edges or, if it is such a list, name the ends with {columns}",
+        )
+
+
 def _is_matrix_after(table: InputTable, n_name_columns: int) -> bool:
     """Judge by the first rows, which may be all that was sampled of a large matrix."""
     height, size = len(table.cells(0)), table.width - n_name_columns

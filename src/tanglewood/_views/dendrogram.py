@@ -4,11 +4,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.tree.building import Tree, multiway_tree
-from tanglewood._engines.tree.layout import lay_out
+from tanglewood._engines.tree.layout import Leaves, lay_out
+from tanglewood._ids.id_types import IdList
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Float64s, Int64s, Links
-from tanglewood._runtime.messages import counted
+from tanglewood._runtime.messages import InputError, counted
 from tanglewood._views import styling
 from tanglewood._views.scales import LevelAxis
 from tanglewood._views.styling import NO_COLOUR
@@ -20,7 +22,23 @@ MAX_COLUMNS = 3000
 _MOST_NAMED = 80
 
 
-def draw_dendrogram(ax: "Axes", record: Record, labels: Int64s | None, axis: LevelAxis) -> None:
+def leaves_in(record: Record, order: IdList | None) -> Leaves:
+    """Lay the leaves out in a user's order of the ids, or else with larger branches first."""
+    if order is None:
+        return lay_out(record.tree, record.ids.rank)
+    items = record.ids.positions(order, "order")
+    if not np.array_equal(np.sort(items), np.arange(record.n_items)):
+        raise InputError(f"must hold each of the {record.n_items:,} ids once", option="order")
+    gap = merge_levels(record.merge_levels, items[:-1], items[1:])
+    # A cluster that is in two runs would make more gaps above its level than the forest has links.
+    if not np.array_equal(np.sort(gap)[: record.forest.level.size], record.forest.level):
+        raise InputError("parts a cluster, so branches would cross", "use leaf_order", "order")
+    return Leaves(items, np.append(np.inf, gap))
+
+
+def draw_dendrogram(
+    ax: "Axes", record: Record, leaves: Leaves, labels: Int64s | None, axis: LevelAxis
+) -> None:
     """Draw the leaf at place p at x = p, and each merge as one bar across all of its branches."""
     from matplotlib.collections import LineCollection
 
@@ -29,7 +47,7 @@ def draw_dendrogram(ax: "Axes", record: Record, labels: Int64s | None, axis: Lev
     ax.spines["bottom"].set_visible(False)
     if not n_items:
         return
-    order, gap = lay_out(record.tree, record.ids.rank)
+    order, gap = leaves
     by_place = np.full(n_items, -1) if labels is None else labels[order]
     lines, colours = _branches(gap, by_place)
     base = record.flip(axis.limits()[0])

@@ -83,7 +83,7 @@ class Payload:
         record, kind, links = self._record, self._record.kind, self._shown.links
         is_left_out, reason = record.not_compared, kind.why_not_compared
         motifs = None
-        if kind.scheme is not None:
+        if kind.scheme is not None and kind.links_are_pairs:
             from tanglewood._views.copies import motif_facts
 
             motifs = motif_facts(record, kind.scheme, links, link)

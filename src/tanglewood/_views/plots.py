@@ -15,7 +15,7 @@ from tanglewood._runtime.limits import require_extra, whole_number
 from tanglewood._views import styling
 from tanglewood._views.chain import draw_chain
 from tanglewood._views.condensed import condensed_axis, draw_condensed
-from tanglewood._views.dendrogram import draw_dendrogram
+from tanglewood._views.dendrogram import draw_dendrogram, leaves_in
 from tanglewood._views.forest import checked_points, draw_forest
 from tanglewood._views.scales import LevelAxis, level_axes
 from tanglewood._views.sweep import draw_sweep
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _CUT_OPTIONS = ["at", "n_clusters", "max_size", "min_size", "labels"]
 _OPTIONS = {
-    "dendrogram": [*_CUT_OPTIONS, "scale"],
+    "dendrogram": [*_CUT_OPTIONS, "order", "scale"],
     "sweep": ["at", "truth", "scale"],
     "forest": [*_CUT_OPTIONS, "points"],
     "why": ["at", "between"],
@@ -51,6 +51,7 @@ def plot(
     max_size: int | None = None,
     min_size: int | None = None,
     labels: ArrayLike | None = None,
+    order: ArrayLike | None = None,
     points: ArrayLike | None = None,
     between: tuple[Hashable, Hashable] | None = None,
     truth: Any = None,
@@ -71,6 +72,8 @@ def plot(
         and a chain dashes the links that are weaker. By default, the first cut that `h` carries.
     labels : array of int
         Colour by ready labels instead, such as `Hierarchy.stable_clusters` returns.
+    order : sequence of ids
+        For "dendrogram": the leaves from left to right, as `Hierarchy.leaf_order` gives them.
     points : (n, 2) array
         For "forest": where each item is, in the order of ``h.ids``. Under another linkage than
         single there are no links, and only the points are drawn.
@@ -99,6 +102,7 @@ def plot(
     }
     others = {
         "labels": labels,
+        "order": order,
         "points": points,
         "between": between,
         "truth": truth,
@@ -137,8 +141,8 @@ def plot(
     else:
         is_ward = record.origin.get("linkage") == "ward"  # which is read by its tallest branches
         axis = _level_axis(h, at, "linear" if is_ward and scale is None else scale)
-        colours = _labels(h, labels, cut)
-        draw_dendrogram(ax := ax or _new_axis(chosen), record, colours, axis)
+        colours, leaves = _labels(h, labels, cut), leaves_in(record, order)
+        draw_dendrogram(ax := ax or _new_axis(chosen), record, leaves, colours, axis)
         styling.set_level_axis(ax, "y", axis, record.kind.level_name)
         styling.mark_threshold(ax, "y", at)
         styling.mark_bound(ax, "y", record.bound, axis)

@@ -27,6 +27,7 @@ def from_network(
     omega: Any = "triangle",
     *,
     score: Literal["count", "any", "normalized"] = "count",
+    bipartite: bool = False,
     weight: str | None = None,
     ids: Any = None,
     max_seconds: float | None = MAX_SECONDS,
@@ -40,7 +41,7 @@ def from_network(
 
     Parameters
     ----------
-    G, omega, score, weight, ids, max_seconds
+    G, omega, score, bipartite, weight, ids, max_seconds
         As for `tanglewood.from_network`.
     client : distributed.Client
         By default Dask's current one.
@@ -51,7 +52,9 @@ def from_network(
     ----------
     *A classification of well-behaved graph clustering schemes*, Definition 6.5.
     """
-    kind = Network(score=score, weight=weight, motifs=checked_scheme(omega).described())
+    kind = Network(
+        score=score, bipartite=bipartite, weight=weight, motifs=checked_scheme(omega).described()
+    )
     scheme, chosen = kind.scheme, kind.score
     with Workers(threads, progress) as workers:
         if chosen == "any":

@@ -6,7 +6,8 @@ import re
 import numpy as np
 
 from tanglewood._ids.ids import checked_ids
-from tanglewood._inputs.graphs import EdgeList, any_graph
+from tanglewood._inputs.graphs import EdgeList, any_graph, sided_ids
+from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.messages import shown
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.edge_weights import read_weights
@@ -37,18 +38,28 @@ def _refuse_bare_size_line(source: Source) -> None:
 
 def read_matrix_market(source: Source) -> Rows:
     """Give a square Matrix Market file's array, and its ids: the numbers from 1."""
+    cells = _cells(source)
+    if cells.shape[0] != cells.shape[1]:
+        raise source.error(f"it cannot be read as a square matrix: it is {_shape(cells)}")
+    return Rows(cells, numbers_from_one(cells.shape[0]))
+
+
+def _shape(cells: Array) -> str:
+    return f"{cells.shape[0]:,} x {cells.shape[1]:,}"
+
+
+def _cells(source: Source) -> Array:
     import scipy.io
 
     content = _market_text(source).encode()
     try:
         n_rows, n_columns, n_entries, *_ = scipy.io.mminfo(io.BytesIO(content))
-        if n_rows != n_columns or n_entries > len(content):
+        if n_entries > len(content):
             raise ValueError(f"it claims {n_entries:,} entries in {n_rows:,} x {n_columns:,}")
-        require_vertices(n_rows)
-        matrix = scipy.io.mmread(io.BytesIO(content), spmatrix=False)
+        require_vertices(max(n_rows, n_columns))
+        return scipy.io.mmread(io.BytesIO(content), spmatrix=False)
     except (ValueError, OverflowError) as error:
-        raise source.error(f"it cannot be read as a square matrix: {error}") from None
-    return Rows(matrix, numbers_from_one(n_rows))
+        raise source.error(f"it cannot be read as a matrix: {error}") from None
 
 
 def _market_text(source: Source) -> str:
@@ -65,15 +76,25 @@ def _market_text(source: Source) -> str:
     return (header + body).strip() + "\n"
 
 
-def read_market_graph(source: Source, weight: str | None) -> EdgeList:
+def read_market_graph(source: Source, weight: str | None, bipartite: bool) -> EdgeList:
     """Read the entries as edges. Those of a symmetric file then stand both ways."""
     from scipy.sparse import coo_array
 
-    rows, banner = read_matrix_market(source), source.opening.lower()
-    cells = coo_array(rows.values)
-    if "pattern" in banner:  # it has no values, and an entry that repeats is a repeated edge
-        a, b = (ends.astype(np.int32) for ends in cells.coords)
-        graph = EdgeList(checked_ids(rows.ids), a, b).weighed(read_weights(weight, [], list))
+    cells, banner = _cells(source), source.opening.lower()
+    (n_rows, n_columns), entries = cells.shape, coo_array(cells)
+    if bipartite:
+        ids = sided_ids(*(checked_ids(numbers_from_one(size)).values for size in cells.shape))
+        ends = entries.row, entries.col + n_rows
+        entries = coo_array((entries.data, ends), shape=(len(ids), len(ids)))
+    elif n_rows == n_columns:
+        ids = checked_ids(numbers_from_one(n_rows))
     else:
-        graph = any_graph(cells, rows.ids, Workers(1), weight)
-    return graph._replace(is_undirected="symmetric" in banner)
+        cause = f"an adjacency matrix is square, but this is {_shape(cells)}"
+        raise source.error(cause, "if its rows and columns are two sides, give {bipartite:True}")
+    if "pattern" in banner:  # it has no values, and an entry that repeats is a repeated edge
+        a, b = (ends.astype(np.int32) for ends in entries.coords)
+        graph = EdgeList(ids, a, b).weighed(read_weights(weight, [], list))
+    else:
+        graph = any_graph(entries, None, Workers(1), weight)._replace(ids=ids)
+    is_undirected = "symmetric" in banner and not bipartite
+    return graph._replace(is_undirected=is_undirected, is_bipartite=bipartite)

@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from tanglewood._inputs.graphs import EdgeList, any_graph
+from tanglewood._inputs.graphs import EdgeList, any_graph, bipartite_graph, two_sided
 from tanglewood._runtime.messages import counted, note
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.edge_weights import DEFAULT_WEIGHT
@@ -22,14 +22,15 @@ _KONECT = re.compile(r"% *(sym|asym|bip) +\w+")
 _KONECT_COLUMNS = ("", "", DEFAULT_WEIGHT, "time")
 
 
-def read_graph(source: Source, weight: str | None) -> EdgeList | None:
+def read_graph(source: Source, weight: str | None, bipartite: bool) -> EdgeList | None:
     """Read a network in a format of its own. None means that it is a table of edges."""
     start = "".join(source.head[:_LINES_JUDGED]) if source.kind == "text" else ""
     if source.kind == "array":
-        graph = any_graph(source.array(), None, Workers(1), weight)
+        read = bipartite_graph if bipartite else any_graph
+        graph = read(source.array(), None, Workers(1), weight)
         n_edges = graph.a.size
     elif is_matrix_market(source):
-        graph = read_market_graph(source, weight)
+        graph = read_market_graph(source, weight, bipartite)
         n_edges = int(np.sum(graph.a >= graph.b)) if graph.is_undirected else graph.a.size
     elif form := _markup_of(source, start):
         graph = read_markup(source, form, weight)
@@ -40,7 +41,7 @@ def read_graph(source: Source, weight: str | None) -> EdgeList | None:
         return None
     weights = "" if graph.weights is None else f"; weights from {graph.weight_name!r}"
     note(f"read {source.name}: {counted(n_edges, 'edge')}{weights}")
-    return graph
+    return two_sided(graph) if bipartite else graph
 
 
 def _markup_of(source: Source, start: str) -> Markup | None:
@@ -51,13 +52,13 @@ def _markup_of(source: Source, start: str) -> Markup | None:
     return None
 
 
-def is_undirected_list(source: Source) -> bool:
+def is_undirected_list(source: Source, bipartite: bool) -> bool:
     """Tell whether a list of edges says, as KONECT's do, that it has no directions."""
     declared = _KONECT.fullmatch(source.opening)
-    if declared and declared[1] == "bip":
+    if declared and declared[1] == "bip" and not bipartite:
         raise source.error(
             "KONECT numbers each side of a bipartite network from 1, so vertices share ids",
-            "give one side's ids a prefix, and delete this line",
+            "give {bipartite:True}",
             source.first_line,
         )
     return bool(declared and declared[1] == "sym")

@@ -12,7 +12,7 @@ import numpy as np
 from tanglewood._ids.exclusion import Exclusion
 from tanglewood._ids.id_types import IdList
 from tanglewood._ids.ids import Ids, checked_ids
-from tanglewood._inputs.graphs import EdgeList, graph_in
+from tanglewood._inputs.graphs import EdgeList, graph_in, two_sided
 from tanglewood._inputs.matrix_rows import MatrixRows
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.tree import Branches
@@ -24,6 +24,7 @@ from tanglewood._tables.edge_weights import DEFAULT_WEIGHT
 from tanglewood._tables.folders import sources_of
 from tanglewood._tables.headers import Expected
 from tanglewood._tables.input_files import NEWICK_SUFFIXES, Source
+from tanglewood._tables.matrix_likeness import refuse_biadjacency
 from tanglewood._tables.opening import names_in, open_table
 from tanglewood._tables.pair_tables import PairTables
 from tanglewood._tables.point_tables import points_in
@@ -225,6 +226,7 @@ def read_network(
     columns: Columns | None = None,
     ignore: Columns | None = None,
     weight: str | None = "weight",
+    bipartite: bool = False,
     real_ids: IdList | None = None,
     **reading: Unpack[ReadingKeywords],
 ) -> EdgeList:
@@ -236,13 +238,15 @@ def read_network(
     ----------
     weight
         The column or attribute of weights. Only the default name may be absent. None reads none.
+    bipartite
+        As for `from_network`. KONECT's two-sided lists and a rectangular matrix need it.
     """
     sources = sources_of(paths, Reading(**reading))
-    if len(sources) == 1 and (graph := read_graph(sources[0], weight)):
+    if len(sources) == 1 and (graph := read_graph(sources[0], weight, bipartite)):
         if graph.weight_fault is not None and weight != DEFAULT_WEIGHT:
             raise graph.weight_fault
         return graph
-    is_undirected = all(list(map(is_undirected_list, sources)))  # each is checked on the way
+    is_undirected = all([is_undirected_list(source, bipartite) for source in sources])  # noqa: C419 (each is checked)
     parts = [partial(open_edges, source) for source in sources]
     tables = PairTables(
         parts=parts,
@@ -252,8 +256,11 @@ def read_network(
         real_ids=real_ids,
         is_network=True,
     )
+    if bipartite and columns is None:
+        refuse_biadjacency(tables.first.table, tables.first.ends)
     with Workers() as workers:
-        return graph_in(tables, None, workers)._replace(is_undirected=is_undirected)
+        graph = graph_in(tables, None, workers)._replace(is_undirected=is_undirected)
+    return two_sided(graph) if bipartite else graph
 
 
 def _array(sources: list[Source], choices: Sequence[object]) -> Rows:

@@ -6,10 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tanglewood._engines.motifs.effort import Effort
-from tanglewood._engines.motifs.normalizing import normalized
-from tanglewood._engines.motifs.pair_weights import all_pairs
-from tanglewood._inputs.graphs import checked_network
-from tanglewood._kinds.network import checked_score, planned
+from tanglewood._kinds.network import Network, planned
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.workers import Workers
@@ -24,6 +21,7 @@ def pair_weights(
     omega: Omega = "triangle",
     *,
     score: Score = "count",
+    bipartite: bool = False,
     ids: Iterable[Hashable] | None = None,
     max_seconds: float | None = MAX_SECONDS,
     threads: int | None = None,
@@ -31,11 +29,11 @@ def pair_weights(
 ) -> "csr_array":
     """Give the weighted number of motif copies that hold each pair of vertices, adjacent or not.
 
-    This stores every pair that has a weight, which `from_network` never does.
+    This stores every pair that has a weight, which `from_network` does not under single linkage.
 
     Parameters
     ----------
-    G, omega, score, ids, max_seconds
+    G, omega, score, bipartite, ids, max_seconds
         As for `from_network`.
 
     Returns
@@ -57,18 +55,12 @@ def pair_weights(
 
     if (scheme := checked_scheme(omega)).families:
         raise ValueError(f"{scheme.families[0]} is flat only: it has no counts; use from_network")
-    checked_score(score, scheme)
+    kind = Network(score=score, motifs=scheme.described(), bipartite=bipartite)
     with Workers(threads, progress) as workers:
-        effort = Effort(workers, max_seconds)
-        network = checked_network(G, ids, workers, directed=scheme.is_directed)
-        job = planned(network, scheme, score, effort, every_pair=True).job()
-        if score == "normalized":
-            job = normalized(job, effort)
-        a, b, level = all_pairs(job, effort)
+        network = kind.checked(G, ids, workers)
+        a, b, level = kind.pair_weights(network, Effort(workers, max_seconds))
     values: Array = -level
-    if score == "any":
-        values = np.ones(level.size, np.int64)
-    elif score == "count" and set(scheme.weights) <= {1.0}:
+    if score == "any" or (score == "count" and set(scheme.weights) <= {1.0}):
         values = values.astype(np.int64)
     n_items, both_ways = len(network.ids), (np.append(a, b), np.append(b, a))
     return csr_array((np.tile(values, 2), both_ways), shape=(n_items, n_items))
@@ -79,6 +71,7 @@ def estimate_seconds(
     omega: Omega = "triangle",
     *,
     score: Score = "count",
+    bipartite: bool = False,
     ids: Iterable[Hashable] | None = None,
     threads: int | None = None,
 ) -> float:
@@ -89,7 +82,7 @@ def estimate_seconds(
 
     Parameters
     ----------
-    G, omega, score, ids
+    G, omega, score, bipartite, ids
         As for `from_network`.
 
     References
@@ -101,8 +94,7 @@ def estimate_seconds(
     >>> estimate_seconds([(0, 1), (1, 2)], "P3") < 1
     True
     """
-    scheme = checked_scheme(omega)
-    chosen = checked_score(score, scheme)
+    kind = Network(score=score, motifs=checked_scheme(omega).described(), bipartite=bipartite)
     with Workers(threads) as workers:
-        network = checked_network(G, ids, workers, directed=scheme.is_directed)
-        return planned(network, scheme, chosen, Effort(workers)).seconds
+        network = kind.checked(G, ids, workers)
+        return planned(network, kind.scheme, kind.score, Effort(workers)).seconds

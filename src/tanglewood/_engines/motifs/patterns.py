@@ -63,6 +63,16 @@ def is_connected(pattern: Pattern) -> bool:
     return len(component(pattern, 0)) == pattern.size
 
 
+def has_odd_cycle(pattern: Pattern) -> bool:
+    """Tell whether the vertices cannot be put on two sides, with every edge between those."""
+    around, side = neighbours(pattern), dict[int, bool]()
+    for start in range(pattern.size):
+        for vertex in component(pattern, start):
+            if vertex not in side:  # in this order, it is the first or has a neighbour before it
+                side[vertex] = not any(side.get(other, False) for other in around[vertex])
+    return any(side[a] == side[b] for a, b in pattern.edges)
+
+
 def first_vertex_apart(pattern: Pattern) -> int:
     """Give the first vertex of a disconnected pattern that has no path to vertex 0."""
     return min(set(range(pattern.size)).difference(component(pattern, 0)))
