@@ -54,6 +54,8 @@ def from_points(
         One of SciPy's names, "manhattan", "haversine" (radians) or "great_circle" (degrees to
         kilometres, latitude first); or a symmetric function of two rows. By default "euclidean",
         unless the columns are a latitude and a longitude or the rows look like distances.
+        For packed bits (integers, bytes or hex text), "bits" counts those that differ, and
+        "tanimoto" is their Jaccard distance; "hamming" and "jaccard" compare whole cells.
     linkage : {"single", "complete", "average", "weighted", "ward"}
         How near two clusters are, as in SciPy. Ties go to the smallest ids.
     min_samples : int

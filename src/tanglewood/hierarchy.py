@@ -187,6 +187,8 @@ class Hierarchy:
     ) -> Array:
         """Give one id for each cluster of `cut`, in label order: by default the smallest.
 
+        A chain's other items can be far from it; `deduplicate` leaves none far from a kept one.
+
         Parameters
         ----------
         by : sequence, mapping or Series
@@ -205,6 +207,57 @@ class Hierarchy:
         from tanglewood._answers.described import merits_by
 
         return self.ids[best_members(self._record, labels, merits_by(self._record, by))]
+
+    def deduplicate(
+        self,
+        data: Any,
+        *,
+        within: float,
+        by: Any = None,
+        metric: Any = None,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> "pd.DataFrame":
+        """Take the items by falling `by`, then by id, and keep each unless a kept one is close.
+
+        So no two kept items are `within` the distance, and each dropped item is within it of a
+        kept one. This goes by the pairs' own values, whatever the linkage. A `different` pair, or
+        two records of a source that allows only one, are not close; a `same` pair is.
+
+        Parameters
+        ----------
+        data, metric, threads, progress
+            As for `summary`.
+        within : float
+            The greatest distance, or the least similarity, of two duplicates.
+        by : sequence, mapping or Series
+            As for `representatives`.
+
+        Returns
+        -------
+        frame
+            In the data's order: ``id``; ``kept``, the nearest kept item, and of equals the smallest
+            id; and their ``distance``. A kept item names itself, at 0 or at a similarity of inf.
+
+        Examples
+        --------
+        >>> import tanglewood as tw
+        >>> points = [0, 1, 2, 3]
+        >>> tw.from_points(points, ids=["a", "b", "c", "d"]).deduplicate(points, within=1)
+          id kept  distance
+        0  a    a       0.0
+        1  b    a       1.0
+        2  c    c       0.0
+        3  d    c       1.0
+        """
+        from tanglewood._answers.deduplication import deduplicated
+        from tanglewood._answers.described import merits_by
+        from tanglewood._answers.frames import frame_of
+
+        merit = None if by is None else merits_by(self._record, by)
+        with Workers(threads, progress) as workers:
+            found = deduplicated(self._record, data, within, merit, metric, workers)
+        return frame_of(found.columns(self._record))
 
     def named(
         self,

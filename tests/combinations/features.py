@@ -12,6 +12,7 @@ FILES = ("csv", "parquet", "npy")
 ROWS = ("points", "profiles")
 MATRICES = ("distances", "similarities")
 MEASURED = (*ROWS, *MATRICES)
+PACKED = ("bits", "tanimoto")
 FLOATS = ("float64", "float32", "float16", "longdouble")
 
 
@@ -96,6 +97,18 @@ def has_ids(case, ids):
     return ids != "tuples" or case.container not in FILES
 
 
+def has_metric(case, metric):
+    if metric in PACKED and (case.dtype in FLOATS or case.container == "sparse"):
+        return False
+    is_spelled = (metric, case.interface) != ("function", "command")
+    return metric == "euclidean" or (case.kind == "points" and is_spelled)
+
+
+def is_listed(case):
+    """Tell whether only some pairs have a value."""
+    return case.kind not in MEASURED or (case.kind in MATRICES and case.container == "sparse")
+
+
 def can_skip_rows(case):
     if case.kind == "profiles":
         return True
@@ -120,11 +133,8 @@ FEATURES = {
         lambda case: case.interface == "library" or case.kind in ("pairs", "network")
     ),
     "metric": Feature(
-        ("euclidean", "manhattan", "cosine", "hamming", "jaccard", "canberra", "function"),
-        lambda case, metric: (
-            metric == "euclidean"
-            or (case.kind == "points" and (metric, case.interface) != ("function", "command"))
-        ),
+        ("euclidean", "manhattan", "cosine", "hamming", "jaccard", "canberra", "function", *PACKED),
+        has_metric,
     ),
     "width": choice((3, 20), lambda case: case.kind == "points"),
     "algorithm": choice(
@@ -133,8 +143,10 @@ FEATURES = {
     ),
     "linkage": choice(
         ("single", "complete", "average", "weighted", "ward"),
-        lambda case: case.kind in MEASURED and case.interface not in ("HDBSCAN", "DBSCAN"),
+        lambda case: case.interface not in ("HDBSCAN", "DBSCAN"),
     ),
+    "absent": switch(lambda case: is_builder(case) and case.kind not in ROWS),
+    "bipartite": switch(lambda case: case.kind == "network"),
     "min_samples": choice(
         (1, 3),
         lambda case: (
@@ -197,13 +209,38 @@ REFUSALS = [
         "min.samples has no meaning",
     ),
     Refusal(
-        "A linkage other than single",
-        "A sparse matrix",
-        "Give a dense one, with `inf` for no link",
+        "Weighted or Ward's linkage",
+        "Scored pairs, a network or a sparse matrix",
+        "Use complete or average linkage",
+        lambda case: case.linkage in ("weighted", "ward") and is_listed(case),
+        "needs every pair|--linkage",
+    ),
+    Refusal(
+        "Average linkage without `absent`",
+        "Scored pairs or a sparse matrix",
+        "Say what a pair that is not listed counts as",
         lambda case: (
-            case.linkage != "single" and case.kind in MATRICES and case.container == "sparse"
+            case.linkage == "average"
+            and is_listed(case)
+            and not (case.absent or case.kind == "network")
         ),
-        "needs every pair",
+        "needs a value for the pairs that are not listed",
+    ),
+    Refusal(
+        "`absent`",
+        "A linkage other than average, or a dense matrix",
+        "Leave it out",
+        lambda case: case.absent and (case.linkage != "average" or not is_listed(case)),
+        "absent",
+    ),
+    Refusal(
+        "A linkage other than single, on scored pairs",
+        "`support`, verdicts, `one_per_source`, `add_to` or `combine`",
+        "Use single linkage, or build from all the pairs",
+        lambda case: (
+            case.linkage != "single" and case.kind == "pairs" and (is_ruled(case) or case.add_to)
+        ),
+        "has no links to support or forbid|cannot be combined or added to|not --add-to",
     ),
     Refusal(
         "Ward's linkage",
@@ -267,7 +304,7 @@ REFUSALS = [
                 or is_ruled(case)
             )
         ),
-        "single linkage|--scheduler|keyword argument '(add_to|algorithm|same|one_per_source)'",
+        "single linkage|--scheduler|keyword argument '(linkage|absent|add_to|algorithm|same|one_)",
     ),
 ]
 

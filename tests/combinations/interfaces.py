@@ -13,7 +13,7 @@ from scipy import sparse
 
 import tanglewood as tw
 from tanglewood._cli import run
-from tests.combinations.features import FILES, MATRICES, ROWS, Case
+from tests.combinations.features import FILES, MATRICES, PACKED, ROWS, Case
 from tests.combinations.worlds import MAX_SIZE, MIN_SIZE, SOURCES, longest_gap
 
 PATTERN = "C{at}-{n}"
@@ -65,10 +65,21 @@ def id_frame(ids):
     return pd.DataFrame(ids, columns=["source_dataset", "unique_id"] if is_sourced else ["id"])
 
 
+def edges_of(world):
+    """Give a network's edges as a user has them: without their sides."""
+    if world.case.bipartite:
+        return [(a[1], b[1], 1) for a, b, _ in map(sorted_ends, world.pairs)]
+    return world.pairs
+
+
+def sorted_ends(pair):
+    return *sorted(pair[:2]), pair[2]
+
+
 def as_frame(world, labels):
     case = world.case
     if world.pairs is not None:
-        return pair_frame(world.pairs, case.dtype if case.kind == "pairs" else None)
+        return pair_frame(edges_of(world), case.dtype if case.kind == "pairs" else None)
     index = None if labels is None else pd.Index(labels, tupleize_cols=False)
     names = [
         f"{'locus' if case.kind == 'profiles' else 'x'}{at}" for at in range(world.values.shape[1])
@@ -118,7 +129,11 @@ def input_of(world, name):
         wrap = sparse.csr_array if case.container == "sparse" else np.array
         return Input(wrap(world.values), given)
     if case.container == "array":
-        return Input([pair[:2] for pair in world.pairs], given)
+        return Input([pair[:2] for pair in edges_of(world)], given)
+    if case.bipartite:
+        rows, columns = ([one for one in ids if one[0] == side] for side in (0, 1))
+        cells = [(rows.index(a), columns.index(b)) for a, b, _ in map(sorted_ends, world.pairs)]
+        return Input(sparse.coo_array((np.ones(len(cells)), np.transpose(cells))), rows + columns)
     ends = tuple([ids.index(pair[end]) for pair in world.pairs] for end in (0, 1))
     return Input(sparse.coo_array((np.ones(len(world.pairs)), ends), (len(ids),) * 2), given)
 
@@ -127,7 +142,9 @@ def read(world, path):
     case = world.case
     options = {"exclude": world.excluded} if case.exclusion else {}
     if case.kind == "points":
-        return tw.io.read_points(path, drop_missing=case.not_compared)
+        metric = case.metric if case.metric in PACKED else None
+        return tw.io.read_points(path, metric=metric, drop_missing=case.not_compared)
+    options |= {"bipartite": True} if case.bipartite else {}
     if case.kind == "pairs":
         options["similarity"] = "score"
     return getattr(tw.io, f"read_{'matrix' if case.kind in MATRICES else case.kind}")(
@@ -158,6 +175,8 @@ def build(world, expected, name, client, add_to=None):
     options |= {"add_to": add_to} if add_to else {}
     options |= {"up_to": expected.up_to} if case.up_to else {}
     options |= {"linkage": case.linkage} if case.linkage != "single" else {}
+    options |= {"absent": world.absent} if case.absent else {}
+    options |= {"omega": "C4", "bipartite": True} if case.bipartite else {}
     options |= {"min_samples": case.min_samples} if case.min_samples > 1 else {}
     options |= {"algorithm": case.algorithm} if case.algorithm != "auto" else {}
     home = tw.distributed if case.dask else tw
@@ -277,6 +296,8 @@ def building_words(world, expected, name, client):
     }.get(case.kind, [])
     words += ["--drop-missing"] if case.not_compared and case.kind == "points" else []
     words += ["--linkage", case.linkage] if case.linkage != "single" else []
+    words += ["--absent", world.absent] if case.absent else []
+    words += ["--bipartite"] if case.bipartite else []
     words += ["--up-to", expected.up_to] if case.up_to else []
     words += ["--scheduler", client.scheduler.address] if case.dask else []
     words += ["--one-per-source", SOURCES[0]] if case.sources else []

@@ -14,10 +14,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from scipy import sparse
+from sklearn.metrics import silhouette_score
 
 import tanglewood as tw
 from tests.combinations import covering
-from tests.combinations.features import MATRICES, ROWS, Case, manual_table, refusals_of
+from tests.combinations.features import MATRICES, ROWS, Case, is_listed, manual_table, refusals_of
 from tests.combinations.interfaces import (
     PATTERN,
     columns_of,
@@ -27,7 +29,7 @@ from tests.combinations.interfaces import (
     text_of,
     text_table,
 )
-from tests.combinations.worlds import Expected, TooCloseError, World
+from tests.combinations.worlds import SOURCES, Expected, TooCloseError, World
 
 N_TRIPLES = int(os.environ.get("TANGLEWOOD_CASES", 200))
 SEED = int(os.environ.get("TANGLEWOOD_SEED", 0))
@@ -61,8 +63,14 @@ def expected_of(world):
         """The merges of a plain build from arrays, which only choose among near ties."""
         kept = world.taken(np.flatnonzero(world.is_compared))
         case, options = world.case, {"ids": kept.ids, "linkage": world.case.linkage}
-        values = kept.values.astype(float)
-        if case.kind in MATRICES:
+        values = None if is_listed(case) else kept.values.astype(float)
+        if values is None:
+            a, b = np.nonzero(np.triu(kept.costs < np.inf, 1))
+            cells = sparse.coo_array((world.sign * kept.costs[a, b], (a, b)), kept.costs.shape)
+            h = tw.from_matrix(
+                cells, similarity=world.sign < 0, absent=world.absent or 0, **options
+            )
+        elif case.kind in MATRICES:
             h = tw.from_matrix(values, similarity=world.sign < 0, **options)
         elif case.kind == "points":
             h = tw.from_points(values, metric=metric_of(case), **options)
@@ -116,7 +124,10 @@ def check_why(ask, expected, rng):
                 abs=0 if expected.is_exact else 1e-14,
             )
         if distance is not None:
-            assert distance == world.sign * world.costs[a, b]
+            assert world.sign * distance in (
+                world.costs[a, b],
+                min(world.costs[a, b], world.absent_cost),
+            )
 
 
 def check_summary(summary, table, expected, has_data):
@@ -130,7 +141,11 @@ def check_summary(summary, table, expected, has_data):
         if not has_data or len(inside) < 2:
             continue
         own = world.costs[np.ix_(inside, inside)][np.triu_indices(len(inside), 1)]
-        own = own[own < np.inf] if expected.case.kind == "pairs" else own
+        own = (
+            own[own < np.inf]
+            if expected.case.kind == "pairs"
+            else np.minimum(own, world.absent_cost)
+        )
         if own.size:
             assert float(row["widest"]) == world.sign * own.max()
         outside = np.delete(world.costs[inside], inside, axis=1).min(initial=np.inf)
@@ -151,6 +166,55 @@ def check_near(found, expected, within):
     assert list(zip(*texts, map(float, found["distance"]), strict=True)) == rows
 
 
+def check_duplicates(found, expected, merits):
+    """Hold a frame of `id` and `kept` against the definition."""
+    world, case, costs = expected.world, expected.case, expected.world.costs.copy()
+    for pairs, cost in ((world.same, -np.inf), (world.different, np.inf)):
+        for a, b in ([world.ids.index(end) for end in pair] for pair in pairs):
+            costs[a, b] = costs[b, a] = cost
+    if case.sources:
+        is_listed = np.array([one[0] == SOURCES[0] for one in world.ids])
+        costs[np.ix_(is_listed, is_listed)] = np.inf
+    is_rounded = case.dtype == "float32" and case.kind not in ROWS
+    is_close = costs <= world.sign * (float(np.float32(expected.at)) if is_rounded else expected.at)
+    kept, rank = [], world.rank
+    for item in sorted(range(len(rank)), key=lambda item: (-merits[item], rank[item])):
+        kept += [] if is_close[item, kept].any() else [item]
+    nearest = [
+        item if item in kept else min(kept, key=lambda one: (costs[item, one], rank[one]))
+        for item in range(len(rank))
+    ]
+    assert dict(zip(map(text_of, found["id"]), map(text_of, found["kept"]), strict=True)) == {
+        text_of(one): text_of(world.ids[at]) for one, at in zip(world.ids, nearest, strict=True)
+    }
+
+
+def check_all_pairs_answers(h, again, expected):
+    """Check the order of the leaves against flipping each merge, and silhouettes against a peer."""
+    world, place = expected.world, {text_of(one): at for at, one in enumerate(expected.world.ids)}
+    own = [place[text_of(one)] for one in h.ids]
+    costs = np.minimum(world.costs, world.absent_cost)[np.ix_(own, own)]
+    order = [own.index(place[text_of(one)]) for one in h.leaf_order(**again)]
+
+    def length(items):
+        steps = costs[items[:-1], items[1:]]
+        return np.isinf(steps).sum(), steps[np.isfinite(steps)].sum()
+
+    members, (n_gaps, least) = [[item] for item in range(len(h))], length(order)
+    for a, b in h.to_linkage()[:, :2].astype(int):
+        members.append(members[a] + members[b])
+        first, *_, last = places = sorted(map(order.index, members[-1]))
+        assert last - first + 1 == len(places)
+        flipped = order[:first] + order[first : last + 1][::-1] + order[last + 1 :]
+        assert length(flipped) >= (n_gaps, least - 1e-9)
+    is_compared = world.is_compared[own]
+    costs = costs[np.ix_(is_compared, is_compared)]
+    if world.sign > 0 and world.weights is None and np.isfinite(costs).all():
+        for n_clusters, score in h.silhouette(**again).itertuples(index=False):
+            labels = h.cut(n_clusters=n_clusters)[is_compared]
+            assert score == pytest.approx(silhouette_score(costs, labels, metric="precomputed"))
+
+
 def check_library_answers(outcome, expected, rng):
     case, h, data = expected.case, outcome.h, outcome.data
     again = {"metric": metric_of(case)} if case.metric == "function" else {}
@@ -166,6 +230,13 @@ def check_library_answers(outcome, expected, rng):
         h = h.named(labels=[-1 if one is None else one for one in outcome.tables[0].values()])
     table = columns_of(h.table())[0]
     check_summary(h.summary(**again), table, expected, "data" in again)
+    if "data" in again:
+        merits = rng.integers(0, 3, len(h))
+        by = dict(zip(map(text_of, expected.world.ids), merits.tolist(), strict=True))
+        by = [by[text_of(one)] for one in h.ids]
+        check_duplicates(h.deduplicate(within=expected.at, by=by, **again), expected, merits)
+        if not case.up_to:
+            check_all_pairs_answers(h, again, expected)
     if case.kind in ROWS:
         check_near(h.near(within=expected.at, **again), expected, expected.at)
 

@@ -11,7 +11,7 @@ from fractions import Fraction
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from tests.combinations.features import FLOATS, MATRICES, ROWS
+from tests.combinations.features import FLOATS, MATRICES, PACKED, ROWS
 from tests.reference import (
     naive_distances,
     naive_forest,
@@ -48,6 +48,9 @@ class World:
     def __init__(self, case, seed):
         self.case, rng = case, np.random.default_rng(seed)
         self.ids = made_ids(case.ids, N_ITEMS, rng)
+        if case.bipartite:  # a user and an item share each id
+            own = sorted(self.ids)[: N_ITEMS // 2] if case.ids != "tuples" else range(N_ITEMS // 2)
+            self.ids = [(side, one) for side in (0, 1) for one in own]
         self.sign = -1 if case.kind in ("similarities", "pairs", "network") else 1
         self.values = self.pairs = self.weights = None
         self.same, self.different, self.excluded = [], [], []
@@ -60,6 +63,7 @@ class World:
         if case.verdicts:
             order = sorted(self.ids)  # tuples of different sources lie far apart in it
             self.same, self.different = [(order[0], order[-1])], [(order[1], order[-2]), order[2:4]]
+        self.absent = (0 if self.sign < 0 else 64) if case.absent else None
         self.spread = rng.random()  # where among the levels the threshold lies
 
     def _scores(self, rng, size):
@@ -110,7 +114,14 @@ class World:
     def _make_network(self, rng):
         ends = [pair for pair in itertools.combinations(range(N_ITEMS), 2) if rng.random() < 0.3]
         ends = sorted({*ends, (0, 2), *itertools.pairwise(range(N_ITEMS))})
-        ends += [pair[::-1] for pair in ends[:5]] if self.case.duplicates else []
+        if self.case.bipartite:
+            half = N_ITEMS // 2
+            ends = [
+                (a, half + b) for a, b in np.ndindex(half, half) if a == b or rng.random() < 0.4
+            ]
+            ends += ends[:5] if self.case.duplicates else []
+        elif self.case.duplicates:
+            ends += [pair[::-1] for pair in ends[:5]]
         self.pairs = [(self.ids[a], self.ids[b], 1) for a, b in ends]
 
     def taken(self, places):
@@ -168,6 +179,9 @@ class World:
         X, metric = np.nan_to_num(self.values.astype(float), nan=1), self.case.metric
         if metric in ("hamming", "canberra"):
             return cdist(X, X, metric)
+        if metric in PACKED:
+            bits = np.unpackbits(X.astype(np.uint8), axis=1).astype(bool)
+            return cdist(bits, bits, "cityblock" if metric == "bits" else "jaccard")
         if metric == "jaccard":
             return cdist(X != 0, X != 0, metric)
         return naive_distances(X, "chebyshev" if metric == "function" else metric)
@@ -185,8 +199,20 @@ class World:
 
     def _costs_of_network(self):
         is_edge = (self._costs_of_pairs() < 0).astype(int)
-        n_triangles = (is_edge @ is_edge) * is_edge
-        return np.where(n_triangles > 0, -n_triangles.astype(float), np.inf)
+        n_paths = is_edge @ is_edge
+        n_copies = n_paths * is_edge
+        if self.case.bipartite:  # 4-cycles, in which two vertices are opposite or else adjacent
+            degree = is_edge.sum(axis=0)
+            through_edge = n_paths @ is_edge - degree - degree[:, None] + 1
+            n_copies = n_paths * (n_paths - 1) // 2 + through_edge * is_edge
+        return np.where(n_copies > 0, -n_copies.astype(float), np.inf)
+
+    @property
+    def absent_cost(self):
+        """What a pair with no value counts as."""
+        if self.case.linkage != "average" or not (self.case.absent or self.case.kind == "network"):
+            return np.inf
+        return self.sign * float(self.absent or 0)
 
     def repeated(self):
         """Give each item's place as often as it weighs, the first copies first; and their costs."""
@@ -201,7 +227,8 @@ class World:
         case, (places, costs) = self.case, self.repeated()
         rank = np.argsort(np.argsort(np.array(self.rank)[places], kind="stable"))
         if case.linkage != "single":
-            return naive_agglomeration(costs, case.linkage, rank, tie_breaker)
+            filled = np.minimum(costs, self.absent_cost)
+            return naive_agglomeration(filled, case.linkage, rank, tie_breaker, self.absent_cost)
         if case.verdicts or case.sources:
             return self._ruled_forest()
         return naive_forest(naive_reachability(costs, case.min_samples), rank)
@@ -222,7 +249,7 @@ class World:
         ]
 
 
-def naive_agglomeration(costs, method, rank, tie_breaker):
+def naive_agglomeration(costs, method, rank, tie_breaker, absent):
     """Merge the nearest two clusters in turn, by the definition of their value.
 
     Of exact ties the lowest ranks win. Where sums are rounded, so that values within 1e-9 cannot be
@@ -248,7 +275,7 @@ def naive_agglomeration(costs, method, rank, tie_breaker):
         return 2 * gap * len(one) * len(other) / (len(one) + len(other))
 
     values, merges = {pair: value(*pair) for pair in itertools.combinations(members, 2)}, []
-    while values and (lowest := min(values.values())) < np.inf:
+    while values and (lowest := min(values.values())) < absent:
         room = 0 if is_exact else 1e-9 * abs(lowest) + 1e-14
         tied = [pair for pair, own in values.items() if own <= lowest + room]
         a, b = tied[0]

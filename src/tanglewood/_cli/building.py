@@ -74,6 +74,8 @@ def points(
         The coordinates, such as x,y or 2-5 or x:z.
     metric
         euclidean (the default), manhattan, cosine, great_circle, or another of SciPy's names.
+        For hashes and fingerprints of packed bits, as hex or integers, give bits or tanimoto:
+        hamming and jaccard compare whole cells.
     p
         The power of --metric minkowski. By default 2.
     min_samples

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.metrics.catalogue import ON_SPHERE
+from tanglewood._engines.metrics.catalogue import ON_SPHERE, PACKED_METRICS
+from tanglewood._engines.metrics.packed_bits import packed_words
 from tanglewood._engines.metrics.sparse_rows import Compressed
 from tanglewood._ids.ids import Ids, checked_ids, row_name
+from tanglewood._inputs.packed_rows import packed_like, packed_rows
 from tanglewood._runtime.arrays import Float64s, Int32s, for_kernels
 from tanglewood._runtime.limits import require_items, require_memory
 from tanglewood._runtime.messages import InputError, offering
@@ -37,6 +39,8 @@ class Checked(NamedTuple):
 
 def point_rows(data: Any, metric: Any) -> Rows:
     """Take points in any form, as the command would. `metric` is None if none was chosen."""
+    if metric in PACKED_METRICS:
+        return packed_rows(data)
     if is_frame(data):
         advice = "pass only the coordinates, as an array, with {ids}"
         with offering("from_matrix", otherwise=advice):
@@ -66,6 +70,8 @@ def point_rows(data: Any, metric: Any) -> Rows:
 def checked_points(table: Rows, metric: Any, box: Any, ids: Any, drop_missing: bool) -> Checked:
     """Check rows of coordinates; a flat list is points on a line."""
     data, ids = table.values, table.ids if ids is None else ids
+    if metric in PACKED_METRICS:
+        return _packed_points(packed_rows(table), checked_ids(ids, len(table)), box)
     stays_sparse = is_sparse(data) and data.ndim == 2 and metric in _SPARSE_METRICS
     if stays_sparse and box is None and data.shape[1] > _FEW_COLUMNS:
         return _sparse_points(data, checked_ids(ids, data.shape[0]), metric, drop_missing)
@@ -97,6 +103,8 @@ def checked_points(table: Rows, metric: Any, box: Any, ids: Any, drop_missing: b
 
 def rows_like(data: Rows, query: Any, metric: Any) -> Rows:
     """Take new points, in the data's columns and storage. A flat list may be one point."""
+    if metric in PACKED_METRICS:
+        return packed_like(data, query)
     rows, width = point_rows(query, metric), data.values.shape[1:] or (1,)
     values = rows.values.reshape(1, -1) if rows.values.shape == width else rows.values
     values = values[:, None] if values.ndim == 1 else values
@@ -131,6 +139,16 @@ def _checked_box(box: Any, n_axes: int) -> Float64s | None:
     if sides.shape not in ((), (1,), (n_axes,)) or not ((sides > 0) & (sides < np.inf)).all():
         raise ValueError(f"box must be one positive length, or one for each of {n_axes} axes")
     return np.broadcast_to(sides, n_axes).copy()
+
+
+def _packed_points(table: Rows, ids: Ids, box: Any) -> Checked:
+    """Give words of 64 bits as their halves, which float64 holds exactly for the rows' hashes."""
+    require_items(len(table))
+    require_memory(len(table) * (60 + 2 * table.values.shape[1]), f"clustering {len(table):,} rows")
+    values, kept = table.values, None
+    if table.is_missing is not None and table.is_missing.any():
+        values = values[kept := np.flatnonzero(~table.is_missing).astype(np.int32)]
+    return Checked(ids, packed_words(values).view(np.uint32), 1.0, _checked_box(box, 1), kept)
 
 
 def _sparse_points(data: Any, ids: Ids, metric: Any, drop_missing: bool) -> Checked:

@@ -38,6 +38,7 @@ class Pairs(Linked):
 
     score: str | None = None  # the name of the scores' column, which says what scale they are on
     columns: Any = None  # the ends, if they were named in a frame
+    averages_float32: bool = False  # whether the levels are means of float32 scores
     support: bool = False
     motifs: list[dict[str, Any]] | None = None  # of the support
     has_verdicts: bool = False
@@ -188,6 +189,7 @@ class Pairs(Linked):
         if ids is None and not isinstance(batches, PairTables):
             refuse_padding(found, pairs)
         kind = self.for_values(is_float32)
+        kind = replace(kind, averages_float32=is_float32 and not kind.float32)
         return Record(found, kind.listed_merges(found, pairs, workers), kind)
 
     def _supported(self, batches: Iterable[Any], ids: Any, workers: Workers) -> Record:

@@ -23,6 +23,7 @@ from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers
 
 _FUNCTION = "callable"  # what is kept of a metric that was one
+_UNITS = {"great_circle": " (km)", "bits": " (bits)"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +54,7 @@ class Points(Measured):
 
     @property
     def level_name(self) -> str:
-        return super().level_name + " (km)" * (self.metric == "great_circle")
+        return super().level_name + _UNITS.get(self.metric, "")
 
     def not_compared(self, record: Record) -> Bools:
         return super().not_compared(record) | record.extras.get("incomplete", False)
@@ -69,7 +70,8 @@ class Points(Measured):
             raise InputError(
                 f"a level under {self.metric} is a share, at most 1, but the threshold is "
                 f"{number(threshold)}",
-                "divide it by the number of columns, or count differences with {from_profiles}",
+                "divide it by the number of columns; or count differing packed bits with "
+                '{metric:"bits"}, or differing labels with {from_profiles}',
             )
         return threshold
 

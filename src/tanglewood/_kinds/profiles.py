@@ -8,6 +8,7 @@ import numpy as np
 
 from tanglewood._engines.metrics.bit_planes import BitPlanes, Counting
 from tanglewood._engines.metrics.label_codes import dense_codes, n_present
+from tanglewood._engines.metrics.label_rows import LabelRows
 from tanglewood._engines.metrics.metric import Metric
 from tanglewood._ids.ids import checked_ids
 from tanglewood._inputs.profile_rows import profile_rows, profiles_like
@@ -18,6 +19,9 @@ from tanglewood._kinds.record import Record, check_extra, normalise
 from tanglewood._runtime.arrays import Array, Bools, Int32s, for_kernels
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers
+
+# Longer rows seldom have every call, as the pigeonhole index needs, and are smaller as planes.
+_MOST_INDEXED_LOCI = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +58,7 @@ class Profiles(Measured):
         return f"They differ at {int(value):,} {'locus' if value == 1 else 'loci'}."
 
     def pair_columns(self, metric: Metric, a: Int32s, b: Int32s) -> dict[str, Array]:
-        assert isinstance(metric, BitPlanes)
+        assert isinstance(metric, BitPlanes | LabelRows)
         return {"shared_loci": metric.n_shared(a, b)}
 
     def not_compared(self, record: Record) -> Bools:
@@ -82,9 +86,16 @@ class Profiles(Measured):
                 f"{self.min_called:g} of their loci called (the median is {np.median(called):.3g})",
                 "lower {min_called}, or drop the loci that are rarely called",
             )
-        counting = Counting.SCALED if self.scaled else Counting.DIFFERING
-        metric = BitPlanes(codes, counting, workers, keeps_all=new is not None)
-        metric = metric if is_kept.all() else metric.with_planes(metric.planes[is_kept])
+        if self.scaled or codes.shape[1] > _MOST_INDEXED_LOCI:
+            counting = Counting.SCALED if self.scaled else Counting.DIFFERING
+            planes = BitPlanes(codes, counting, workers, keeps_all=new is not None)
+            metric: Metric = planes if is_kept.all() else planes.with_planes(planes.planes[is_kept])
+        else:
+            codes = codes if is_kept.all() else codes[is_kept]
+            is_complete = n_present(codes) == codes.shape[1]
+            metric = LabelRows(
+                codes, workers, is_complete=None if is_complete.all() else is_complete
+            )
         extras = {"called": called, ROW_HASH: profile_hashes(rows, workers)}
         extras |= notes_on_labels(found, ids, rows.ids)
         if new is None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Array, refuse_masked
+from tanglewood._runtime.arrays import Array, Bools, refuse_masked
 from tanglewood._runtime.limits import require_memory
 from tanglewood._runtime.messages import InputError
 from tanglewood._tables.column_names import folded
@@ -30,6 +30,7 @@ class Rows:
     labels: tuple[str, ...] | None = None  # of alleles that are not numbers, if these are codes
     drops_missing: bool = False  # whether a row with NaN is to stay unlinked, and is no error
     needs_sphere: InputError | None = None  # why no other metric will do
+    is_missing: Bools | None = None  # for packed bits, which have no NaN
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
@@ -43,7 +44,8 @@ class Rows:
     def __getitem__(self, which: Any) -> "Rows":
         rows = np.atleast_1d(np.arange(len(self))[which])
         ids = rows if self.ids is None else np.asarray(self.ids, object)[rows]
-        return replace(self, values=self.values[rows], ids=ids)
+        is_missing = None if self.is_missing is None else self.is_missing[rows]
+        return replace(self, values=self.values[rows], ids=ids, is_missing=is_missing)
 
 
 def is_sparse(data: Any) -> bool:

@@ -18,6 +18,7 @@ from tanglewood._engines.forest.streaming import GrowingForest
 from tanglewood._engines.metrics.bit_planes import BitPlanes
 from tanglewood._engines.metrics.catalogue import COORDINATE_METRICS, FITTED_METRICS
 from tanglewood._engines.metrics.heaps import NOBODY
+from tanglewood._engines.metrics.label_rows import LabelRows
 from tanglewood._engines.metrics.levels import checked_levels_of
 from tanglewood._engines.metrics.metric import Metric
 from tanglewood._engines.mst.all_pairs import add_pairs
@@ -166,9 +167,11 @@ def from_profiles(
     with Workers(threads, progress) as workers:
         cluster = Cluster(client, workers)
         profiles = kind.prepare(_gathered(P, cluster), ids, workers)
-        assert isinstance(profiles.metric, BitPlanes)
-        planes = profiles.metric.planes
-        prepare = partial(_prepare_profiles, profiles.metric.with_planes(planes[:0]))
+        metric = profiles.metric
+        sliced = metric.sliced() if isinstance(metric, LabelRows) else metric
+        assert isinstance(sliced, BitPlanes)
+        planes = sliced.planes
+        prepare = partial(_prepare_profiles, sliced.with_planes(planes[:0]))
         return _from_prepared(profiles, planes, prepare, cluster)
 
 

@@ -9,8 +9,9 @@ from typing import Unpack
 
 import numpy as np
 
+from tanglewood._engines.metrics.catalogue import PACKED_METRICS
 from tanglewood._ids.exclusion import Exclusion
-from tanglewood._ids.id_types import IdList
+from tanglewood._ids.id_types import TUPLE_SEPARATOR, IdList
 from tanglewood._ids.ids import Ids, checked_ids
 from tanglewood._inputs.graphs import EdgeList, graph_in, two_sided
 from tanglewood._inputs.matrix_rows import MatrixRows
@@ -26,6 +27,8 @@ from tanglewood._tables.headers import Expected
 from tanglewood._tables.input_files import NEWICK_SUFFIXES, Source
 from tanglewood._tables.matrix_likeness import refuse_biadjacency
 from tanglewood._tables.opening import names_in, open_table
+from tanglewood._tables.packed_cells import is_hash
+from tanglewood._tables.packed_tables import packed_in
 from tanglewood._tables.pair_tables import PairTables
 from tanglewood._tables.point_tables import points_in
 from tanglewood._tables.profile_tables import profiles_in
@@ -65,7 +68,8 @@ def read_points(
     ignore
         Columns to leave out.
     metric
-        On the globe, only the columns named latitude and longitude are read.
+        On the globe, only the columns named latitude and longitude are read. For "bits" and
+        "tanimoto", the cells are hashes, and ``values`` are their bytes.
     **reading
         ``encoding``, ``sep``, ``skip``, ``decimal``, ``header``, ``sheet``, ``missing`` and
         ``drop_missing``, as the command takes them.
@@ -81,6 +85,9 @@ def read_points(
         values = _array(sources, choices).values
         values = values[:, None] if values.ndim == 1 else values
         return Rows(values, drops_missing=bool(reading.get("drop_missing")))
+    if metric and metric.lower() in PACKED_METRICS:
+        expected = Expected(names_in(*choices), is_hash)
+        return packed_in((open_table(source, expected) for source in sources), choices)
     expected = Expected(names_in(*choices), holds_points=True)
     tables = (open_table(source, expected) for source in sources)
     return points_in(tables, metric and metric.lower(), choices)
@@ -247,6 +254,8 @@ def read_network(
             raise graph.weight_fault
         return graph
     is_undirected = all([is_undirected_list(source, bipartite) for source in sources])  # noqa: C419 (each is checked)
+    if bipartite and real_ids is not None:  # the file has them without their sides
+        real_ids = [text.partition(TUPLE_SEPARATOR)[2] for text in checked_ids(real_ids).texts]
     parts = [partial(open_edges, source) for source in sources]
     tables = PairTables(
         parts=parts,

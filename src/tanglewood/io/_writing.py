@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
 
+from tanglewood._ids.id_types import texts_of
 from tanglewood._runtime.arrays import Array, Picked
 from tanglewood._runtime.atomic import FilePath
 from tanglewood._runtime.limits import TooLargeError
@@ -83,9 +84,22 @@ def _picked(column: "Picked | Array | pd.Series") -> Picked:
     return Picked(np.asarray(values), at)
 
 
+def _flat(values: Array | list[str]) -> Array | list[str]:
+    """Give ids of several parts as the text by which they are read back."""
+    return texts_of(list(values)) if len(values) and isinstance(values[0], tuple) else values
+
+
+def _with_flat_ids(frame: "pd.DataFrame") -> "pd.DataFrame":
+    flat = {}
+    for name, column in frame.items():
+        if column.dtype == object and isinstance(_flat(cells := column.dropna().to_numpy()), list):
+            flat[name] = column.map(dict(zip(cells, _flat(cells), strict=True)).get)
+    return frame.assign(**flat) if flat else frame
+
+
 def _quoted(values: Array | list[str], sep: str) -> Text:
     """Quote the cells that would be split, or be read back as a comment, as ``# 7`` would."""
-    text = packed(values)
+    text = packed(_flat(values))
     if isinstance(values, np.ndarray) and values.dtype.kind == "i":
         return text
     content = text.data.tobytes()
@@ -127,9 +141,9 @@ def write_table(frame: "pd.DataFrame", path: str, draft: Path) -> None:
         with _packed(draft) as stream:
             write_text_table(frame, stream, _SEPARATORS[plain_suffix(path)])
     elif plain_suffix(path) == ".xlsx":
-        write_bytes(_workbook(frame, path), draft)
+        write_bytes(_workbook(_with_flat_ids(frame), path), draft)
     else:
-        write_bytes(frame.to_parquet(index=False), draft)
+        write_bytes(_with_flat_ids(frame).to_parquet(index=False), draft)
 
 
 def write_parts(parts: Iterable[OutputTable], stream: IO[bytes], sep: str = ",") -> None:

@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import validate_data
 
 from tanglewood._answers.cutting import numbered
-from tanglewood._engines.metrics.catalogue import FITTED_METRICS
+from tanglewood._engines.metrics.catalogue import FITTED_METRICS, PACKED_METRICS
 from tanglewood._engines.tree.cuts import NOISE
+from tanglewood._inputs.packed_rows import packed_rows
 from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.points import Points
@@ -58,6 +59,10 @@ class Estimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _numbers(self, X: Any, **checks: Any) -> Any:
         """Check X as scikit-learn does, which lets float16 and longer floats through."""
+        if self.metric in PACKED_METRICS and (
+            not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype.kind not in "biu"
+        ):
+            X = packed_rows(X).values  # scikit-learn would round the words, and refuse text
         X = validate_data(self, X, accept_sparse="csr", **checks)
         is_odd_float = X.dtype.kind == "f" and X.dtype.itemsize not in (4, 8)
         if is_odd_float and self.metric != "precomputed" and not is_sparse(X):

@@ -19,6 +19,7 @@ from tanglewood._runtime.workers import Workers, spans
 
 _MOST_PUSHERS = 8  # threads, each of which reads all of a round's links to find its own heaps'
 _PICKED_AT_ONCE = 512
+_NO_TERM = -np.inf  # it raises no cost, not even the negative one of a similarity
 _COSTS_PER_TASK = 1 << 19  # in whole rows: 4 MB
 
 
@@ -84,6 +85,8 @@ def _set_thresholds(heaps: Heaps, terms: Terms | None, tile: Tile) -> None:
                 side.threshold_rank[at] = heaps.near.rank[heap, 0]
             if terms is not None:
                 side.term[at] = terms.of_item[item]
+            else:
+                side.term[at] = _NO_TERM
 
 
 @kernel
@@ -110,6 +113,7 @@ def pairs_within(metric: Metric, pairing: Pairing, limit: float, workers: Worker
 
     def set_thresholds(tile: Tile) -> None:
         tile.rows.threshold[:] = limit
+        tile.rows.term[:] = tile.columns.term[:] = _NO_TERM
 
     items, others = pairing
     pairs = Round(items, items[:0], True) if others is None else Round(items, others, False)

@@ -31,7 +31,7 @@ _NORMS = {
 ON_SPHERE = ("great_circle", "haversine")
 COORDINATE_METRICS = (*_NORMS, "cosine", "correlation", *ON_SPHERE)
 FITTED_METRICS = ("seuclidean", "mahalanobis")  # unless their parameters are given
-PACKED_METRICS = ("bits", "tanimoto")  # whose rows are words of 64 bits
+PACKED_METRICS = ("bits", "tanimoto")  # whose rows are `packed_words`, viewed in any type
 _OWN = (*COORDINATE_METRICS, *PACKED_METRICS, "hamming", "jaccard", "matching")
 _BOOLEAN = ("dice", "matching", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 # Their levels run from 0 to 1.
@@ -75,6 +75,8 @@ def canonical_metric(metric: Any, options: dict[str, Any]) -> tuple[Any, dict[st
         name = "minkowski"
     if name == "minkowski" and set(options) <= {"p"} and options.get("p", 2) in _MINKOWSKI:
         return _MINKOWSKI[options.get("p", 2)], {}
+    if name in PACKED_METRICS and options:
+        raise InputError(f"has no meaning for {name}", option="metric_params")
     if name == "mahalanobis" and set(options) == {"V"}:  # scikit-learn's covariance
         return name, {"VI": np.linalg.inv(options["V"])}
     return name, options
