@@ -6,7 +6,19 @@ import json
 import subprocess
 import sys
 
-from benchmarks import commands, linkages, nearby, networks, pairs, points, results, stopping, wide  # noqa: F401 (they register)
+from benchmarks import (  # noqa: F401 (they register)
+    commands,
+    hashes,
+    linkages,
+    listed,
+    nearby,
+    networks,
+    pairs,
+    points,
+    results,
+    stopping,
+    wide,
+)
 from benchmarks.blas import loaded_kernels, restart_without_overrides
 from benchmarks.harness import WORKLOADS, measure
 from benchmarks.publishing import HEADER, as_row, kernel_lines, publish

@@ -601,7 +601,7 @@ class Hierarchy:
         >>> points = [0, 1, 8, 10, 20]
         >>> tw.from_points(points, linkage="average").silhouette(points, n_clusters=[2, 3]).round(2)
            n_clusters  silhouette
-        0           2        0.48
+        0           2        0.44
         1           3        0.66
         """
         from tanglewood._answers.all_pairs import checked_counts, measurer_of, silhouettes
