@@ -281,3 +281,34 @@ for name, title, arguments in [
         partial(on_dask, *arguments),
         ratio=0.667,
     )
+
+
+def linkages_on_real_graphs():
+    from sklearn.metrics import adjusted_rand_score
+
+    graphs = list(labelled_graphs())
+
+    def build(linkage):
+        options = {"score": "normalized", "linkage": linkage}
+        return [tw.from_network(graph.edges, ids=range(graph.n), **options) for graph in graphs]
+
+    def best_cuts(linkage):
+        scores = (
+            max(adjusted_rand_score(graph.truth, h.cut(at=at)) for at in set(h.links.level))
+            for graph, h in zip(graphs, build(linkage), strict=True)
+        )
+        return ", ".join(map("{:.2f}".format, scores))
+
+    return Case(
+        partial(build, "average"),
+        remark=lambda _: (
+            f"best adjusted Rand {best_cuts('average')}; single, {best_cuts('single')}"
+        ),
+    )
+
+
+workload(
+    "network-linkages",
+    "Average on triangles: football, polblogs, email-Eu-core, yeast",
+    linkages_on_real_graphs,
+)

@@ -85,3 +85,46 @@ def test_representatives():
     assert h.representatives(at=4, min_size=2, by=-np.arange(6)).tolist() == ["f", "c"]
     days = pd.to_datetime(["2020-01-02", "2021-01-01", "2019-01-01", "2020-01-01", None, None])
     assert h.representatives(at=4, by=days).tolist() == ["e", "c", "a"]
+
+
+RATINGS = np.random.default_rng(0).integers(1, 6, (2500, 8))
+
+
+@pytest.mark.parametrize(
+    ("linkage", "metric", "bound"),
+    [
+        ("complete", "euclidean", 2),
+        ("complete", "cosine", 0.02),
+        ("complete", "manhattan", 9),  # so many pairs are close that it takes whole clusters
+        ("average", "manhattan", 3),
+        ("average", "hamming", 0.25),
+    ],
+)
+def test_on_tied_ratings_a_bound_changes_no_merge_whose_sums_are_exact(linkage, metric, bound):
+    bounded, whole = (
+        tw.from_points(RATINGS, metric=metric, linkage=linkage, up_to=up_to).links
+        for up_to in (bound, None)
+    )
+    assert bounded.level.size == np.count_nonzero(whole.level <= bound) > 100
+    for ours, theirs in zip(bounded, whole, strict=True):
+        assert np.array_equal(ours, theirs[: ours.size])
+
+
+@pytest.mark.parametrize("linkage", ["complete", "average", "weighted", "ward"])
+@pytest.mark.parametrize("width", [2, 9])
+@pytest.mark.parametrize("share", [0.1, 0.9])  # of the merges: small clusters, or a giant one
+def test_any_linkage_under_a_bound_is_the_whole_up_to_rounding(linkage, width, share):
+    points = np.random.default_rng(width).normal(size=(2500, width))
+    whole = tw.from_points(points, linkage=linkage)
+    bound = whole.links.level[int(2500 * share) :][:2].mean()
+    h = tw.from_points(points, linkage=linkage, up_to=bound)
+    assert np.array_equal(h.cut(at=bound), whole.cut(at=bound))
+    assert np.allclose(h.links.level, whole.links.level[: h.links.level.size], rtol=1e-12)
+    assert h == tw.from_points(
+        points[::-1], linkage=linkage, up_to=bound, ids=h.ids[::-1], threads=1
+    )
+
+
+@pytest.mark.parametrize("linkage", ["average", "weighted", "ward"])
+def test_where_rounding_settles_a_tie_the_bounded_tree_is_still_valid(linkage):
+    assert tw.verify(tw.from_points(RATINGS, linkage=linkage, up_to=2), RATINGS).n_links > 100

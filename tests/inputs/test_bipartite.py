@@ -67,7 +67,7 @@ def test_files_of_two_sides_need_the_option(written, name, head):
         (EDGES, "triangle", "no bipartite network has a triangle"),
         (EDGES, ["C5", "K4"], "odd cycle"),
         (nx.cycle_graph(4), "C4", "vertices are distinct already"),
-        (pd.DataFrame(BOUGHT[:, :3], columns=list("pqr")), "C4", "matrix of two sides"),
+        (pd.DataFrame(BOUGHT[:, 2:], columns=list("pqr")), "C4", "matrix of two sides"),
         (np.column_stack([EDGES, np.full(10, 5)]), "C4", "shape"),
     ],
 )
