@@ -245,11 +245,12 @@ def assert_merges(h, expected):
 
 
 @pytest.mark.parametrize(("n_axes", "far", "wide"), [(2, 1e16, 1e14), (64, 1e5, 1e2)])
-def test_centroids_are_rounded_at_their_distance_from_the_origin(n_axes, far, wide):
+def test_centroids_are_rounded_at_their_distance_from_the_origin(monkeypatch, n_axes, far, wide):
     """A listed neighbour's centroid is off by 4 eps of its distance from the median of them all.
 
     So the lower bound on the unlisted clusters must fall by that much. On 64 axes eps is float32's.
     """
+    monkeypatch.setattr("tanglewood._engines.linkage.whole._LARGEST_TABLE", 0)
     rng = np.random.default_rng(0)
     X = rng.standard_normal((LARGE, n_axes)) * (1 if n_axes == 2 else 0.003)
     X[200:] = far + wide * rng.standard_normal((LARGE - 200, n_axes))

@@ -1,5 +1,6 @@
 """Complete, average, weighted and Ward linkage."""
 
+import itertools
 import logging
 from dataclasses import replace
 
@@ -10,8 +11,8 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import tanglewood as tw
-from tanglewood._engines.linkage import choosing, members
-from tests.reference import naive_merges, naive_profile_distances, rows_of
+from tanglewood._engines.linkage import choosing, members, whole
+from tests.reference import naive_merges, naive_profile_distances, partition, rows_of
 
 METHODS = ["complete", "average", "weighted", "ward"]
 each_method = pytest.mark.parametrize("method", METHODS)
@@ -20,7 +21,7 @@ each_method = pytest.mark.parametrize("method", METHODS)
 @pytest.fixture
 def through_lists(monkeypatch):
     """Send small inputs the way of large ones."""
-    for module in (choosing, members):
+    for module in (choosing, members, whole):
         monkeypatch.setattr(module, "FEW_ITEMS", 2)
     monkeypatch.setattr(members, "_SMALL_TABLE", 2)
 
@@ -104,6 +105,29 @@ def test_untied_data_gives_scipys_matrix_and_the_same_bits_in_any_order(method, 
         assert np.allclose(h.to_linkage(), expected, rtol=1e-9, atol=0)
         a, b, level = build(shuffled, linkage=method, ids=order, threads=3, **options).links
         assert all(map(np.array_equal, (order[a], order[b], level), h.links))
+
+
+@pytest.mark.parametrize("up_to", [None, 1.0])
+@pytest.mark.parametrize("n_steps", [0, 1, 3, np.inf])
+@pytest.mark.parametrize(("method", "metric"), [("ward", "euclidean"), ("average", "cosine")])
+def test_centroids_may_give_way_to_a_table_at_any_step(monkeypatch, method, metric, n_steps, up_to):
+    asked = itertools.count()
+    monkeypatch.setattr(whole, "_is_table_quicker", lambda *_: next(asked) >= n_steps)
+    rng = np.random.default_rng(5)
+    X = rng.normal(0, 0.16, (1500, 30))[rng.permutation(1600) % 1500]
+    h = tw.from_points(X, linkage=method, metric=metric, up_to=up_to)
+    expected = hierarchy.linkage(X, method, metric)
+    levels = expected[expected[:, 2] <= (up_to or np.inf), 2]
+    assert np.allclose(h.links.level, levels, rtol=1e-9, atol=1e-14)
+    assert partition(h.cut(at=0.9)) == partition(hierarchy.fcluster(expected, 0.9, "distance"))
+
+
+@pytest.mark.parametrize("largest_table", [0, 4e9])
+def test_one_hot_rows_merge_by_the_tie_rule_with_or_without_a_table(monkeypatch, largest_table):
+    monkeypatch.setattr(whole, "_LARGEST_TABLE", largest_table)
+    X = np.eye(7)[np.random.default_rng(6).integers(0, 7, (2500, 4))].reshape(2500, -1)
+    expected = tw.from_points(sparse.csr_array(X), linkage="ward")  # by a table from the start
+    assert_merges(tw.from_points(X, linkage="ward"), rows_of(expected.links))
 
 
 @each_method

@@ -9,12 +9,10 @@ So any search for neighbours can find them, given each cluster's *size term*, ``
 Lists of those are made again and again, for the clusters that are left.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from tanglewood._engines.linkage.clusters import Clusters, Merged, Method, picked, survivors
-from tanglewood._engines.linkage.neighbour_lists import lists_of, no_lists
+from tanglewood._engines.linkage.neighbour_lists import Lists, lists_of, no_lists
 from tanglewood._engines.linkage.nn_chain import merge_nearest
 from tanglewood._engines.linkage.values import ANCHOR, OFFSETS, Centroids
 from tanglewood._engines.metrics.coordinates import Coordinates, space_of
@@ -28,52 +26,74 @@ from tanglewood._runtime.lanes import maximum, square_root
 from tanglewood._runtime.workers import Workers
 
 _HEADROOM = 2.0**-80  # squared gaps are multiplied by the squares of two sizes, up to 2**120
-_N_NEIGHBOURS = 8
 _FIRST_SPELL = 32  # merges without lists, which cost about as much as making lists does
 _FLOAT32_AXES = 64  # from here the prefilter does the search, and reads float32 quicker
+# Lists of 8 settle a quarter to a half of the clusters on most rows. On one-hot rows, where all 8
+# tie, they settle a hundredth, and lists of 32 two thirds. Past 128, they cost more than they gain.
+_SHORTEST_LIST, _LONGEST_LIST, _LITTLE = 8, 128, 0.1
 
 
-def merge_by_centroids(
-    space: Space, method: Method, clusters: Clusters, item: Int32s, workers: Workers, limit: float
-) -> Iterator[Merged]:
-    """Yield the merges of the clusters, which at first are duplicates of one `item` each."""
-    scale, to_cost = (_HEADROOM, _HEADROOM**-2) if method == Method.WARD else (1.0, 0.5)
-    centroids = Centroids(np.zeros((item.size, 2, space.values.shape[1])), np.zeros(item.size))
-    factors = row_scales(space)[item, None] * scale
-    np.multiply(space.values[item], factors, out=centroids.rows[:, ANCHOR])
-    is_stalled, spell, limit = False, _FIRST_SPELL, limit / to_cost
-    while (n_slots := clusters.rank.size) > 1:
-        if is_stalled:  # on a hub, or a chain of growing gaps: do without lists for a spell
-            merged = merge_nearest(
-                method, clusters, no_lists(n_slots, centroids), workers, spell, limit
-            )
-            is_stalled, spell = False, 4 * spell
+class CentroidMerging:
+    """The clusters so far, each of which started as the duplicates of one item."""
+
+    def __init__(self, space: Space, method: Method, clusters: Clusters, item: Int32s) -> None:
+        self.method, self.clusters = method, clusters
+        self.list_length = _SHORTEST_LIST  # in the next step
+        scale, self._to_cost = (_HEADROOM, _HEADROOM**-2) if method == Method.WARD else (1.0, 0.5)
+        rows = np.zeros((item.size, 2, space.values.shape[1]))
+        np.multiply(space.values[item], row_scales(space)[item, None] * scale, out=rows[:, ANCHOR])
+        self._centroids = Centroids(rows, np.zeros(item.size))
+        self._is_stalled, self._spell = False, _FIRST_SPELL
+
+    def step(self, workers: Workers, limit: float) -> Merged:
+        """Make some more merges, and drop the clusters that have none within the cost `limit`."""
+        n_before, limit = self.clusters.rank.size, limit / self._to_cost
+        if self._is_stalled:  # on a hub, or a chain of growing gaps: do without lists for a spell
+            source = no_lists(n_before, self._centroids)
+            merged = merge_nearest(self.method, self.clusters, source, workers, self._spell, limit)
+            self._is_stalled, self._spell = False, 4 * self._spell
         else:
-            order, near, error = _neighbours(method, centroids, clusters.size[:n_slots], workers)
-            if (np.diff(order) != 1).any():
-                clusters, centroids = picked(clusters, order), _taken(centroids, order)
-            merged = merge_nearest(
-                method, clusters, lists_of(near, centroids, error), workers, limit=limit
-            )
-            is_stalled = n_slots - survivors(clusters).size < max(16, n_slots // 200)
-        yield merged._replace(links=merged.links._replace(level=merged.links.level * to_cost))
-        left = survivors(clusters)
-        clusters, centroids = picked(clusters, left), _taken(centroids, left)
+            source = self._new_lists(workers)
+            merged = merge_nearest(self.method, self.clusters, source, workers, limit=limit)
+            n_settled = n_before - survivors(self.clusters).size
+            if n_settled < _LITTLE * n_before and self.list_length < _LONGEST_LIST:
+                self.list_length *= 4
+            else:
+                self._is_stalled = n_settled < max(16, n_before // 200)
+        self._keep(survivors(self.clusters))
+        return merged._replace(
+            links=merged.links._replace(level=merged.links.level * self._to_cost)
+        )
 
+    def clusters_in_costs(self) -> Clusters:
+        """Give the clusters, with the costs at which they formed."""
+        return self.clusters._replace(formed=self.clusters.formed * self._to_cost)
 
-def _taken(centroids: Centroids, slots: Array) -> Centroids:
-    return Centroids(centroids.rows.take(slots, axis=0), centroids.spread[slots])
+    def _new_lists(self, workers: Workers) -> Lists:
+        """List each cluster's neighbours, and put the slots in the order of that search."""
+        size = self.clusters.size[: self.clusters.rank.size]
+        order, near, error = _neighbours(
+            self.method, self._centroids, size, self.list_length, workers
+        )
+        if (np.diff(order) != 1).any():
+            self._keep(order)
+        return lists_of(near, self._centroids, error)
+
+    def _keep(self, slots: Array) -> None:
+        rows, spread = self._centroids
+        self.clusters = picked(self.clusters, slots)
+        self._centroids = Centroids(rows.take(slots, axis=0), spread[slots])
 
 
 def _neighbours(
-    method: Method, centroids: Centroids, size: Float64s, workers: Workers
+    method: Method, centroids: Centroids, size: Float64s, k: int, workers: Workers
 ) -> tuple[Int32s, Nearest, Float64s]:
     """Give an order of the slots and, by place in it, their heaps and how far those may be off."""
     points, zoom, lengths = _as_points(centroids, size)
     metric = Coordinates(space_of(points, Formula.SQUARES, workers, scale=1 / zoom))
     is_ward = method == Method.WARD
     terms = Terms(Rule.DIVIDE, 0.5 / size) if is_ward else Terms(Rule.ADD, centroids.spread)
-    order, near = rough_neighbours(metric, _N_NEIGHBOURS, terms, workers)
+    order, near = rough_neighbours(metric, k, terms, workers)
     # Rounding moves a centroid, and each that is near it, by a share of its distance from the
     # origin. A value v is a squared gap times at most 2n, so a shift of e moves it by about
     # 2 e sqrt(2n v). The arithmetic on the terms moves it by a share of itself.
