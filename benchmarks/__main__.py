@@ -19,7 +19,11 @@ def main():
     parser.add_argument("--list", action="store_true", help="only list the workloads")
     parser.add_argument("--write", action="store_true", help="update the manual's tables")
     parser.add_argument("--one", help=argparse.SUPPRESS)
+    parser.add_argument("--ours", metavar="NAME", help="only run our side of one, untimed")
     options = parser.parse_args()
+    if options.ours:
+        WORKLOADS[options.ours].make().ours()
+        return None
     if options.one:
         return print("\n" + json.dumps([measure(options.one), loaded_kernels()]))
     names = [n for n in WORKLOADS if any(fnmatch.fnmatch(n, one) for one in options.patterns)]

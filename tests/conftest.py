@@ -1,3 +1,4 @@
+import contextlib
 import signal
 from pathlib import Path
 
@@ -26,6 +27,15 @@ def data():
     if not folder.is_dir():
         pytest.skip("../shared/data is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def has_symlinks(tmp_path_factory):
+    """Windows gives symbolic links only to some users, and Wine to none."""
+    link = tmp_path_factory.mktemp("links") / "link"
+    with contextlib.suppress(OSError):
+        link.symlink_to(__file__)
+    return link.is_symlink()
 
 
 @pytest.fixture

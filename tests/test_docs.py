@@ -103,7 +103,7 @@ def check_blocks(blocks, title):
 def runs():
     """Each page without its optional blocks, and once more for each thing that those need."""
     for page in PAGES:
-        title, blocks = str(page.relative_to(ROOT)), blocks_of(page.read_text())
+        title, blocks = str(page.relative_to(ROOT)), blocks_of(page.read_text(encoding="utf-8"))
         for need in ["", *sorted({block.name for block in blocks if block.mark == "needs"})]:
             chosen = [block for block in blocks if block.mark != "needs" or block.name == need]
             is_absent = need and not (importlib.util.find_spec(need) or shutil.which(need))
@@ -154,5 +154,5 @@ def test_a_wrong_example_fails(right, wrong):
 
 def test_links_lead_to_files():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -217,6 +217,8 @@ def test_threads_and_a_forked_child_agree_for_every_engine(build):
     expected = build(rows)
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(build, [rows] * 4)) == [expected] * 4
+    if not hasattr(os, "fork"):
+        return
     if not (child := os.fork()):
         try:
             os._exit(0 if build(rows) == expected else 1)
@@ -239,7 +241,7 @@ def test_ctrl_c_stops_a_pass_over_all_pairs_and_the_next_call_works(build, threa
     rows = np.random.default_rng(0).integers(1, 100, (400_000, 12), np.int8)
     expected, before = build(rows[:1500]), set(threading.enumerate())
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # Polars installs its own
-    timer = threading.Timer(0.5, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+    timer = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
     started = time.process_time()
     timer.start()
     try:

@@ -12,6 +12,7 @@ import pytest
 import tanglewood as tw
 from tanglewood._engines.metrics import byte_rows, coordinates
 from tanglewood._engines.metrics.catalogue import make_metric
+from tanglewood._runtime.targets import runnable_here
 from tanglewood._runtime.workers import Workers
 from tests.reference import naive_distances, naive_forest, rows_of
 
@@ -40,14 +41,12 @@ def test_the_forest_is_that_of_all_pairs(metric, case):
         assert rows_of(h.links) == [link for link in expected if link[2] <= bound]
 
 
-@pytest.mark.parametrize("features", ["", "+avx2,+fma"])
-def test_other_processors_give_the_same(features):
-    from llvmlite import binding
-
-    if features and not binding.get_host_cpu_features().get("avx2"):
-        pytest.skip("this processor has no AVX2")
+@pytest.mark.parametrize("target", ["x86-64", "x86-64-v3", "x86-64-v3+avxvnni", "x86-64-v4"])
+def test_other_processors_give_the_same(target):
+    if target not in runnable_here():
+        pytest.skip(f"this processor cannot run {target}")
     test = f"{__file__}::test_the_forest_is_that_of_all_pairs"
-    env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
+    env = os.environ | {"TANGLEWOOD_TARGET": target}
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", test]
     done = subprocess.run(
         [*command, "-k", "euclidean and (0 or 2 or 5 or 8)"],

@@ -51,6 +51,9 @@ def command(tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture
-def shared(data, tmp_path):
+def shared(data, tmp_path, has_symlinks):
     """Make the real files reachable as ``data/``."""
-    (tmp_path / "data").symlink_to(data.resolve())
+    if has_symlinks:
+        (tmp_path / "data").symlink_to(data.resolve())
+    else:
+        shutil.copytree(data, tmp_path / "data")

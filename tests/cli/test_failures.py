@@ -72,8 +72,8 @@ def start(*arguments, **options):
         ("export points.csv points.csv", "overwrite"),
     ],
 )
-def test_a_bad_request_gets_one_message_and_writes_nothing(command, line, message):
-    Path("link.csv").symlink_to("points.csv")
+def test_a_bad_request_gets_one_message_and_writes_nothing(command, line, message, has_symlinks):
+    (Path.symlink_to if has_symlinks else Path.hardlink_to)(Path("link.csv"), "points.csv")
     before = snapshot()
     found = command(line, status=2)
     assert message in found.err.splitlines()[-1]

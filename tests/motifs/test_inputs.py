@@ -292,7 +292,7 @@ def test_ctrl_c_stops_one_heavy_row(name, score, threads):
     before = set(threading.enumerate())
 
     def interrupt():
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     # One row of this count would run for days, so the call ends only if it stops within a row.
     threading.Timer(0.7, interrupt).start()

@@ -122,7 +122,9 @@ def test_whole_floats_in_parquet_are_the_same_ids(command):
     assert command("network edges.parquet --at 1").table["cluster_1"].tolist() == ["1"] * 3
 
 
-def test_no_part_of_a_folder_is_passed_over(command):
+def test_no_part_of_a_folder_is_passed_over(command, has_symlinks):
+    if not has_symlinks:
+        pytest.skip("needs symbolic links")
     for folder, row in (("parts", "x,y,1"), ("elsewhere", "y,z,1")):
         Path(folder).mkdir()
         Path(folder, "a.csv").write_text(f"a,b,d\n{row}\n")

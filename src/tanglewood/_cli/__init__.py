@@ -10,8 +10,9 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from tanglewood._cli import building, saved
+from tanglewood._cli import building, compiling, saved
 from tanglewood._cli.messages import listening, say, worded
+from tanglewood._cli.wildcards import with_wildcards_expanded
 from tanglewood._version import __version__
 
 BAD_INPUT = 2
@@ -32,6 +33,7 @@ def _app(first: str) -> App:
     commands: list[Callable[..., int | None]] = [
         *(building.points, building.matrix, building.pairs, building.profiles, building.network),
         *(saved.cut, saved.why, saved.near, saved.export, saved.verify),
+        compiling.compile,
     ]
     for place, command in enumerate([one for one in commands if one.__name__ == first] or commands):
         app.command(command, sort_key=place)
@@ -42,9 +44,10 @@ def run(arguments: Sequence[str]) -> int:
     """Run the command, and return its exit status."""
     with listening():
         try:
-            status = _app("".join(arguments[:1]))(
-                list(arguments), exit_on_error=False, print_error=False
-            )
+            app = _app("".join(arguments[:1]))
+            if sys.platform == "win32":
+                arguments = with_wildcards_expanded(app, arguments)
+            status = app(list(arguments), exit_on_error=False, print_error=False)
             if sys.stdout is not None:
                 sys.stdout.flush()
         except BrokenPipeError:

@@ -9,11 +9,13 @@ from typing import Self
 
 FilePath = str | os.PathLike[str]
 
+_MOST_SYMBOLIC_LINKS = 8  # in a row; they may form a circle
+
 
 def open_stream(path: FilePath) -> int | None:
     """Give the descriptor that a path such as ``/dev/stdout`` stands for, if it is one."""
     step = Path(path)
-    for _ in range(8):
+    for _ in range(_MOST_SYMBOLIC_LINKS):
         folder = step.parent.resolve()
         if folder.name == "fd" and folder.parts[1] in ("dev", "proc") and step.name.isdecimal():
             return int(step.name)
@@ -22,7 +24,9 @@ def open_stream(path: FilePath) -> int | None:
         step = folder / step.readlink()
     for descriptor in (1, 2):
         with contextlib.suppress(OSError):
-            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
+            # Windows gives every device and pipe the number 0, so there NUL would be any of them.
+            status = os.stat(path)
+            if status.st_ino and os.path.samestat(status, os.fstat(descriptor)):
                 return descriptor
     return None
 
@@ -45,6 +49,7 @@ class Drafts:
     def of(self, path: FilePath) -> Iterator[Path]:
         """Yield a new file to write, which has the suffix of `path`."""
         target = Path(path)
+        # It is hidden, and short enough for any file system that takes the target's name.
         name = f".{os.urandom(6).hex()}.{target.name[-100:]}"
         with _naming(path):
             if open_stream(path) is not None or (target.exists() and not target.is_file()):

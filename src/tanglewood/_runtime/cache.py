@@ -1,7 +1,7 @@
 """The disk cache of compiled kernels.
 
-Each compiled variant is one self-checking file, replaced atomically. There is no shared index,
-so several processes cannot confuse each other, and whatever is stale or damaged is a plain miss.
+The code of each signature is one self-checking file, replaced atomically. There is no shared
+index, so several processes cannot confuse each other, and whatever is stale or damaged is a miss.
 """
 
 import contextlib
@@ -12,12 +12,20 @@ import os
 import re
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from tanglewood._runtime.atomic import replacing
 
 _PACKAGE = Path(__file__).parents[1]
-_COMPILER = ("entry", "lanes", "pipeline")
+_COMPILER = ("backend", "byte_products", "entry", "frontend", "lanes")
 _OWN_IMPORT = re.compile(rb"^from (tanglewood[\w.]*) import", re.MULTILINE)
+
+
+class Key(NamedTuple):
+    """Code is kept under a `name`, and counts only while its `stamp` is the same."""
+
+    name: str
+    stamp: bytes
 
 
 @functools.cache
@@ -45,7 +53,7 @@ def compiler_stamp() -> bytes:
 
 
 def folders() -> list[Path]:
-    """List the places to try, in order."""
+    """List the places to try, in order. Outside the package, each installation has its own."""
     install = hashlib.sha256(os.fsencode(_PACKAGE)).hexdigest()[:12]
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "tanglewood", install)]
@@ -53,26 +61,27 @@ def folders() -> list[Path]:
     return [_PACKAGE / "__pycache__" / "kernels", Path(own, "tanglewood", install)]
 
 
-def _seal(stamp: bytes, payload: bytes) -> bytes:
-    return hashlib.sha256(stamp + payload).digest() + payload
+def _sealed(key: Key, payload: bytes) -> bytes:
+    return hashlib.sha256(key.name.encode() + key.stamp + payload).digest() + payload
 
 
-def load(name: str, stamp: bytes) -> bytes | None:
-    """Return what `store` saved under this name and stamp, or None."""
+def load(key: Key) -> bytes | None:
+    """Return what `store` saved under this key, or None."""
     for folder in folders():
         with contextlib.suppress(OSError):
-            sealed = (folder / name).read_bytes()
+            sealed = (folder / key.name).read_bytes()
             payload = sealed[hashlib.sha256().digest_size :]
-            if sealed == _seal(stamp, payload):
+            if sealed == _sealed(key, payload):
                 return payload
     return None
 
 
-def store(name: str, stamp: bytes, payload: bytes) -> None:
-    """Save `payload` in the first folder that takes it. With none, the next run compiles again."""
+def store(key: Key, payload: bytes) -> Path | None:
+    """Save `payload` in the first folder that takes it, and give that folder, if there is one."""
     for folder in folders():
         with contextlib.suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
-            with replacing(folder / name, durable=False) as draft:
-                draft.write_bytes(_seal(stamp, payload))
-            return
+            with replacing(folder / key.name, durable=False) as draft:
+                draft.write_bytes(_sealed(key, payload))
+            return folder
+    return None

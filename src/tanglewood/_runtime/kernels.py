@@ -5,6 +5,8 @@ the arrays in. It takes C-contiguous arrays, scalars, None and (named) tuples of
 compiled on first use, once for each mix of array dtypes; None and `IntEnum` arguments are
 compile-time constants, so a branch on them costs nothing. A computed index must not be negative.
 A signed integer must not overflow: hash in uint64, which wraps.
+
+After adding a kernel, or changing what one takes, run ``python -m tools.list_kernels``.
 """
 
 import enum
@@ -12,19 +14,22 @@ import functools
 import os
 import struct
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar, cast
+from typing import SupportsInt, TypeVar, cast
 
 import numpy as np
 
 from tanglewood._runtime import cache
-from tanglewood._runtime.loader import Entry, machine_code
+from tanglewood._runtime.loader import Entry, Source, machine_code
+from tanglewood._runtime.signatures import Argument, Arguments, name_of
 from tanglewood._runtime.workers import awaited, started
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
-_HELPERS: list[Callable[..., Any]] = []
+KERNELS: dict[str, Source] = {}  # those of the modules imported so far, by name
+
+_HELPERS: list[Callable[..., object]] = []
 _FIRST_USE = threading.Lock()
 _LONG_CALL_BYTES = 1 << 28  # with arguments this big, one call may outlast a user's patience
 
@@ -45,19 +50,22 @@ def inline(function: Function) -> Function:
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, and keep the machine code on disk."""
     stamp = cache.source_stamp(function.__module__)  # now, in case the files change while we run
-    variants: dict[tuple[Any, ...], Entry] = {}
+    source = KERNELS[name_of(function)] = Source(function, _HELPERS, stamp)
+    entries: dict[tuple[Hashable, ...], Entry] = {}
 
     @functools.wraps(function)
-    def call(*args: Any) -> Any:
-        kinds: list[Any] = []
+    def call(*args: Argument) -> object:
+        types: list[Hashable] = []
         words: list[int] = []
-        size = _lay_flat(args, kinds, words)
-        if (entry := variants.get(key := tuple(kinds))) is None:
+        n_bytes = _lay_flat(args, types, words)
+        key = tuple(types)
+        if (entry := entries.get(key)) is None:
             with _FIRST_USE:  # or each thread of a pool would compile it in turn
-                if key not in variants:
-                    variants[key] = machine_code(function, _HELPERS, args, key, stamp)
-            entry = variants[key]
-        if size < _LONG_CALL_BYTES or threading.current_thread() != threading.main_thread():
+                if key not in entries:
+                    entries[key] = machine_code(source, args)
+            entry = entries[key]
+
+        if n_bytes < _LONG_CALL_BYTES or threading.current_thread() != threading.main_thread():
             return entry(words, args)
         aside = ThreadPoolExecutor(1)  # compiled code cannot see Ctrl-C, but a waiting thread can
         try:
@@ -68,31 +76,34 @@ def kernel(function: Function) -> Function:
     return cast(Function, call)
 
 
-def _lay_flat(values: tuple[Any, ...], kinds: list[Any], words: list[int]) -> int:
-    """List what decides the machine code, and the words that it takes. Returns the arrays' size."""
-    size = 0
+def _lay_flat(values: Arguments, types: list[Hashable], words: list[int]) -> int:
+    """Append the values' `types`, and the 64-bit `words` that pass them. Give the arrays' bytes.
+
+    The types say what a signature says, but are quick enough to list on every call.
+    """
+    n_bytes = 0
     for value in values:
         if isinstance(value, np.ndarray):
             if not value.flags.c_contiguous:
                 raise TypeError("a kernel takes only C-contiguous arrays")
-            kinds += value.dtype, value.ndim
+            types += value.dtype, value.ndim
             words.append(id(value))
-            size += value.nbytes
+            n_bytes += value.nbytes
         elif isinstance(value, tuple):
-            kinds += type(value), len(value)
-            size += _lay_flat(value, kinds, words)
+            types += type(value), len(value)
+            n_bytes += _lay_flat(value, types, words)
         elif value is None or isinstance(value, enum.IntEnum):
-            kinds.append(value)
+            types.append(value)
         elif isinstance(value, float | np.floating):
-            kinds.append(float)
+            types.append(float)
             words += struct.unpack("q", struct.pack("d", value))
         else:
-            kinds.append(bool if isinstance(value, bool | np.bool_) else int)
-            words.append(int(value))
-    return size
+            types.append(bool if isinstance(value, bool | np.bool_) else int)
+            words.append(int(value))  # type: ignore[arg-type]
+    return n_bytes
 
 
 @inline
-def as_int64(number: Any) -> int:
+def as_int64(number: SupportsInt) -> int:
     """Make an integer int64, so that a kernel's variable keeps one type."""
     return np.int64(number)  # type: ignore[return-value]

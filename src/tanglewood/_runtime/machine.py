@@ -1,6 +1,7 @@
 """The cores and the memory that this process may use, under any cap of its container or job."""
 
 import contextlib
+import ctypes
 import functools
 import math
 import os
@@ -21,7 +22,7 @@ def usable_cores() -> int:
 def usable_memory() -> float:
     """Give the most bytes that this process may hold."""
     if sys.platform == "win32":
-        return math.inf
+        return _memory_of_windows()
     import resource
 
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
@@ -30,14 +31,37 @@ def usable_memory() -> float:
     return min(limit for limit in limits if limit > 0)
 
 
+class _MemoryStatus(ctypes.Structure):
+    """Windows' ``MEMORYSTATUSEX``."""
+
+    _fields_ = (
+        ("length", ctypes.c_uint32),
+        ("load", ctypes.c_uint32),
+        ("physical_bytes", ctypes.c_uint64),
+        ("unused", ctypes.c_uint64 * 6),
+    )
+
+
+def _memory_of_windows() -> float:
+    assert sys.platform == "win32"
+    status = _MemoryStatus(length=ctypes.sizeof(_MemoryStatus))
+    if not ctypes.windll.kernel32.GlobalMemoryStatusEx(ctypes.byref(status)):
+        raise ctypes.WinError()
+    return status.physical_bytes
+
+
 @functools.cache
 def _quotas() -> list[float]:
+    """List the caps on processor time, in cores."""
     caps = _caps("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
     return [quota / period for quota, period in caps if quota > 0]
 
 
 def _caps(controller: str, unified: list[str], older: list[str]) -> Iterator[list[int]]:
-    """Read some files in our control group and in each above it. joblib reads only the top one."""
+    """Read some files in our control group and in each above it. joblib reads only the top one.
+
+    The files are called `unified` in version 2 of control groups, and `older` in version 1.
+    """
     for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else []:
         _, controllers, path = line.split(":", 2)
         if controllers and controller not in controllers.split(","):

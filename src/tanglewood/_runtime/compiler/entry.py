@@ -1,6 +1,6 @@
-"""A kernel as object code that runs without numba.
+"""A kernel and its helpers behind one C function, which runs without numba.
 
-Its one function is ``int entry(words, results)``. Each argument is a 64-bit word, with tuples laid
+That function is ``int entry(words, results)``. Each argument is a 64-bit word, with tuples laid
 flat: a number itself, or the address of a NumPy array, whose fields are read as NumPy's C
 interface lays them out. Results come back the same way. The status is 0, or else an index was out
 of bounds.
@@ -18,17 +18,19 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
 from numba.np.arrayobj import populate_array
 
 import tanglewood._runtime.compiler.lanes  # noqa: F401 (it defines them)
-from tanglewood._runtime.compiler.pipeline import Unoptimised, define_helper, lowered
+from tanglewood._runtime.compiler.frontend import Unoptimised, define_helper, lowered
 from tanglewood._runtime.limits import no_collection
+from tanglewood._runtime.signatures import Argument, Arguments
+
+ENTRY = "tanglewood.entry"
 
 _WORD = ir.IntType(64)
 _ADDRESS = _WORD.as_pointer()
 _DATA = object.__basicsize__ // 8  # an array's first word after the header of every object
-_SHAPE = _DATA + 2
+_SHAPE = _DATA + 2  # after the data's address and the number of axes
 
 
 @contextlib.contextmanager
@@ -45,17 +47,19 @@ def _jit_enabled() -> Iterator[None]:
 @global_compiler_lock
 @_jit_enabled()
 @no_collection()
-def object_code(
-    function: Callable[..., Any], helpers: Iterable[Callable[..., Any]], args: Any, symbol: str
-) -> tuple[str, bytes]:
-    """Compile a kernel for arguments like these. Also give its results' `struct` format."""
+def with_entry(
+    function: Callable[..., object], helpers: Iterable[Callable[..., object]], args: Arguments
+) -> tuple[llvm.ModuleRef, str]:
+    """Lower a kernel for arguments like these. Also give its results' `struct` format."""
     for helper in helpers:
         define_helper(helper)
     body = lowered(function, tuple(map(_numba_type, args)))
+
     context = body.target_context
-    library = Unoptimised(context.codegen(), symbol)
-    module = library.create_ir_module(symbol)
-    entry = ir.Function(module, ir.FunctionType(ir.IntType(32), [_ADDRESS] * 2), symbol)
+    library = Unoptimised(context.codegen(), ENTRY)
+    module = library.create_ir_module(ENTRY)
+    entry = ir.Function(module, ir.FunctionType(ir.IntType(32), [_ADDRESS] * 2), ENTRY)
+    entry.attributes.add("alwaysinline")
     builder = ir.IRBuilder(entry.append_basic_block())
     words, slots = (_consecutive(builder, start) for start in entry.args)
     with context.push_code_library(library):
@@ -65,30 +69,16 @@ def object_code(
         )
         with builder.if_then(status.is_error):
             builder.ret(ir.IntType(32)(1))
-        layout = _pack(context, builder, body.signature.return_type, result, slots)
+        result_format = _pack(context, builder, body.signature.return_type, result, slots)
     builder.ret(ir.IntType(32)(0))
+
     library.add_ir_module(module)
     library.add_linking_library(body.library)
     library.finalize()
-    return layout, _optimised(library._final_module, symbol)
+    return library._final_module, result_format
 
 
-def _optimised(module: Any, symbol: str) -> bytes:
-    for part in (*module.functions, *module.global_variables):
-        if not part.is_declaration and part.name != symbol:
-            part.linkage = "internal"
-    machine = cpu_target.target_context.codegen()._tm  # it follows NUMBA_CPU_NAME and the like
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-    tuning.slp_vectorization = False
-    passes = llvm.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(module, passes)
-    needed = [one.name for one in module.functions if one.is_declaration]
-    if outside := [name for name in needed if not name.startswith("llvm.")]:
-        raise TypeError(f"{symbol} calls {outside[0]}, but a kernel must stand alone")
-    return machine.emit_object(module)
-
-
-def _numba_type(value: Any) -> Any:
+def _numba_type(value: Argument) -> Any:
     """Type a value so that read-only flags and scalar widths never cost another compile."""
     if isinstance(value, np.ndarray):
         return types.Array(numba.from_dtype(value.dtype), value.ndim, "C")
@@ -99,13 +89,17 @@ def _numba_type(value: Any) -> Any:
     return types.float64 if isinstance(value, np.floating) else numba.typeof(value)
 
 
-def _consecutive(builder: Any, start: Any) -> Iterator[Any]:
+def _consecutive(builder: ir.IRBuilder, start: ir.Value) -> Iterator[ir.Value]:
+    """Yield the address of each word from `start` on."""
     while True:
         yield start
         start = builder.gep(start, [_WORD(1)])
 
 
-def _unpacked(context: Any, builder: Any, value: Any, words: Iterator[Any]) -> Any:
+def _unpacked(
+    context: Any, builder: ir.IRBuilder, value: Argument, words: Iterator[ir.Value]
+) -> ir.Value:
+    """Emit the code that makes numba's form of an argument like `value` from the next words."""
     kind = _numba_type(value)
     if isinstance(value, tuple):
         parts = [_unpacked(context, builder, part, words) for part in value]
@@ -120,9 +114,10 @@ def _unpacked(context: Any, builder: Any, value: Any, words: Iterator[Any]) -> A
     if not isinstance(value, np.ndarray):
         return context.cast(builder, word, types.int64, kind)
 
-    def read(address: Any, offset: int) -> Any:
+    def read(address: ir.Value, offset: int) -> ir.Value:
         return builder.load(builder.gep(builder.inttoptr(address, _ADDRESS), [_WORD(offset)]))
 
+    # The strides follow from the shape, so LLVM knows that the last is the size of an element.
     shape = [read(read(word, _SHAPE), axis) for axis in range(value.ndim)]
     strides = [_WORD(value.itemsize)]
     for length in shape[:0:-1]:
@@ -133,7 +128,10 @@ def _unpacked(context: Any, builder: Any, value: Any, words: Iterator[Any]) -> A
     return array._getvalue()
 
 
-def _pack(context: Any, builder: Any, kind: Any, result: Any, slots: Iterator[Any]) -> str:
+def _pack(
+    context: Any, builder: ir.IRBuilder, kind: Any, result: ir.Value, slots: Iterator[ir.Value]
+) -> str:
+    """Emit the code that writes a result to the next slots, and give their `struct` format."""
     if isinstance(kind, types.BaseTuple):
         parts = zip(kind, cgutils.unpack_tuple(builder, result), strict=True)
         return "".join(_pack(context, builder, *part, slots) for part in parts)
@@ -142,4 +140,6 @@ def _pack(context: Any, builder: Any, kind: Any, result: Any, slots: Iterator[An
     is_float = isinstance(kind, types.Float)
     wide = context.cast(builder, result, kind, types.float64 if is_float else types.int64)
     builder.store(builder.bitcast(wide, _WORD), next(slots))
-    return "d" if is_float else "?7x" if isinstance(kind, types.Boolean) else "q"
+    if is_float:
+        return "d"
+    return "?7x" if isinstance(kind, types.Boolean) else "q"

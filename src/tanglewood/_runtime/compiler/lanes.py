@@ -1,4 +1,8 @@
-"""The LLVM code behind each operation of `runtime.lanes`."""
+"""The LLVM code behind each operation of `runtime.lanes`.
+
+Each definition takes the types of a call's arguments. It gives the call's signature, written
+``result(*arguments)`` as numba does, and the function that emits its code.
+"""
 
 import operator
 from collections.abc import Callable
@@ -10,10 +14,11 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from tanglewood._runtime import lanes
-from tanglewood._runtime.compiler.pipeline import Typer, define
+from tanglewood._runtime.compiler import byte_products
+from tanglewood._runtime.compiler.frontend import Typer, define
 from tanglewood._runtime.lanes import WIDTH
 
-_INDEX = ir.IntType(32)
+_INT32 = ir.IntType(32)
 
 
 def _defines(function: Callable[..., Any]) -> Callable[[Typer], None]:
@@ -36,24 +41,27 @@ class _LanesModel(models.PrimitiveModel):
 _MASK = _LanesType(types.boolean)
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: _LanesType) -> Any:
+def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: _LanesType) -> Any:
+    """Broadcast a scalar of the `given` type. Lanes stay as they are."""
     if isinstance(given, _LanesType):
         return value
     blank = ir.Constant(context.get_value_type(wanted), ir.Undefined)
     scalar = context.cast(builder, value, given, wanted.dtype)
-    first = builder.insert_element(blank, scalar, _INDEX(0))
-    return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_INDEX, WIDTH), None))
+    first = builder.insert_element(blank, scalar, _INT32(0))
+    return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_INT32, WIDTH), None))
 
 
-def _common(*kinds: Any) -> _LanesType | None:
+def _lanes_type(*kinds: Any) -> _LanesType | None:
+    """Give the one type of lanes among some types, or None if there is none or several."""
     found = {kind for kind in kinds if isinstance(kind, _LanesType)}
     return found.pop() if len(found) == 1 else None
 
 
 def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
-    wanted = _common(*kinds)
+    """Broadcast the scalars among some operands, to match the lanes among them."""
+    wanted = _lanes_type(*kinds)
     assert wanted is not None
-    return [_spread(context, builder, *pair, wanted) for pair in zip(values, kinds, strict=True)]
+    return [_as_lanes(context, builder, *pair, wanted) for pair in zip(values, kinds, strict=True)]
 
 
 def _is_float(value: Any) -> bool:
@@ -68,9 +76,11 @@ _COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.ne: "!=", operator
 
 
 def _define_operator(symbol: Any, apply: Callable[..., Any], result: Any = None) -> None:
+    """Define an operator on lanes. Its `result` has the operands' type, unless one is given."""
+
     @type_callable(symbol)
     def infer(typing: Any) -> Any:
-        return lambda x, y: _common(x, y) and (result or _common(x, y))
+        return lambda x, y: _lanes_type(x, y) and (result or _lanes_type(x, y))
 
     @lower_builtin(symbol, _LanesType, _LanesType)
     @lower_builtin(symbol, _LanesType, types.Number)
@@ -94,6 +104,7 @@ for _symbol, _text in _COMPARISONS.items():
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    """Give the address of the lanes at a flat offset, checking both ends if numba is told to."""
     fields = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
         for end in (offset, builder.add(offset, offset.type(WIDTH - 1))):
@@ -121,7 +132,7 @@ class _WholeStore(ir.StoreInstr):
 @_defines(lanes.store)
 def _store(array: Any, offset: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        vector = _spread(context, builder, args[2], value, _LanesType(array.dtype))
+        vector = _as_lanes(context, builder, args[2], value, _LanesType(array.dtype))
         written = builder.store(vector, _address(context, builder, array, *args[:2]), align=1)
         written.__class__ = _WholeStore
 
@@ -129,10 +140,10 @@ def _store(array: Any, offset: Any, value: Any) -> Any:
 
 
 @_defines(lanes.broadcast)
-def _repeat(scalar: Any) -> Any:
+def _broadcast(scalar: Any) -> Any:
     scalar = types.unliteral(scalar)
     kind = _LanesType(scalar)
-    return kind(scalar), lambda c, b, signature, args: _spread(c, b, args[0], scalar, kind)
+    return kind(scalar), lambda c, b, signature, args: _as_lanes(c, b, args[0], scalar, kind)
 
 
 @_defines(lanes.where)
@@ -140,12 +151,14 @@ def _where(mask: Any, x: Any, y: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(args[0], *_operands(context, builder, (x, y), args[1:]))
 
-    return (_common(x, y) or types.none)(mask, x, y), emit
+    return (_lanes_type(x, y) or types.none)(mask, x, y), emit
 
 
 def _extreme(symbol: str) -> Any:
+    """Define the choice of x where ``x <symbol> y``, and else y: one instruction on x86."""
+
     def choose(x: Any, y: Any) -> Any:
-        kind = _common(x, y)
+        kind = _lanes_type(x, y)
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             first, second = _operands(context, builder, (x, y), args) if kind else args
@@ -161,6 +174,7 @@ define(lanes.maximum, _extreme(">"))
 
 
 def _llvm_call(builder: Any, name: str, *args: Any) -> Any:
+    """Call an intrinsic whose operands and result all have one type."""
     kind = args[0].type
     is_vector = isinstance(kind, ir.VectorType)
     suffix = f"v{WIDTH}{kind.element.intrinsic_name}" if is_vector else kind.intrinsic_name
@@ -201,22 +215,27 @@ def _in_type_of(array: Any, x: Any) -> Any:
     kind = _LanesType(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if x == kind:
+            return args[1]
+        if isinstance(array.dtype, types.Integer):
+            return builder.trunc(args[1], context.get_value_type(kind))
         convert = builder.fptrunc if _is_float(args[1]) else builder.sitofp
-        convert = builder.trunc if isinstance(array.dtype, types.Integer) else convert
-        return args[1] if x == kind else convert(args[1], context.get_value_type(kind))
+        return convert(args[1], context.get_value_type(kind))
 
     return kind(array, x), emit
 
 
 def _fold(combine: Callable[..., Any]) -> Any:
+    """Define a reduction, which combines the lower half of the lanes with the upper, repeatedly."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         rest, half = args[0], WIDTH // 2
         while half:
-            picks = ir.VectorType(_INDEX, half)
+            picks = ir.VectorType(_INT32, half)
             low = builder.shuffle_vector(rest, rest, picks(list(range(half))))
             high = builder.shuffle_vector(rest, rest, picks(list(range(half, 2 * half))))
             rest, half = combine(builder, low, high), half // 2
-        return builder.extract_element(rest, _INDEX(0))
+        return builder.extract_element(rest, _INT32(0))
 
     return lambda x: (x.dtype(x), emit)
 
@@ -261,9 +280,10 @@ def _prefetch(array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         data = context.make_array(array)(context, builder, args[0]).data
         address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+        for_reading, into_every_cache, as_data = _INT32(0), _INT32(3), _INT32(1)
+        builder.call(function, [address, for_reading, into_every_cache, as_data])
 
     return types.void(array, types.intp), emit
 
@@ -280,10 +300,10 @@ def _multiply_add(x: Any, y: Any, z: Any) -> Any:
 def _with_low_bits(x: Any, keep: Any, tag: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         mask, extra = args[1:]
-        if _common(x):
+        if _lanes_type(x):
             integers = _LanesType(types.int64)
             mask, extra = (
-                _spread(context, builder, one, types.int64, integers) for one in args[1:]
+                _as_lanes(context, builder, one, types.int64, integers) for one in args[1:]
             )
         bits = builder.or_(builder.and_(builder.bitcast(args[0], mask.type), mask), extra)
         return builder.bitcast(bits, args[0].type)
@@ -301,52 +321,19 @@ def _lower_atomically(array: Any, offset: Any, value: Any) -> Any:
 
 
 _WORDS = _LanesType(types.int32)
-_HALVES = ir.VectorType(ir.IntType(16), 2 * WIDTH)
-# For each feature, best first: its product of bytes, and in how many parts it takes the lanes.
-_BYTE_PRODUCTS = {
-    "avx512vnni": ("avx512.vpdpbusd.512", 1),
-    "avxvnni": ("avx512.vpdpbusd.256", 2),
-    "avx512bw": ("avx512.pmaddubs.w.512", 1),
-    "avx2": ("avx2.pmadd.ub.sw", 2),
-}
 
 
-def _byte_product(context: Any) -> tuple[str, int]:
-    features = context.codegen()._tm_features.split(",")
-    return next((way for name, way in _BYTE_PRODUCTS.items() if f"+{name}" in features), ("", 0))
-
-
-def _x86_call(
-    builder: Any, name: str, n_parts: int, bits_in: int, bits_out: int, *args: Any
-) -> Any:
-    """Apply an instruction to lanes of int32, read as vectors of other types."""
-    size, results = WIDTH // n_parts, []
-    kind_in, kind_out = (ir.VectorType(ir.IntType(n), 32 * size // n) for n in (bits_in, bits_out))
-    signature = ir.FunctionType(kind_out, [kind_in] * len(args))
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.x86.{name}")
-    for first in range(0, WIDTH, size):
-        picks = ir.VectorType(_INDEX, size)(list(range(first, first + size)))
-        parts = [builder.bitcast(builder.shuffle_vector(x, x, picks), kind_in) for x in args]
-        results.append(builder.bitcast(builder.call(function, parts), picks.type))
-    return builder.shuffle_vector(results[0], results[-1], args[0].type(list(range(WIDTH))))
+def _call_defined_later(builder: Any, name: str, *args: Any) -> Any:
+    """Call a function that the back end defines for each target."""
+    signature = ir.FunctionType(args[0].type, [one.type for one in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
 @_defines(lanes.add_byte_products)
 def _add_byte_products(sums: Any, unsigned: Any, signed: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        (name, n_parts), words = _byte_product(context), args[0].type
-        x, y = args[1], _spread(context, builder, args[2], signed, _WORDS)
-        if "vpdpbusd" in name:
-            return _x86_call(builder, name, n_parts, 32, 32, args[0], x, y)
-        if name:
-            products = builder.bitcast(_x86_call(builder, name, n_parts, 8, 16, x, y), _HALVES)
-        else:
-            x, y, byte = builder.bitcast(x, _HALVES), builder.bitcast(y, _HALVES), _HALVES(8)
-            low = builder.mul(
-                builder.and_(x, _HALVES(255)), builder.ashr(builder.shl(y, byte), byte)
-            )
-            products = builder.add(low, builder.mul(builder.lshr(x, byte), builder.ashr(y, byte)))
-        return builder.bitcast(builder.add(builder.bitcast(args[0], _HALVES), products), words)
+        in_each_lane = _as_lanes(context, builder, args[2], signed, _WORDS)
+        return _call_defined_later(builder, byte_products.ADD, args[0], args[1], in_each_lane)
 
     return _WORDS(sums, unsigned, signed), emit
 
@@ -354,9 +341,6 @@ def _add_byte_products(sums: Any, unsigned: Any, signed: Any) -> Any:
 @_defines(lanes.byte_total)
 def _byte_total(sums: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if "vpdpbusd" in _byte_product(context)[0]:
-            return args[0]
-        half = args[0].type(16)
-        return builder.ashr(builder.add(args[0], builder.shl(args[0], half)), half)
+        return _call_defined_later(builder, byte_products.TOTAL, args[0])
 
     return _WORDS(sums), emit

@@ -26,9 +26,9 @@ Typer = Callable[..., Any]
 """From the types of a call's arguments to its signature, and a function that emits its code."""
 
 
-def define(function: Callable[..., Any], typer: Typer) -> None:
+def define(function: Callable[..., object], typer: Typer) -> None:
     """Say what a call of `function` means in a kernel."""
-    emitters = {}
+    emitters = {}  # numba types a call in one pass, and asks for its code in a later one
 
     class Call(AbstractTemplate):
         key = function
@@ -46,7 +46,7 @@ def define(function: Callable[..., Any], typer: Typer) -> None:
 
 
 @functools.cache
-def define_helper(function: Callable[..., Any]) -> None:
+def define_helper(function: Callable[..., object]) -> None:
     """Let kernels call a Python function."""
 
     def typer(*args: Any) -> Any:
@@ -71,7 +71,7 @@ def _general(kind: Any) -> Any:
 class Unoptimised(JITCodeLibrary):
     """LLVM code that is only ever linked into more."""
 
-    def _optimize_functions(self, module: Any) -> None:
+    def _optimize_functions(self, module: object) -> None:
         pass
 
     def _optimize_final_module(self) -> None:
@@ -98,7 +98,7 @@ def _typing_context() -> Any:
 
 
 @functools.cache
-def lowered(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+def lowered(function: Callable[..., object], args: tuple[Any, ...]) -> Any:
     """Give numba's result for a function, which callers will inline."""
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
@@ -108,11 +108,12 @@ def lowered(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
     return compiler.compile_extra(*contexts, function, args, None, flags, {}, library, _Compiler)
 
 
-def _unsigned(index: Any) -> Any:
+def _unsigned(index: object) -> None:
     """Read an index as unsigned."""
 
 
 def _type_unsigned(index: Any) -> Any:
+    """Give an integer, or a tuple of them, an unsigned type. Any other index stays as it is."""
     if isinstance(index, types.Integer):
         return types.uintp(types.intp), lambda context, builder, signature, args: args[0]
     if not isinstance(index, types.BaseTuple) or not all(
@@ -133,6 +134,8 @@ define(_unsigned, _type_unsigned)
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class _UnsignedIndices(FunctionPass):
+    """Rewrites each ``array[index]`` as ``array[_unsigned(index)]``."""
+
     _name = "tanglewood_unsigned_indices"
 
     def __init__(self) -> None:
@@ -144,18 +147,22 @@ class _UnsignedIndices(FunctionPass):
             for statement in block.body:
                 access = statement.value if isinstance(statement, ir.Assign) else statement
                 if isinstance(access, ir.SetItem) or getattr(access, "op", None) == "getitem":
-                    place = statement.loc
-                    convert = block.scope.redefine("$convert", place)
-                    index = block.scope.redefine("$index", place)
-                    call = ir.Expr.call(convert, [access.index], (), place)
-                    body.append(ir.Assign(ir.Global("_unsigned", _unsigned, place), convert, place))
-                    body.append(ir.Assign(call, index, place))
-                    state.func_ir._definitions[convert.name].append(body[-2].value)
-                    state.func_ir._definitions[index.name].append(call)
-                    access.index = index
+                    body += _converting_index(access, block.scope, state.func_ir._definitions)
                 body.append(statement)
             block.body = body
         return True
+
+
+def _converting_index(access: Any, scope: Any, definitions: Any) -> list[Any]:
+    """Point an access at a new index, and give the statements that must come first to make it."""
+    place = access.loc
+    convert, index = scope.redefine("$convert", place), scope.redefine("$index", place)
+    function = ir.Global("_unsigned", _unsigned, place)
+    call = ir.Expr.call(convert, [access.index], (), place)
+    definitions[convert.name].append(function)
+    definitions[index.name].append(call)
+    access.index = index
+    return [ir.Assign(function, convert, place), ir.Assign(call, index, place)]
 
 
 class _Compiler(compiler.CompilerBase):
