@@ -32,10 +32,9 @@ def test_a_processor_gets_its_best_target_and_compiling_for_its_level_serves_it(
 @pytest.mark.parametrize("missing", V4.split())
 def test_one_missing_feature_rules_out_its_level_and_all_above(missing):
     features = set(PROCESSORS["Zen 5"][0].split()) - {missing}
-    expected = (
-        "x86-64" if missing in V2.split() else "x86-64-v2" if missing in V3.split() else "x86-64-v3"
-    )
-    assert runnable_targets(X86, features)[-1].level == expected
+    levels = {"x86-64": "", "x86-64-v2": V2, "x86-64-v3": V3}
+    expected = {level for level, needs in levels.items() if missing not in needs.split()}
+    assert {target.level for target in runnable_targets(X86, features)} == expected
 
 
 @pytest.mark.skipif(not llvm.get_process_triple().startswith("x86_64"), reason="needs x86-64")

@@ -12,7 +12,7 @@ Float32s: TypeAlias = NDArray[np.float32]
 Int32s: TypeAlias = NDArray[np.int32]  # positions of items or of tree nodes
 Int64s: TypeAlias = NDArray[np.int64]  # counts, offsets and labels
 Bools: TypeAlias = NDArray[np.bool_]
-Array: TypeAlias = NDArray[Any]
+Array: TypeAlias = NDArray[Any]  # of any dtype
 Ranks: TypeAlias = Int32s | None  # each item's place in the order of the ids; None if its own
 
 
@@ -80,7 +80,8 @@ def extended(array: Array, count: int) -> Array:
     """
     size, room = array.size + count, array.base
     if not isinstance(room, _Room) or room.size < size:
-        room = _Room(size + size // 2 * (array.size > 0), array.dtype)
+        spare = size // 2 if array.size else 0  # many arrays are extended only once
+        room = _Room(size + spare, array.dtype)
         room[: array.size] = array
     room[array.size : size] = 0
     return np.ndarray(size, array.dtype, room)
@@ -96,7 +97,7 @@ def for_kernels(array: Array, dtype: DTypeLike | None = None) -> Array:
     return np.require(array, native, ["C", "A", "E"])
 
 
-def read_only(array: Any) -> Any:
+def read_only(array: Any) -> Any:  # mypy sees the fields of a named tuple as objects
     """Lock `array` against writes and return it."""
     array.flags.writeable = False
     return array

@@ -99,7 +99,7 @@ def _lay_flat(values: Arguments, types: list[Hashable], words: list[int]) -> int
             words += struct.unpack("q", struct.pack("d", value))
         else:
             types.append(bool if isinstance(value, bool | np.bool_) else int)
-            words.append(int(value))  # type: ignore[arg-type]
+            words.append(int(value))
     return n_bytes
 
 

@@ -12,7 +12,8 @@ from tanglewood._runtime.arrays import Array
 
 WIDTH = 16
 ALL_LANES = (1 << WIDTH) - 1
-Lanes: TypeAlias = Any
+Lanes: TypeAlias = Any  # only the compiler knows this type
+Scalar: TypeAlias = Any  # one number, whose type the compiler works out
 
 
 def padded(size: int) -> int:
@@ -28,7 +29,7 @@ def store(array: Array, offset: int, value: Lanes) -> None:
     """Write `WIDTH` numbers at a flat offset."""
 
 
-def broadcast(scalar: Any) -> Lanes:
+def broadcast(scalar: Scalar) -> Lanes:
     """Put one number in every lane."""
 
 
@@ -64,15 +65,15 @@ def in_type_of(array: Array, x: Lanes) -> Lanes:
     """Round lanes of numbers to an array's own type; floats only to floats."""
 
 
-def reduce_min(x: Lanes) -> Any:
+def reduce_min(x: Lanes) -> Scalar:
     """Give the smallest lane."""
 
 
-def reduce_max(x: Lanes) -> Any:
+def reduce_max(x: Lanes) -> Scalar:
     """Give the largest lane."""
 
 
-def to_bits(mask: Lanes) -> Any:
+def to_bits(mask: Lanes) -> int:
     """Turn a comparison's result into an integer whose bit i is lane i."""
 
 
@@ -80,11 +81,11 @@ def to_mask(bits: int) -> Lanes:
     """Undo `to_bits`."""
 
 
-def lowest_bit(bits: int) -> Any:
+def lowest_bit(bits: int) -> int:
     """Give the position of the lowest set bit of a non-zero integer."""
 
 
-def bit_length(bits: int) -> Any:
+def bit_length(bits: int) -> int:
     """Count the bits up to the highest set one, reading the integer as unsigned."""
 
 
@@ -104,7 +105,7 @@ def lower_atomically(array: Array, offset: int, value: float) -> None:
     """Keep the lesser of an element and `value`, though other threads do the same."""
 
 
-def reduce_sum(x: Lanes) -> Any:
+def reduce_sum(x: Lanes) -> Scalar:
     """Add up lanes of floats, in no stated order: for bounds only."""
 
 

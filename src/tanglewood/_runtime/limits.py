@@ -14,6 +14,8 @@ MAX_ITEMS = 1_000_000_000  # a tree has under twice as many nodes, and numbers t
 MAX_SECONDS = 3600.0  # a count of motifs that would take longer is refused, by default
 ROUNDING_NOISE = 1e-6  # what float32 arithmetic leaves in a value near 1, and input checks forgive
 
+_ALWAYS_FITS = 1e8  # bytes; a smaller job is spared the reading of the system's limits
+
 
 class TooLargeError(InputError, MemoryError):
     """A job is past a stated limit, or past what this computer can hold."""
@@ -34,7 +36,7 @@ def require_items(n_items: int) -> None:
 
 def require_memory(n_bytes: float, job: str, advice: str = "") -> None:
     """Refuse `job` if it needs more memory than this process may have."""
-    if n_bytes > 1e8 and n_bytes > (allowed := usable_memory()):
+    if n_bytes > _ALWAYS_FITS and n_bytes > (allowed := usable_memory()):
         raise TooLargeError(
             f"{job} needs about {n_bytes / 1e9:,.1f} GB of memory, but at most "
             f"{allowed / 1e9:,.1f} GB can be used here",

@@ -13,24 +13,6 @@ _OWN_GROUPS = Path("/proc/self/cgroup")
 _GROUPS = Path("/sys/fs/cgroup")
 
 
-def usable_cores() -> int:
-    """Count the cores that this process may keep busy."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return math.ceil(min([cores or 1, *_quotas()]))
-
-
-def usable_memory() -> float:
-    """Give the most bytes that this process may hold."""
-    if sys.platform == "win32":
-        return _memory_of_windows()
-    import resource
-
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    limits += [cap for (cap,) in _caps("memory", ["memory.max"], ["memory.limit_in_bytes"])]
-    return min(limit for limit in limits if limit > 0)
-
-
 class _MemoryStatus(ctypes.Structure):
     """Windows' ``MEMORYSTATUSEX``."""
 
@@ -42,12 +24,25 @@ class _MemoryStatus(ctypes.Structure):
     )
 
 
-def _memory_of_windows() -> float:
-    assert sys.platform == "win32"
-    status = _MemoryStatus(length=ctypes.sizeof(_MemoryStatus))
-    if not ctypes.windll.kernel32.GlobalMemoryStatusEx(ctypes.byref(status)):
-        raise ctypes.WinError()
-    return status.physical_bytes
+def usable_cores() -> int:
+    """Count the cores that this process may keep busy."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min([cores or 1, *_quotas()]))
+
+
+def usable_memory() -> float:
+    """Give the most bytes that this process may hold."""
+    if sys.platform == "win32":
+        status = _MemoryStatus(length=ctypes.sizeof(_MemoryStatus))
+        if not ctypes.windll.kernel32.GlobalMemoryStatusEx(ctypes.byref(status)):
+            raise ctypes.WinError()
+        return status.physical_bytes
+    import resource
+
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    limits += [cap for (cap,) in _caps("memory", ["memory.max"], ["memory.limit_in_bytes"])]
+    return min(limit for limit in limits if limit > 0)
 
 
 @functools.cache

@@ -63,7 +63,10 @@ def _pack(matrix: Strided, top: int, height: int, left: int, width: int, out: Fl
 def min_plus(
     a: Strided, b: Strided, c: Strided, n_rows: int, depth: int, n_columns: int, room: Packed
 ) -> None:
-    """Write the product of `a`, which is `n_rows` by `depth`, and `b`. Neither may hold -inf."""
+    """Write the product of `a`, which is `n_rows` by `depth`, and `b`. Neither may hold -inf.
+
+    After each run of k, `c` holds the minima over all k so far.
+    """
     for first_k in range(0, depth, _DEPTH):
         n_ks = min(_DEPTH, depth - first_k)
         for top in range(0, n_rows, _ROWS):

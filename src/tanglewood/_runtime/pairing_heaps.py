@@ -43,7 +43,7 @@ def comes_before(pool: Pool, one: int, other: int) -> bool:
 def meld(pool: Pool, one: int, other: int) -> int:
     """Join two heaps, and give the root. A single entry, with no child, is a heap."""
     if one == EMPTY or other == EMPTY:
-        return max(one, other)
+        return max(one, other)  # `EMPTY` is below every entry
     root, below = (one, other) if comes_before(pool, one, other) else (other, one)
     pool.fields[below, SIBLING] = pool.fields[root, CHILD]
     pool.fields[root, CHILD], pool.fields[root, SIBLING] = below, EMPTY
@@ -58,7 +58,7 @@ def without_root(pool: Pool, root: int) -> int:
     """
     fields, paired = pool.fields, as_int64(EMPTY)
     child, fields[root, CHILD] = as_int64(fields[root, CHILD]), EMPTY
-    while child != EMPTY:
+    while child != EMPTY:  # `paired` is a stack of the pairs so far, linked as siblings
         second = as_int64(fields[child, SIBLING])
         after = as_int64(EMPTY if second == EMPTY else fields[second, SIBLING])
         pair = meld(pool, child, second)

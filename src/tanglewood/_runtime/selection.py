@@ -26,10 +26,10 @@ def select(
     `low` are below the answer, and `needed` is what the rest must still bring. Each weighs 1 if
     `has_weights` is None, which is known when the kernel is compiled.
     """
-    low, high, turn = 0, size, 1
+    low, high, random = 0, size, 1
     while low < high:
-        turn = mixed(turn, 1) & 0x7FFFFFFFFFFFFFFF
-        pivot = room.costs[low + ((turn >> 32) * (high - low) >> 31)]
+        random = mixed(random, 1) & 0x7FFFFFFFFFFFFFFF
+        pivot = room.costs[low + ((random >> 32) * (high - low) >> 31)]  # 31 bits, as a fraction
         split, weight = _move_to_front(room, has_weights, low, high, pivot, False)
         if weight >= needed:
             high = split
@@ -46,7 +46,10 @@ def select(
 def _move_to_front(
     room: Gathered, has_weights: Float64s | None, low: int, high: int, pivot: float, or_equal: bool
 ) -> tuple[int, float]:
-    """Partition a range about the pivot. Give where the front ends, and what it weighs."""
+    """Partition a range about the pivot. Give where the front ends, and what it weighs.
+
+    This is Lomuto's scheme: the front is before `split`, and the rest of what was seen follows it.
+    """
     split, weight = low, 0.0
     for at in range(low, high):  # always swapped, and kept by counting: a branch is a coin toss
         cost = room.costs[at]

@@ -1,4 +1,4 @@
-"""Disjoint sets of items. A set's root is its lowest member, so ``parent[i] <= i`` throughout."""
+"""Union-find. A set's root is its lowest member, so ``parent[i] <= i`` throughout."""
 
 import numpy as np
 

@@ -1,7 +1,11 @@
-"""The one sort: by radix from the top, of 64-bit keys and then of a payload beside each."""
+"""The one sort: a most-significant-digit radix sort of 64-bit keys, each with a payload.
+
+Equal keys go by their payloads. The first digit deals all keys into buckets, on all threads. Each
+bucket is then sorted by itself, and its digits span only the range that its keys really have.
+"""
 
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +29,26 @@ _SHORT_RUN = 24  # insertion is quicker up to here
 _TASK_SIZE = 1 << 17
 _SMALL_INPUT = 1 << 12  # NumPy sorts this many in less time than a kernel takes to load
 _MAGNITUDE = (1 << 63) - 1
+_LOOKAHEAD = 24
+_MOST_DEALERS = 4  # threads that deal by first end: each of them reads every link
+
+
+class _Keyed(NamedTuple):
+    key: Int64s
+    payload: Int64s
+
+
+class _Digits(NamedTuple):
+    """A key's digit is its offset from `low`, shifted down. Keys out of range count as the ends."""
+
+    low: int
+    high: int
+    shift: int
+
+
+class _Range(NamedTuple):
+    start: int
+    stop: int
 
 
 def stable_order(keys: Array, workers: Workers | None = None) -> Int64s:
@@ -33,79 +57,40 @@ def stable_order(keys: Array, workers: Workers | None = None) -> Int64s:
         return np.argsort(keys, kind="stable")
     codes = _ordered_bits(keys + 0.0) if keys.dtype.kind == "f" else keys.astype(np.int64)
     with Workers(1) as alone:
-        return _sort(codes, np.arange(keys.size), workers or alone)[1]
+        return _sort(_Keyed(codes, np.arange(keys.size)), workers or alone).payload
 
 
 def sort_links(links: Links, workers: Workers, rank: Ranks = None) -> Links:
     """Sort by level, then by the end of lower rank, which becomes `a`, then by the other."""
     if rank is not None:
         return renumbered(sort_links(renumbered(links, rank), workers), inverse_permutation(rank))
-    if links.level.size <= _SMALL_INPUT:
-        a, b = np.minimum(links.a, links.b), np.maximum(links.a, links.b)
-        order = links.level.argsort()
-        if (level := links.level[order] + 0.0).size and (level[1:] == level[:-1]).any():
-            order = np.lexsort((b, a, links.level))
-        return Links(a[order], b[order], level)
-    size = links.level.size
-    keys, ends = np.empty(size, np.int64), np.empty(size, np.int64)
-    parts = spans(size, _TASK_SIZE)
-    workers.map(lambda part: _pack(links, keys, ends, part.start, part.stop), parts)
-    keys, ends = _sort(keys, ends, workers)
-    ordered = Links(np.empty(size, np.int32), np.empty(size, np.int32), keys.view(np.float64))
-    workers.map(lambda part: _unpack(ordered, keys, ends, part.start, part.stop), parts)
+    if (size := links.level.size) <= _SMALL_INPUT:
+        return _sort_few_links(links)
+    data, parts = _empty_keyed(size), spans(size, _TASK_SIZE)
+    workers.map(lambda part: _pack(links, data, part.start, part.stop), parts)
+    data = _sort(data, workers)
+    ordered = Links(np.empty(size, np.int32), np.empty(size, np.int32), data.key.view(np.float64))
+    workers.map(lambda part: _unpack(ordered, data, part.start, part.stop), parts)
     return ordered
+
+
+def _sort_few_links(links: Links) -> Links:
+    a, b = np.minimum(links.a, links.b), np.maximum(links.a, links.b)
+    order = links.level.argsort()
+    level = links.level[order] + 0.0  # -0.0 becomes 0.0
+    if (level[1:] == level[:-1]).any():
+        order = np.lexsort((b, a, links.level))
+    return Links(a[order], b[order], level)
+
+
+def _empty_keyed(size: int) -> _Keyed:
+    return _Keyed(np.empty(size, np.int64), np.empty(size, np.int64))
 
 
 @inline
 def packed_ends(a: int, b: int) -> int:
     """Give one number that ranks pairs by their lower end, then by their higher."""
     return min(a, b) << 32 | max(a, b)
-
-
-def sort_by_first_end(links: Links, workers: Workers) -> Links:
-    """Sort by `a`, then by level, then by `b`. No level may be negative."""
-    size, bounds = links.level.size, np.zeros(links.a.max(initial=-1) + 2, np.int64)
-    _count_first_ends(links.a, bounds)
-    data, spare = ((np.empty(size, np.int64), np.empty(size, np.int64)) for _ in range(2))
-    cursors, n_firsts = bounds.copy(), bounds.size - 1
-    shares = [
-        (at.start, at.stop) for at in spans(n_firsts, n_firsts // min(workers.threads, 4) + 1)
-    ]
-    workers.map(partial(_deal_by_first_end, links, cursors, data), shares)
-    _finish(data, spare, bounds, workers)
-    done = Links(np.empty(size, np.int32), np.empty(size, np.int32), data[0].view(np.float64))
-    workers.map(partial(_fill_ends, bounds, data[1], done), shares)
-    return done
-
-
-@kernel
-def _count_first_ends(firsts: Int32s, bounds: Int64s) -> None:
-    for a in firsts:
-        bounds[a + 1] += 1
-    for a in range(1, bounds.size):
-        bounds[a] += bounds[a - 1]
-
-
-@kernel
-def _fill_ends(bounds: Int64s, seconds: Int64s, links: Links, share: tuple[int, int]) -> None:
-    for a in range(share[0], share[1]):
-        for link in range(bounds[a], bounds[a + 1]):
-            links.a[link], links.b[link] = a, seconds[link]
-
-
-@kernel
-def _deal_by_first_end(
-    links: Links, cursors: Int64s, dealt: tuple[Int64s, Int64s], share: tuple[int, int]
-) -> None:
-    for link, a in enumerate(links.a):
-        prefetch(cursors, links.a[min(link + 48, links.a.size - 1)])
-        soon = links.a[min(link + 24, links.a.size - 1)]
-        for array in dealt:
-            prefetch(array, cursors[soon] if share[0] <= soon < share[1] else 0)
-        if share[0] <= a < share[1]:
-            dealt[0][cursors[a]] = np.float64(links.level[link] + 0.0).view(np.int64)
-            dealt[1][cursors[a]] = links.b[link]
-            cursors[a] += 1
 
 
 def _ordered_bits(values: Float64s) -> Int64s:
@@ -120,82 +105,200 @@ def _flip_negative(bits: int) -> int:
 
 
 @kernel
-def _pack(links: Links, keys: Int64s, ends: Int64s, start: int, stop: int) -> None:
+def _pack(links: Links, data: _Keyed, start: int, stop: int) -> None:
+    """Make each link's level a key, and its ends the payload."""
     for link in range(start, stop):
         level = np.float64(links.level[link] + 0.0)  # -0.0 becomes 0.0
-        keys[link] = _flip_negative(level.view(np.int64))  # type: ignore[arg-type]
-        ends[link] = packed_ends(links.a[link], links.b[link])
+        data.key[link] = _flip_negative(level.view(np.int64))  # type: ignore[arg-type]
+        data.payload[link] = packed_ends(links.a[link], links.b[link])
 
 
 @kernel
-def _unpack(links: Links, keys: Int64s, ends: Int64s, start: int, stop: int) -> None:
+def _unpack(links: Links, data: _Keyed, start: int, stop: int) -> None:
+    """Undo `_pack`. The links' levels are the keys' own memory."""
     for link in range(start, stop):
-        keys[link] = _flip_negative(keys[link])
-        links.a[link], links.b[link] = ends[link] >> 32, ends[link] & 0xFFFFFFFF
+        data.key[link] = _flip_negative(data.key[link])
+        links.a[link], links.b[link] = data.payload[link] >> 32, data.payload[link] & 0xFFFFFFFF
 
 
-def _sort(keys: Int64s, payload: Int64s, workers: Workers) -> tuple[Int64s, Int64s]:
-    """Deal the keys into buckets, then sort each bucket where it lies. Overwrites both inputs."""
+def sort_by_first_end(links: Links, workers: Workers) -> Links:
+    """Sort by `a`, then by level, then by `b`. No level may be negative.
+
+    Here each `a` is a bucket, the level's bits are the key, and `b` is the payload.
+    """
+    size, n_buckets = links.level.size, links.a.max(initial=-1) + 1
+    bounds = np.zeros(n_buckets + 1, np.int64)
+    _count_first_ends(links.a, bounds)
+
+    per_thread = n_buckets // min(workers.threads, _MOST_DEALERS) + 1
+    partitions = [_Range(part.start, part.stop) for part in spans(n_buckets, per_thread)]
+    data = _empty_keyed(size)
+    workers.map(partial(_deal_by_first_end, links, bounds.copy(), data), partitions)
+    _sort_each_bucket(data, _empty_keyed(size), bounds, workers)
+
+    done = Links(np.empty(size, np.int32), np.empty(size, np.int32), data.key.view(np.float64))
+    workers.map(partial(_fill_ends, bounds, data.payload, done), partitions)
+    return done
+
+
+@kernel
+def _count_first_ends(firsts: Int32s, bounds: Int64s) -> None:
+    """Make ``bounds[a]`` the number of links whose first end is below a."""
+    for a in firsts:
+        bounds[a + 1] += 1
+    for a in range(1, bounds.size):
+        bounds[a] += bounds[a - 1]
+
+
+@kernel
+def _deal_by_first_end(links: Links, cursors: Int64s, dealt: _Keyed, own: _Range) -> None:
+    """Deal the links into this thread's `own` buckets. A cursor is a bucket's next free place."""
+    last = links.a.size - 1
+    for link, a in enumerate(links.a):
+        # A write reads a cursor and then goes there, so it is prefetched in two steps.
+        prefetch(cursors, links.a[min(link + 2 * _LOOKAHEAD, last)])
+        soon = links.a[min(link + _LOOKAHEAD, last)]
+        place_soon = cursors[soon] if own.start <= soon < own.stop else 0
+        prefetch(dealt.key, place_soon)
+        prefetch(dealt.payload, place_soon)
+
+        if own.start <= a < own.stop:
+            dealt.key[cursors[a]] = np.float64(links.level[link] + 0.0).view(np.int64)
+            dealt.payload[cursors[a]] = links.b[link]
+            cursors[a] += 1
+
+
+@kernel
+def _fill_ends(bounds: Int64s, seconds: Int64s, links: Links, own: _Range) -> None:
+    """Write both ends of the links in some buckets."""
+    for a in range(own.start, own.stop):
+        for link in range(bounds[a], bounds[a + 1]):
+            links.a[link], links.b[link] = a, seconds[link]
+
+
+def _sort(data: _Keyed, workers: Workers) -> _Keyed:
+    """Deal the keys into buckets, then sort each bucket where it lies. Overwrites the input."""
+    keys, payload = data
     sample = np.sort(keys[:: keys.size // 1024 + 1])
     low, high = int(sample[2]), int(sample[-3])  # a few outliers must not stretch the buckets
-    shift = max(0, (high - low).bit_length() - _DIGIT_BITS)
-    scale = (low, high, shift)
-    parts = list(enumerate(spans(keys.size, max(_TASK_SIZE, keys.size // 256))))
+    digits = _Digits(low, high, shift=max(0, (high - low).bit_length() - _DIGIT_BITS))
+
+    # Each part of the input gets its own run of places in each bucket, so no two threads meet.
+    parts = spans(keys.size, max(_TASK_SIZE, keys.size // 256))
     counts = np.zeros((len(parts), _DIGITS), np.int64)
-    workers.map(lambda task: _count(keys[task[1]], scale, counts[task[0]]), parts)
-    ends = np.cumsum(counts.T).reshape(_DIGITS, -1).T
-    cursors = np.ascontiguousarray(ends - counts)
-    dealt = (np.empty_like(keys), np.empty_like(payload))
-    workers.map(
-        lambda task: _deal(keys[task[1]], payload[task[1]], scale, cursors[task[0]], dealt), parts
-    )
-    _finish(dealt, (keys, payload), np.append(0, ends[-1]), workers)
+    workers.map(lambda task: _count(keys[parts[task]], digits, counts[task]), range(len(parts)))
+    stops = np.cumsum(counts.T).reshape(_DIGITS, -1).T
+    cursors, dealt = np.ascontiguousarray(stops - counts), _empty_keyed(keys.size)
+
+    def deal(task: int) -> None:
+        _deal(_Keyed(keys[parts[task]], payload[parts[task]]), digits, cursors[task], dealt)
+
+    workers.map(deal, range(len(parts)))
+    _sort_each_bucket(dealt, data, np.append(0, stops[-1]), workers)
     return dealt
 
 
-def _finish(
-    data: tuple[Int64s, Int64s], spare: tuple[Int64s, Int64s], bounds: Int64s, workers: Workers
-) -> None:
+def _sort_each_bucket(data: _Keyed, spare: _Keyed, bounds: Int64s, workers: Workers) -> None:
+    """Sort between each two `bounds`. A task takes the buckets that start in one span of keys."""
     firsts = np.flatnonzero(np.diff(bounds[:-1] // _TASK_SIZE, prepend=-1)).tolist()
 
-    def finish(buckets: tuple[int, int]) -> None:
-        own = bounds[buckets[0] : buckets[1] + 1]
-        pending = np.empty((2 + (own[-1] - own[0]) // _SHORT_RUN, 2), np.int64)
-        _sort_buckets(data, spare, own, pending, np.empty(_DIGITS + 1, np.int64))
+    def sort_some(buckets: _Range) -> None:
+        own = bounds[buckets.start : buckets.stop + 1]
+        # The runs that wait are disjoint, and each is longer than `_SHORT_RUN`.
+        stack = np.empty((2 + (own[-1] - own[0]) // _SHORT_RUN, 2), np.int64)
+        _sort_buckets(data, spare, own, stack, np.empty(_DIGITS + 1, np.int64))
 
-    workers.map(finish, list(zip(firsts, [*firsts[1:], bounds.size - 1], strict=False)))
-
-
-@inline
-def _span(low: int, high: int) -> Any:
-    return np.uint64(high) - np.uint64(low)  # which may not fit a signed integer
+    workers.map(sort_some, list(map(_Range, firsts, [*firsts[1:], bounds.size - 1])))
 
 
 @inline
-def _digit(key: int, scale: tuple[int, int, int]) -> int:
-    low, high, shift = scale
-    return _span(low, min(max(key, low), high)) >> np.uint64(shift)
+def _span(low: int, high: int) -> int:
+    """Give ``high - low`` as uint64, since it may not fit a signed integer."""
+    return np.uint64(high) - np.uint64(low)  # type: ignore[return-value]
+
+
+@inline
+def _digit(key: int, digits: _Digits) -> int:
+    offset = _span(digits.low, min(max(key, digits.low), digits.high))
+    return offset >> np.uint64(digits.shift)  # type: ignore[return-value]
 
 
 @kernel
-def _count(keys: Int64s, scale: tuple[int, int, int], counts: Int64s) -> None:
+def _count(keys: Int64s, digits: _Digits, counts: Int64s) -> None:
+    """Count the keys that have each digit."""
     for key in keys:
-        counts[_digit(key, scale)] += 1
+        counts[_digit(key, digits)] += 1
 
 
 @kernel
-def _deal(
-    keys: Int64s,
-    payload: Int64s,
-    scale: tuple[int, int, int],
-    cursors: Int64s,
-    dealt: tuple[Int64s, Int64s],
-) -> None:
-    for source in range(keys.size):
-        digit = _digit(keys[source], scale)
+def _deal(data: _Keyed, digits: _Digits, cursors: Int64s, dealt: _Keyed) -> None:
+    """Copy each key to the next free place of its digit's bucket, which `cursors` has."""
+    for source in range(data.key.size):
+        digit = _digit(data.key[source], digits)
         target = cursors[digit]
-        dealt[0][target], dealt[1][target] = keys[source], payload[source]
+        dealt.key[target], dealt.payload[target] = data.key[source], data.payload[source]
         cursors[digit] = target + 1
+
+
+@kernel
+def _sort_buckets(
+    data: _Keyed, spare: _Keyed, bounds: Int64s, stack: Int64s, cursors: Int64s
+) -> None:
+    """Split long runs by their next digit until only short ones are left, then insert.
+
+    The runs of a bucket are always in order among themselves, and the `stack` has the start and
+    stop of each long one. So the insertion sort at the end moves no key out of its short run.
+    """
+    for bucket in range(bounds.size - 1):
+        depth = _push_if_long(stack, 0, bounds[bucket], bounds[bucket + 1])
+        while depth:
+            depth -= 1
+            depth = _split(data, spare, stack[depth, 0], stack[depth, 1], stack, depth, cursors)
+        _insertion_sort(data, bounds[bucket], bounds[bucket + 1])
+
+
+@inline
+def _push_if_long(stack: Int64s, depth: int, start: int, stop: int) -> int:
+    """Give the stack's new depth."""
+    if stop - start <= _SHORT_RUN:
+        return depth
+    stack[depth, 0], stack[depth, 1] = start, stop
+    return depth + 1
+
+
+@inline
+def _split(
+    data: _Keyed, spare: _Keyed, start: int, stop: int, stack: Int64s, depth: int, cursors: Int64s
+) -> int:
+    """Do a counting sort of one run by one digit. Push its long parts, and give the new depth."""
+    low, high = _extremes(data.key, start, stop)
+    is_tie = low == high
+    if is_tie:
+        if _rises(data.payload, start, stop):
+            return depth
+        low, high = _extremes(data.payload, start, stop)
+    deciding = spare.payload if is_tie else spare.key
+    # About a bucket for each key. The lowest and highest get different ones, so the run shrinks.
+    bits = min(_DIGIT_BITS, bit_length(stop - start))
+    digits = _Digits(low, high, max(0, bit_length(_span(low, high)) - bits))
+
+    for digit in range(1 << bits):
+        cursors[digit] = 0
+    for at in range(start, stop):
+        spare.key[at], spare.payload[at] = data.key[at], data.payload[at]
+        cursors[_digit(deciding[at], digits)] += 1
+
+    first = start
+    for digit in range(1 << bits):  # each count becomes the first place of its digit
+        size, cursors[digit] = cursors[digit], first
+        depth = _push_if_long(stack, depth, first, first + size)
+        first += size
+
+    for at in range(start, stop):
+        own = _digit(deciding[at], digits)
+        data.key[cursors[own]], data.payload[cursors[own]] = spare.key[at], spare.payload[at]
+        cursors[own] += 1
+    return depth
 
 
 @inline
@@ -213,52 +316,15 @@ def _rises(values: Int64s, start: int, stop: int) -> bool:
     return start + 1 == stop
 
 
-@kernel
-def _sort_buckets(
-    data: tuple[Int64s, Int64s],
-    spare: tuple[Int64s, Int64s],
-    bounds: Int64s,
-    pending: Int64s,
-    cursors: Int64s,
-) -> None:
-    """Split long runs by their next digit until only short ones are left, then insert."""
+@inline
+def _insertion_sort(data: _Keyed, start: int, stop: int) -> None:
     keys, payload = data
-    for bucket in range(bounds.size - 1):
-        pending[0, 0], pending[0, 1] = bounds[bucket], bounds[bucket + 1]
-        depth = int(bounds[bucket + 1] - bounds[bucket] > _SHORT_RUN)
-        while depth:
-            depth -= 1
-            start, stop = pending[depth, 0], pending[depth, 1]
-            low, high = _extremes(keys, start, stop)
-            is_tie = low == high
-            if is_tie:
-                if _rises(payload, start, stop):
-                    continue
-                low, high = _extremes(payload, start, stop)
-            deciding = spare[1] if is_tie else spare[0]
-            bits = min(_DIGIT_BITS, bit_length(stop - start))
-            scale = (low, high, max(0, bit_length(_span(low, high)) - bits))
-            for digit in range(1 << bits):
-                cursors[digit] = 0
-            for at in range(start, stop):
-                spare[0][at], spare[1][at] = keys[at], payload[at]
-                cursors[_digit(deciding[at], scale)] += 1
-            first = start
-            for digit in range(1 << bits):
-                size, cursors[digit] = cursors[digit], first
-                if size > _SHORT_RUN:
-                    pending[depth, 0], pending[depth, 1] = first, first + size
-                    depth += 1
-                first += size
-            for at in range(start, stop):
-                slot = _digit(deciding[at], scale)
-                keys[cursors[slot]], payload[cursors[slot]] = spare[0][at], spare[1][at]
-                cursors[slot] += 1
-        for at in range(bounds[bucket] + 1, bounds[bucket + 1]):
-            key, carried, target = keys[at], payload[at], at
-            while target > bounds[bucket] and (keys[target - 1] > key) | (
-                (keys[target - 1] == key) & (payload[target - 1] > carried)
-            ):
-                keys[target], payload[target] = keys[target - 1], payload[target - 1]
-                target -= 1
-            keys[target], payload[target] = key, carried
+    for at in range(start + 1, stop):  # all before `at` are in order
+        key, carried, target = keys[at], payload[at], at
+        # With | and &, the comparison is one branch for the processor to guess, and not three.
+        while target > start and (keys[target - 1] > key) | (
+            (keys[target - 1] == key) & (payload[target - 1] > carried)
+        ):
+            keys[target], payload[target] = keys[target - 1], payload[target - 1]
+            target -= 1
+        keys[target], payload[target] = key, carried

@@ -1,10 +1,10 @@
 """Many strings in one buffer, so that kernels can hash, compare and sort them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from tanglewood._runtime.arrays import Array, Bools, Int32s, Int64s, extended, for_kernels
 from tanglewood._runtime.hashing import mixed
@@ -12,12 +12,17 @@ from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import prefetch
 from tanglewood._runtime.sorting import stable_order
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 _ENCODING = ("utf-8", "surrogatepass")
 _MINUS, _ZERO = b"-0"
 _INTEGER_LENGTH = 20  # the most characters in an int64
 _SAFE_DIGITS = 18  # that always fit one
 _LOOKAHEAD = 16
 _FEW = 1 << 14  # Python sorts this many as quickly
+_KEY_BYTES = 7  # of a string in one sort key, above `_LENGTH_BITS` that say how many it really has
+_LENGTH_BITS = 3
 
 
 class Text(NamedTuple):
@@ -41,7 +46,7 @@ class Strings:
         data, start, stop = self.packed
         return data[start[row] : stop[row]].tobytes().decode(*_ENCODING)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.tolist(), dtype or object)
 
     def tolist(self) -> list[str]:
@@ -58,7 +63,7 @@ def encode(strings: Sequence[str]) -> Text:
     return Text(data, np.append(0, stop + 1)[:-1], stop)
 
 
-def from_arrow(array: Any) -> Text:
+def from_arrow(array: "pa.LargeStringArray") -> Text:
     """View an Arrow array of large strings, without nulls."""
     _, offsets, data = array.buffers()
     bounds = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
@@ -75,11 +80,13 @@ def from_integers(values: Array) -> Text:
 
 @kernel
 def _write_integers(values: Int64s, text: Text) -> None:
+    """Write each number backward from its `stop`, and set its `start`."""
     ten = np.uint64(10)
     for row in range(values.size):
         at, rest = text.stop[row], np.uint64(values[row])
-        rest = ~rest + np.uint64(1) if values[row] < 0 else rest
-        while rest or at == text.stop[row]:
+        if values[row] < 0:
+            rest = ~rest + np.uint64(1)  # unsigned, since the lowest int64 has no negative
+        while rest or at == text.stop[row]:  # 0 has one digit too
             at -= 1
             text.data[at], rest = _ZERO + np.int64(rest % ten), rest // ten
         if values[row] < 0:
@@ -96,47 +103,48 @@ def to_integers(text: Text) -> Int64s | None:
 
 @kernel
 def _read_integers(text: Text, values: Int64s) -> bool:
+    """Fill `values`, and tell whether every string is an integer in its one plain spelling."""
     for row in range(values.size):
         start, stop = text.start[row], text.stop[row]
+        # The first digit. A sign is counted without a branch, since signs may come in any order.
         first = start + (start < stop and text.data[start] == _MINUS)
         value, end = 0, first
         while end < min(stop, first + _SAFE_DIGITS) and _ZERO <= text.data[end] <= _ZERO + 9:
             value, end = 10 * value + (text.data[end] - _ZERO), end + 1
         if end != stop or stop == first:
             return False
-        if text.data[first] == _ZERO and stop - start > 1:
+        if text.data[first] == _ZERO and stop - start > 1:  # such as 007 or -0
             return False
         values[row] = -value if first > start else value
     return True
 
 
-def packed(column: Any) -> Text:
+def packed(column: "Sequence[object] | Array | Strings | pa.Array") -> Text:
     """Give the text of each cell of a list, an array, `Strings` or Arrow's text."""
     if isinstance(column, Strings):
         return column.packed
     if hasattr(column, "buffers"):
-        return from_arrow(column.cast("large_string"))
+        return from_arrow(cast("pa.Array", column).cast("large_string"))
     if isinstance(column, np.ndarray) and column.dtype.kind == "i":
         return from_integers(column)
-    cells = column if isinstance(column, list) else column.tolist()
+    cells = column.tolist() if hasattr(column, "tolist") else column
     try:
-        return encode(cells)
+        return encode(cast(list[str], cells))
     except TypeError:
         return encode(list(map(str, cells)))
 
 
 def joined(parts: Sequence[Text], joint: str) -> Text:
     """Join the parts of each row, as `append` lays strings out."""
-    size, between = parts[0].start.size, encode([joint])
-    between = select(between, np.zeros(size, np.intp))
-    pieces = [piece for part in parts for piece in (between, part)][1:]
+    joints = select(encode([joint]), np.zeros(parts[0].start.size, np.intp))
+    pieces = [piece for part in parts for piece in (joints, part)][1:]
     sizes = [piece.stop - piece.start for piece in pieces]
     stop = np.cumsum(sum(sizes) + 1) - 1
     whole = Text(np.zeros(stop.max(initial=-1) + 1, np.uint8), stop - sum(sizes), stop)
-    at = whole.start.copy()
-    for piece, own in zip(pieces, sizes, strict=True):
-        _copy(piece, whole._replace(start=at))
-        at += own
+    next_free = whole.start.copy()
+    for piece, size in zip(pieces, sizes, strict=True):
+        _copy(piece, whole._replace(start=next_free))
+        next_free += size
     return whole
 
 
@@ -149,6 +157,7 @@ def parted(text: Text, joint: str) -> tuple[Text, Text]:
 
 @kernel
 def _find_first(text: Text, pattern: NDArray[np.uint8], found: Int64s) -> None:
+    """Set `found` to where the pattern first starts, in each string that holds it."""
     for row in range(found.size):
         for at in range(text.start[row], text.stop[row] - pattern.size + 1):
             length = 0
@@ -182,6 +191,7 @@ def gathered(text: Text) -> Text:
 
 @kernel
 def _copy(source: Text, target: Text) -> None:
+    """Copy each string of `source` to the start of the same row of `target`."""
     last = source.start.size - 1
     for row in range(last + 1):
         prefetch(source.data, source.start[min(row + _LOOKAHEAD, last)])
@@ -214,11 +224,13 @@ def compare(text: Text, known: Text, numbers: Int32s, equal: Bools) -> None:
     """Tell whether each string equals the known one of its number; a negative number names none."""
     last = numbers.size - 1
     for row in range(numbers.size):
+        # A known string is found by its bounds, so it is prefetched in two steps.
         far, near = numbers[min(row + 2 * _LOOKAHEAD, last)], numbers[min(row + _LOOKAHEAD, last)]
         prefetch(known.start, far)
         prefetch(known.stop, far)
         if near >= 0:
             prefetch(known.data, known.start[near])
+
         number, own, size = numbers[row], text.start[row], text.stop[row] - text.start[row]
         same = number >= 0 and size == known.stop[number] - known.start[number]
         step = 0
@@ -229,20 +241,27 @@ def compare(text: Text, known: Text, numbers: Int32s, equal: Bools) -> None:
 
 
 def alphabetical_order(text: Text) -> Int64s:
-    """Argsort by code point: seven bytes at a time, going on only where strings still agree."""
+    """Argsort by code point: seven bytes at a time, going on only where strings still agree.
+
+    UTF-8 sorts as its code points do. `order` is always sorted by the first `depth` bytes. `places`
+    are those of its strings that tie with a neighbour so far, and `group` numbers those ties.
+    """
     order = np.arange(text.start.size)
     places, group, depth = order.copy(), np.zeros(order.size, np.int64), 0
     while places.size > _FEW:
         keys = np.empty(places.size, np.int64)
         _fill_keys(select(text, order[places]), depth, keys)
         shuffle = stable_order(keys)
-        if group[-1]:
+        if group[-1]:  # there are several, and each must keep its places
             shuffle = shuffle[stable_order(group[shuffle])]
         order[places], keys = order[places[shuffle]], keys[shuffle]
-        tied = (keys[1:] == keys[:-1]) & (group[1:] == group[:-1]) & (keys[1:] & 7 == 7)
-        undecided = np.append(tied, False) | np.append(False, tied)
-        places, group = places[undecided], np.cumsum(np.append(False, ~tied))[undecided]
-        depth += 7
+
+        may_go_on = keys[1:] & ((1 << _LENGTH_BITS) - 1) == _KEY_BYTES
+        ties_next = (keys[1:] == keys[:-1]) & (group[1:] == group[:-1]) & may_go_on
+        undecided = np.append(ties_next, False) | np.append(False, ties_next)
+        places, group = places[undecided], np.cumsum(np.append(False, ~ties_next))[undecided]
+        depth += _KEY_BYTES
+
     rest = Strings(select(text, order[places])).tolist()
     order[places] = order[places[sorted(range(len(rest)), key=rest.__getitem__)]]
     return order
@@ -250,14 +269,17 @@ def alphabetical_order(text: Text) -> Int64s:
 
 @inline
 def _byte(text: Text, row: int, offset: int) -> int:
+    """Read a string as if zeros followed it."""
     at = text.start[row] + offset
     return np.int64(text.data[at]) if at < text.stop[row] else 0  # type: ignore[return-value]
 
 
 @kernel
 def _fill_keys(text: Text, depth: int, keys: Int64s) -> None:
+    """Pack the bytes from `depth` on. Their count tells a string's end from a zero byte in it."""
     for row in range(keys.size):
         key = 0
-        for offset in range(depth, depth + 7):
+        for offset in range(depth, depth + _KEY_BYTES):
             key = key << 8 | _byte(text, row, offset)
-        keys[row] = key << 3 | min(text.stop[row] - text.start[row] - depth, 7)
+        n_bytes = min(text.stop[row] - text.start[row] - depth, _KEY_BYTES)
+        keys[row] = key << _LENGTH_BITS | n_bytes

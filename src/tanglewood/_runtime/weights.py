@@ -13,6 +13,7 @@ def summable(weights: Float64s, enough: float = np.inf) -> Float64s:
     """
     weights = np.minimum(weights, enough)
     highest_sum = float(abs(weights).max(initial=0)) * weights.size
+    # Every sum is under 2**53 steps, even after rounding up, and float64 holds all such numbers.
     step = 2.0 ** max(int(np.frexp(highest_sum)[1]) - 52, -1000)
     return np.ceil(weights / step) * step
 

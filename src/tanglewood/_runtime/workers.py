@@ -3,10 +3,13 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.machine import usable_cores
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -26,14 +29,14 @@ def awaited(future: Future[Result]) -> Result:
 
 
 def started(
-    pool: ThreadPoolExecutor, function: Callable[..., Result], *args: Any
+    pool: ThreadPoolExecutor, function: Callable[..., Result], *args: object
 ) -> Future[Result]:
     """Submit a task or, where no thread can be started, run it here and now."""
     future: Future[Result] = Future()
     unclaimed = [future]  # a pool that fails to start a thread has queued the task all the same
 
     def run() -> None:
-        with contextlib.suppress(IndexError):
+        with contextlib.suppress(IndexError):  # `pop` is atomic, so only one caller gets the task
             if unclaimed.pop().set_running_or_notify_cancel():
                 try:
                     future.set_result(function(*args))
@@ -58,7 +61,7 @@ class Workers:
         self.threads = usable_cores() if threads is None else whole_number("threads", threads)
         self.shows_progress = progress
         self._pool: ThreadPoolExecutor | None = None
-        self._bar: Any = None
+        self._bar: Progress | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -88,10 +91,11 @@ class Workers:
             self.stage(label, len(tasks))
         pool = self._pool = self._pool or ThreadPoolExecutor(self.threads)
         waiting = list(reversed(range(len(tasks))))
-        results: list[Any] = [None] * len(tasks)
+        results: dict[int, Result] = {}
         errors: dict[int, Exception] = {}
 
         def drain() -> None:
+            """Take tasks until none is left: in order, so all before a failure have begun."""
             while not errors:
                 try:
                     index = waiting.pop()
@@ -105,7 +109,8 @@ class Workers:
                     self.advance(1)
 
         try:
-            helpers = [started(pool, drain) for _ in tasks[not aside : self.threads]]
+            n_helpers = min(self.threads, len(tasks)) - (0 if aside else 1)
+            helpers = [started(pool, drain) for _ in range(n_helpers)]
             if not aside:
                 drain()
             for helper in helpers:
@@ -115,7 +120,7 @@ class Workers:
             waiting.clear()
         if errors:
             raise errors[min(errors)]
-        return results
+        return [results[index] for index in range(len(tasks))]
 
     def stage(self, label: str, total: float | None) -> None:
         """Start a new stage on the progress bar, if there is one."""

@@ -15,7 +15,7 @@ from tanglewood._runtime.kernels import inline
 from tanglewood._runtime.lanes import Lanes, maximum, minimum, to_bits
 from tanglewood._runtime.sorting import packed_ends
 
-_LAST_ENDS = np.iinfo(np.int64).max
+_LAST_ENDS = np.iinfo(np.int64).max  # lose every tie, so that a link at the limit itself passes
 
 
 class CycleTest(NamedTuple):
@@ -30,7 +30,7 @@ class CycleTest(NamedTuple):
 def cycle_test_of(forest: Links, rank: Int32s, limit: float) -> CycleTest:
     """Index a forest. Between two trees, any link up to `limit` will pass."""
     numbered = forest._replace(level=np.arange(forest.level.size, dtype=np.float64))
-    ends = rank[forest.a].astype(np.int64) << 32 | rank[forest.b]
+    ends = rank[forest.a].astype(np.int64) << 32 | rank[forest.b]  # `a` has the lower rank
     return CycleTest(
         numbers=index_merge_levels(rank.size, numbered),
         level=np.append(forest.level, limit),
@@ -41,7 +41,11 @@ def cycle_test_of(forest: Links, rank: Int32s, limit: float) -> CycleTest:
 
 @inline
 def link_at(test: CycleTest, number: float) -> int:
-    """Turn what `numbers` gives into a link. For an item with itself, any will do."""
+    """Turn what `numbers` gives into a link.
+
+    Between two trees that is inf, which becomes the link at the limit. For an item with itself it
+    is -inf, and any link will do.
+    """
     return int(maximum(minimum(number, test.level.size - 1), 0.0))
 
 
@@ -67,6 +71,9 @@ def improves(test: CycleTest, a: int, b: int, level: float) -> bool:
 
 @inline
 def may_beat(levels: Lanes, lower_rank: Lanes, threshold: Lanes, threshold_rank: Lanes) -> int:
-    """Give the lanes whose pairs may be stronger than a link, judging ties by the lower ends."""
+    """Give the lanes whose pairs may be stronger than a link, judging ties by the lower ends.
+
+    Where those are equal too, the lane is given, and `beats` must decide.
+    """
     may_win_tie = to_bits(levels <= threshold) & to_bits(lower_rank <= threshold_rank)
     return to_bits(levels < threshold) | may_win_tie
