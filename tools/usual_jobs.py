@@ -20,10 +20,7 @@ from sklearn.neighbors import kneighbors_graph
 
 import tanglewood as tw
 from benchmarks.points import allele_profiles, blobs, gaussian, grid
-from tanglewood._engines.deduplication import keepers_of_pairs
 from tanglewood._engines.forest.streaming import LEAST_BACKLOG
-from tanglewood._runtime.arrays import Links
-from tanglewood._runtime.workers import Workers
 from tanglewood.sklearn import DBSCAN, HDBSCAN
 from tests.test_docs import ROOT, blocks_of, check_blocks
 
@@ -103,6 +100,7 @@ def embedded_texts():
         h.near(X, X[:400], k=10)
         h.near(X, within=0.1)
         h.summary(at=0.1, data=X)
+        h.deduplicate(X, within=0.1)
         tw.from_points(X, metric=metric, up_to=0.1)
         HDBSCAN(metric=metric).fit(X)
         DBSCAN(0.1, metric=metric).fit(X)
@@ -149,10 +147,11 @@ def other_linkages():
 
 @job
 def leaf_order_and_silhouettes():
-    X = gaussian(1000, 10)
-    h = tw.from_points(X, linkage="average")
-    h.leaf_order(X)
-    h.silhouette(X)
+    X = gaussian(3000, 50)
+    for metric in ("correlation", "euclidean"):
+        h = tw.from_points(X, linkage="average", metric=metric)
+        h.leaf_order(X)
+        h.silhouette(X)
     tw.verify(h, X)
 
 
@@ -178,28 +177,38 @@ def profiles():
         tw.from_profiles(P, scaled=True)
 
 
+def with_near_copies(rows):
+    rows[::10] = rows[1::10]
+    rows[::10, 0] = rows[2::10, 0]
+    return rows
+
+
 @job
-def hashes_and_sequences():
+def hashes_and_fingerprints():
     rng = np.random.default_rng(0)
-    for X in (rng.random((50_000, 64)) < 0.5, rng.integers(0, 4, (50_000, 20))):
-        X[::10] = X[1::10]
-        X[::10, 0] = X[2::10, 0]
-        h = tw.from_points(X, metric="hamming", up_to=1 / X.shape[1])
-        h.near(X, within=1 / X.shape[1])
-        h.summary(at=1 / X.shape[1], data=X)
-    tw.from_points(rng.random((1000, 1024)) < 0.05, metric="jaccard", linkage="average")
+    for n_bytes, within in ((8, 4), (32, 31)):
+        H = with_near_copies(rng.integers(0, 256, (40_000, n_bytes), np.uint8))
+        tw.from_points(H, metric="bits", up_to=within).deduplicate(H, within=within)
+        tw.from_points(H[:3000], metric="bits", linkage="average")
+    F = with_near_copies(np.packbits(rng.random((5000, 2048)) < 0.03, axis=1))
+    tw.from_points(F, metric="tanimoto", up_to=0.3).deduplicate(F, within=0.3)
 
 
 @job
-def deduplicating():
-    items = np.arange(3, dtype=np.int32)
-    keepers_of_pairs(Links(items[:2], items[1:], np.zeros(2)), items, items, Workers(1))
+def signatures_and_reads():
+    rng = np.random.default_rng(0)
+    for dtype in (np.uint32, np.uint64):
+        S = with_near_copies(rng.integers(0, 2**32, (20_000, 128), dtype))
+        tw.from_points(S, metric="hamming", up_to=0.2).deduplicate(S, within=0.2)
+    letters = with_near_copies(rng.choice(list(b"ACGT"), (50_000, 20)).astype(np.uint8))
+    tw.from_profiles(letters.view("S20").ravel().astype(str).tolist(), up_to=2)
 
 
 @job
 def pairs():
     a, b, score = scored_pairs(50_000, 200_000)
     tw.from_pairs(a, b, similarity=score).table(at=[0.5, 0.9])
+    tw.from_pairs(a, b, similarity=score, ids=range(50_000))
     tw.from_pairs(a.astype(np.int32), b.astype(np.int32), similarity=score.astype(np.float32))
     tw.from_pairs(a * 1_000_003, b * 1_000_003, distance=score)
     tw.from_pairs(*(pd.Series(ends).map("rec-{}".format) for ends in (a, b)), similarity=score)
