@@ -21,7 +21,7 @@ from tanglewood import motifs
 from tanglewood._kinds.network import Network
 from tanglewood._kinds.points import Points
 from tanglewood._proof.claim import Claim
-from tanglewood._proof.products import floors_of
+from tanglewood._proof.lower_bounds import lower_bounds_of
 from tanglewood._runtime.arrays import Links, select_links
 from tanglewood.io._newick import read_newick
 from tests.reference import measurer, naive_merge_levels, naive_pair_matrix, naive_reachability
@@ -376,15 +376,15 @@ def test_angles_that_only_rounding_tells_apart(metric, min_samples):
 
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine", "correlation"])
 @pytest.mark.parametrize("spread", [1, 1e-4, 1e-9, 1e-30])
-def test_a_floor_is_never_above_the_value(metric, spread):
+def test_a_lower_bound_is_never_above_the_value(metric, spread):
     rng = np.random.default_rng(0)
     points = rng.normal(size=(120, 50)) * spread + np.repeat([[0], [1e3], [-1e3]], 40, axis=0)
     points[40:] += rng.normal(size=50)
     measure = measurer(tw.from_points(points, metric=metric), points)
     everyone = np.arange(120, dtype=np.int32)
-    floors, values = floors_of(measure)(everyone, everyone), measure.block(everyone, everyone)
-    assert (floors <= values).all()
-    assert (floors[40:80, 80:] > 0.999 * values[40:80, 80:]).all() or metric == "correlation"
+    bounds, values = lower_bounds_of(measure)(everyone, everyone), measure.block(everyone, everyone)
+    assert (bounds <= values).all()
+    assert (bounds[40:80, 80:] > 0.999 * values[40:80, 80:]).all() or metric == "correlation"
 
 
 DENSE = nx.gnm_random_graph(400, 40_000, seed=0)

@@ -6,6 +6,6 @@ both the answer and its proof.
 """
 
 from tanglewood._proof.claim import VerificationError
-from tanglewood._proof.verdict import Proof, verify
+from tanglewood._proof.verifying import Proof, verify
 
 __all__ = ["Proof", "VerificationError", "verify"]

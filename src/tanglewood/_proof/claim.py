@@ -1,15 +1,15 @@
 """What a hierarchy claims, held against the pairs that the data gives."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from tanglewood._ids.id_types import Id
 from tanglewood._ids.ids import Ids
 from tanglewood._ids.numbering import UNKNOWN
 from tanglewood._kinds.record import Record
-from tanglewood._proof.unions import joining_links, unions_of
-from tanglewood._runtime.arrays import Bools, Float64s, Int32s, Links, renumbered
+from tanglewood._proof.unions import NO_CYCLE, joining_links, unions_of
+from tanglewood._runtime.arrays import Bools, Float64s, Int32s, Links, renumbered, select_links
 from tanglewood._runtime.messages import counted, number, warn
 from tanglewood._runtime.weights import summable
 from tanglewood._runtime.workers import Workers
@@ -21,7 +21,7 @@ _HOUR = 3600
 class VerificationError(Exception):
     """A hierarchy is not that of the data. `pair` holds the two offending ids, if two are."""
 
-    def __init__(self, message: str, pair: tuple[Any, Any] | None = None) -> None:
+    def __init__(self, message: str, pair: tuple[Id, Id] | None = None) -> None:
         super().__init__(message)
         self.pair = pair
 
@@ -29,7 +29,8 @@ class VerificationError(Exception):
 class Claim:
     """Show it every pair that could matter with `check_pairs`, then call `check_links`.
 
-    Levels are costs: lower is stronger.
+    That is the cycle property: a forest is minimal exactly if its links are in the data, and no
+    pair is stronger than the weakest link on the path between its ends. Lower is stronger here.
     """
 
     def __init__(self, h: Hierarchy, workers: Workers) -> None:
@@ -37,16 +38,18 @@ class Claim:
         self.options = h.origin
         self.links = links = h.links._replace(level=h._record.flip(h.links.level))
         self.rounding = 0.0  # the relative difference to forgive
+        # Items of different trees have one more level: a pair at the bound itself is stronger.
         self._levels = np.append(links.level, np.nextafter(self.record.bound, np.inf))
         self._seen = np.full(links.level.size, np.inf)  # each link's value in the data
-        if not all(((ends >= 0) & (ends < len(h))).all() for ends in links[:2]):
+
+        if not all(((ends >= 0) & (ends < len(h))).all() for ends in (links.a, links.b)):
             raise VerificationError("a link names an item that is not there")
         in_order = links.level >= np.append(self.record.item_level, links.level[:-1])
         if (wrong := np.flatnonzero(~(in_order & (links.level < np.inf)))).size:
             raise self._bad_link(wrong[0], "that is out of order among the links")
-        self.unions, cycle = unions_of(self.n_items, links)
-        if cycle >= 0:
-            raise self._bad_link(cycle, "earlier links already join them")
+        self.unions, closes_cycle = unions_of(self.n_items, links)
+        if closes_cycle != NO_CYCLE:
+            raise self._bad_link(closes_cycle, "earlier links already join them")
 
     def check_compared(self, is_compared: Bools) -> None:
         """Fail unless the hierarchy sets aside just the items that the data cannot compare."""
@@ -78,6 +81,7 @@ class Claim:
     @property
     def weight_step(self) -> float:
         """A power of two of which each of the `weights` is a whole multiple."""
+        # `summable` rounds to 2**-52 of the highest sum, which its rounding may then have doubled.
         return 2.0 ** (int(np.frexp(self.weights.max(initial=0) * self.n_items)[1]) - 54)
 
     def trivial_cores(self) -> Float64s | None:
@@ -94,25 +98,27 @@ class Claim:
     def check_pairs(self, pairs: Links) -> None:
         """Fail if a pair of different items is stronger than its merge level."""
         link = joining_links(self.unions, pairs.a, pairs.b)
-        claimed = self._levels[link]
+        claimed, is_joined = self._levels[link], link < self.links.level.size
         if (wrong := np.flatnonzero(pairs.level < claimed * (1 - self.rounding))).size:
             row = wrong[0]
             a, b = self._ids(pairs.a[row], pairs.b[row])
             joins = f"joins them only at {self._text(claimed[row])}"
             raise VerificationError(
                 f"the data links {a} and {b} at {self._text(pairs.level[row])}, but the hierarchy "
-                f"{joins if link[row] < self._seen.size else 'never joins them'}",
+                f"{joins if is_joined[row] else 'never joins them'}",
                 (a, b),
             )
-        rows = np.flatnonzero(link < self._seen.size)
-        a, b, link = pairs.a[rows], pairs.b[rows], link[rows]
-        own_a, own_b = self.links.a[link], self.links.b[link]
-        is_link = ((a == own_a) & (b == own_b)) | ((a == own_b) & (b == own_a))
-        np.minimum.at(self._seen, link[is_link], pairs.level[rows[is_link]])
+        self._note_links(select_links(pairs, is_joined), link[is_joined])
 
-    def accept_links(self, which: Any = slice(None)) -> None:
-        """Count some links as seen, since they have been checked in another way."""
-        self._seen[which] = self.links.level[which]
+    def _note_links(self, pairs: Links, joining_link: Int32s) -> None:
+        """Keep the value of each pair that is itself the link that joins its ends."""
+        a, b = self.links.a[joining_link], self.links.b[joining_link]
+        is_link = ((pairs.a == a) & (pairs.b == b)) | ((pairs.a == b) & (pairs.b == a))
+        np.minimum.at(self._seen, joining_link[is_link], pairs.level[is_link])
+
+    def accept_links(self) -> None:
+        """Count all links as seen, since they have been checked in another way."""
+        self._seen[:] = self.links.level
 
     def check_links(self) -> None:
         """Fail if some link has not been seen in the data at its own level."""
@@ -139,7 +145,7 @@ class Claim:
         level = self._text(self.links.level[link])
         return VerificationError(f"the hierarchy links {a} and {b} at {level}, but {fault}", (a, b))
 
-    def _ids(self, a: int, b: int) -> tuple[Any, Any]:
+    def _ids(self, a: int, b: int) -> tuple[Id, Id]:
         return self.record.ids.item(int(a)), self.record.ids.item(int(b))
 
     def _text(self, level: float) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tanglewood._engines.motifs.patterns import Pattern
 from tanglewood._proof.claim import warn_if_long
-from tanglewood._runtime.arrays import Bools, Float64s, Int64s, Links
+from tanglewood._runtime.arrays import Array, Bools, Float64s, Int64s, Links
 from tanglewood._runtime.workers import Workers
 
 _CANDIDATES = 1 << 16
@@ -22,8 +22,8 @@ class NeighbourLists(NamedTuple):
 
     n_items: int
     keys: Int64s  # list * n + member, rising
-    level: Float64s
-    start: Int64s
+    level: Float64s  # of the edge that each key stands for
+    start: Int64s  # of each list in `keys`
 
 
 def lists_of(n_items: int, edges: Links, is_directed: bool) -> NeighbourLists:
@@ -45,29 +45,31 @@ class _Step(NamedTuple):
 
     columns: list[int]  # it is a neighbour of these,
     is_before: list[bool]  # as a predecessor or a successor,
-    twins: list[int]  # and is higher than these, which could swap places with it
+    interchangeable: list[int]  # and is higher than these, which could swap places with it
 
 
 def _steps(pattern: Pattern) -> list[_Step]:
+    """Order the motif's vertices, taking next the one with most arcs to those that are placed."""
     arcs = {*pattern.edges, *(() if pattern.is_directed else ((b, a) for a, b in pattern.edges))}
 
-    def are_twins(u: int, v: int) -> bool:
+    def can_swap(u: int, v: int) -> bool:
         swap = {u: v, v: u}
         return arcs == {(swap.get(a, a), swap.get(b, b)) for a, b in arcs}
 
-    def ties(vertex: int) -> tuple[int, int]:
+    def arcs_to_placed_and_to_all(vertex: int) -> tuple[int, int]:
         around = [a + b - vertex for a, b in arcs if vertex in (a, b)]
         return sum(other in placed for other in around), len(around)
 
     placed: list[int] = []
     steps = []
     while len(placed) < pattern.size:
-        vertex = max(sorted(set(range(pattern.size)) - set(placed)), key=ties)
+        vertex = max(sorted(set(range(pattern.size)) - set(placed)), key=arcs_to_placed_and_to_all)
         after = [at for at, other in enumerate(placed) if (other, vertex) in arcs]
         before = [at for at, other in enumerate(placed) if (vertex, other) in arcs]
         before = before if pattern.is_directed else []
-        twins = [at for at, other in enumerate(placed) if are_twins(vertex, other)]
-        steps.append(_Step(after + before, [False] * len(after) + [True] * len(before), twins))
+        is_before = [False] * len(after) + [True] * len(before)
+        swappable = [at for at, other in enumerate(placed) if can_swap(vertex, other)]
+        steps.append(_Step(after + before, is_before, swappable))
         placed.append(vertex)
     return steps
 
@@ -78,7 +80,7 @@ class _Partial(NamedTuple):
     rows: Int64s
     level: Float64s
 
-    def pick(self, which: Any) -> "_Partial":
+    def pick(self, which: slice | Array) -> "_Partial":
         return _Partial(self.rows[which], self.level[which])
 
     def wanted(self, is_wanted: Wanted | None) -> "_Partial":
@@ -88,26 +90,35 @@ class _Partial(NamedTuple):
 _START = _Partial(np.empty((1, 0), np.int64), np.full(1, -np.inf))
 
 
-def _homes(lists: NeighbourLists, step: _Step, rows: Int64s) -> tuple[Int64s, Int64s]:
+def _required_lists(lists: NeighbourLists, step: _Step, rows: Int64s) -> tuple[Int64s, Int64s]:
     """Give the lists that each row's next vertex must be in, and their sizes."""
-    homes = rows[:, step.columns] + lists.n_items * np.array(step.is_before, np.int64)
-    homes = homes if step.columns else np.full((len(rows), 1), 2 * lists.n_items)
-    return homes, lists.start[homes + 1] - lists.start[homes]
+    required = rows[:, step.columns] + lists.n_items * np.array(step.is_before, np.int64)
+    if not step.columns:  # any vertex will do
+        required = np.full((len(rows), 1), 2 * lists.n_items)
+    return required, lists.start[required + 1] - lists.start[required]
+
+
+def _n_candidates(lists: NeighbourLists, step: _Step, rows: Int64s) -> Int64s:
+    """Count the vertices that `_grown` would try for each row."""
+    _, sizes = _required_lists(lists, step, rows)
+    return sizes.min(axis=1)
 
 
 def _grown(lists: NeighbourLists, step: _Step, partial: _Partial) -> _Partial:
     """Place one more vertex in every way, trying those in each row's shortest list."""
     n_items, (rows, level) = lists.n_items, partial
-    homes, sizes = _homes(lists, step, rows)
-    shortest, sizes = homes[np.arange(len(rows)), sizes.argmin(axis=1)], sizes.min(axis=1)
+    required, sizes = _required_lists(lists, step, rows)
+    shortest, sizes = required[np.arange(len(rows)), sizes.argmin(axis=1)], sizes.min(axis=1)
     source = np.repeat(np.arange(len(rows)), sizes)
     slots = np.arange(source.size) + (lists.start[shortest] - np.cumsum(sizes) + sizes)[source]
     vertex, level = lists.keys[slots] % max(n_items, 1), level[source]
+
     keep = (rows[source] != vertex[:, None]).all(axis=1)
-    keep &= (rows[:, step.twins][source] < vertex[:, None]).all(axis=1)
+    keep &= (rows[:, step.interchangeable][source] < vertex[:, None]).all(axis=1)
     source, vertex, level = source[keep], vertex[keep], level[keep]
-    for home in homes.T:
-        wanted = home[source] * n_items + vertex
+
+    for one_list in required.T:  # it must be in every list, and each such edge may be the weakest
+        wanted = one_list[source] * n_items + vertex
         slots = np.searchsorted(lists.keys, wanted)  # never past the end: list 2n holds all
         keep = lists.keys[slots] == wanted
         level = np.maximum(level, lists.level[slots])[keep]
@@ -115,14 +126,19 @@ def _grown(lists: NeighbourLists, step: _Step, partial: _Partial) -> _Partial:
     return _Partial(np.column_stack([rows[source], vertex]), level)
 
 
-def sample(
-    lists: NeighbourLists, pattern: Pattern, is_wanted: Wanted | None = None
-) -> tuple[Int64s, float]:
-    """Follow a few partial copies to the end. Gives them, and the candidates of a whole search."""
+class Sample(NamedTuple):
+    """Some copies, and an estimate of the candidates that a whole search would try."""
+
+    rows: Int64s
+    n_candidates: float
+
+
+def sample(lists: NeighbourLists, pattern: Pattern, is_wanted: Wanted | None = None) -> Sample:
+    """Follow a few partial copies to the end. Each stands for `weight` of all that there are."""
     partial, weight, n_candidates = _START, 1.0, 0.0
     for step in _steps(pattern):
         partial = partial.wanted(is_wanted)
-        total = int(_homes(lists, step, partial.rows)[1].min(axis=1).sum())
+        total = int(_n_candidates(lists, step, partial.rows).sum())
         n_candidates += weight * total
         if total > _CANDIDATES:
             n_rows = len(partial.rows)
@@ -130,14 +146,14 @@ def sample(
             partial = partial.pick(np.random.default_rng(0).choice(n_rows, n_kept, replace=False))
             weight *= n_rows / n_kept
         partial = _grown(lists, step, partial)
-    return partial.rows, n_candidates
+    return Sample(partial.rows, n_candidates)
 
 
 def search(
     lists: NeighbourLists, pattern: Pattern, workers: Workers, is_wanted: Wanted | None = None
 ) -> Iterator[_Partial]:
     """Run `embeddings` as a stage on the progress bar, with a warning first if it is long."""
-    n_candidates = sample(lists, pattern, is_wanted)[1]
+    n_candidates = sample(lists, pattern, is_wanted).n_candidates
     warn_if_long("list the motif copies", n_candidates * _SECONDS_PER_CANDIDATE)
     workers.stage("Listing motif copies", 1)
     return embeddings(lists, pattern, workers.advance, is_wanted)
@@ -154,6 +170,7 @@ def embeddings(
     Each copy comes `times_listed` times. `advance` hears the shares of the search as they end,
     and a partial copy is dropped once `is_wanted` is false for its first vertex.
     """
+    # Depth first, and a batch is halved until it has few candidates, so that memory stays small.
     steps, stack = _steps(pattern), [(_START, 1.0)]
     while stack:
         partial, share = stack.pop()
@@ -164,7 +181,7 @@ def embeddings(
                 yield partial
             advance(share)
             continue
-        sizes = _homes(lists, steps[n_placed], partial.rows)[1].min(axis=1)
+        sizes = _n_candidates(lists, steps[n_placed], partial.rows)
         if (total := int(sizes.sum())) > _CANDIDATES and n_rows > 1:
             for half in (slice(n_rows // 2, None), slice(n_rows // 2)):
                 stack.append((partial.pick(half), share * sizes[half].sum() / total))

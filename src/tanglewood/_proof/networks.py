@@ -1,14 +1,14 @@
 """Networks under motifs, and scored pairs that a motif must support."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from tanglewood._engines.motifs.patterns import Pattern
 from tanglewood._engines.motifs.schemes import Family, parse_member
-from tanglewood._inputs.graphs import checked_network, is_networkx
+from tanglewood._ids.ids import Ids
+from tanglewood._inputs.graphs import Graph, checked_network, is_networkx
 from tanglewood._proof.claim import Claim
 from tanglewood._proof.copies import lists_of, pairs_in, search, times_listed
 from tanglewood._proof.families import edges_in_family
@@ -26,7 +26,7 @@ def check_supported(claim: Claim, batches: Iterable[Links]) -> str:
     return _check_flat(claim, edges, [member for member, _ in _members(claim)])
 
 
-def check_network(claim: Claim, graph: Any) -> str:
+def check_network(claim: Claim, graph: Graph) -> str:
     """Show the claim each pair's score, worked out from a plain list of the copies."""
     members, score = _members(claim), claim.options["score"]
     edges = _edges(claim, graph, any(member.is_directed for member, _ in members))
@@ -56,7 +56,7 @@ def _members(claim: Claim) -> list[tuple[Pattern | Family, float]]:
     return [(parse_member(one["text"]), one["weight"]) for one in claim.options["motifs"]]
 
 
-def _edges(claim: Claim, graph: Any, is_directed: bool) -> Links:
+def _edges(claim: Claim, graph: Graph, is_directed: bool) -> Links:
     network = checked_network(
         graph,
         None,
@@ -80,7 +80,7 @@ def _edges(claim: Claim, graph: Any, is_directed: bool) -> Links:
     return select_links(Links(a, b, np.full(a.size, _FLAT)), a != b)
 
 
-def _has_same_ids(claim: Claim, ids: Any) -> bool:
+def _has_same_ids(claim: Claim, ids: Ids) -> bool:
     mine = claim.record.ids
     return ids.is_opaque == mine.is_opaque and bool((mine.find(ids.values) >= 0).all())
 
@@ -105,7 +105,9 @@ def _check_flat(claim: Claim, edges: Links, members: list[Pattern | Family]) -> 
             n_rows += count
         n_copies += n_rows // times_listed(pattern)
     methods = [f"testing each edge for {family}" for family in families]
-    return " and ".join(methods + [_listing(n_copies)] * (len(families) < len(members)))
+    if len(families) < len(members):
+        methods.append(_listing(n_copies))
+    return " and ".join(methods)
 
 
 def _pair_counts(claim: Claim, edges: Links, pattern: Pattern) -> csr_array:
@@ -115,7 +117,8 @@ def _pair_counts(claim: Claim, edges: Links, pattern: Pattern) -> csr_array:
     n_waiting = 0
     for _, pairs in _copies(claim, edges, pattern):
         waiting.append(pairs)
-        if (n_waiting := n_waiting + pairs.a.size) > counts.nnz + claim.n_items:
+        n_waiting += pairs.a.size
+        if n_waiting > counts.nnz + claim.n_items:  # a sum costs this much, whatever it adds
             counts, waiting, n_waiting = _added(counts, join_links(waiting)), [], 0
     counts = _added(counts, join_links(waiting))
     counts.data //= times_listed(pattern)

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tanglewood._runtime.arrays import Int32s, Links
-from tanglewood._runtime.kernels import kernel
+from tanglewood._runtime.kernels import inline, kernel
+
+NO_CYCLE = -1
 
 
 class Unions(NamedTuple):
@@ -17,7 +19,7 @@ class Unions(NamedTuple):
 
 
 def unions_of(n_items: int, links: Links) -> tuple[Unions, int]:
-    """Apply the links in order. Also gives the first that closes a cycle, or -1."""
+    """Apply the links in order. Also gives the first that closes a cycle, or `NO_CYCLE`."""
     unions = Unions(
         np.arange(n_items, dtype=np.int32),
         np.full(n_items, links.level.size, np.int32),
@@ -28,7 +30,11 @@ def unions_of(n_items: int, links: Links) -> tuple[Unions, int]:
 
 @kernel
 def _apply(links: Links, unions: Unions, size: Int32s, offset: Int32s) -> int:
-    above, step, order = unions
+    """Fill `unions`, or give the first link whose ends are joined already.
+
+    A hung set's items come right after those that its new root had: `offset` is how many those are.
+    """
+    above, step, _ = unions
     for link in range(links.level.size):
         a, b = links.a[link], links.b[link]
         while above[a] != a:
@@ -41,18 +47,25 @@ def _apply(links: Links, unions: Unions, size: Int32s, offset: Int32s) -> int:
             a, b = b, a
         above[b], step[b], offset[b] = a, link, size[a]
         size[a] += size[b]
-    placed = 0
+    _fill_order(unions, size, offset)
+    return NO_CYCLE
+
+
+@inline
+def _fill_order(unions: Unions, size: Int32s, offset: Int32s) -> None:
+    """Put the trees one after another. An item's place is the sum of the offsets up to its root."""
+    above, _, order = unions
+    n_placed = 0
     for item in range(above.size):
         if above[item] == item:
-            offset[item] = placed
-            placed += size[item]
+            offset[item] = n_placed
+            n_placed += size[item]
     for item in range(above.size):
         place, ancestor = offset[item], item
         while above[ancestor] != ancestor:
             ancestor = above[ancestor]
             place += offset[ancestor]
         order[place] = item
-    return -1
 
 
 def joining_links(unions: Unions, a: Int32s, b: Int32s) -> Int32s:
@@ -64,6 +77,7 @@ def joining_links(unions: Unions, a: Int32s, b: Int32s) -> Int32s:
 
 @kernel
 def _climb(unions: Unions, first: Int32s, second: Int32s, found: Int32s) -> None:
+    """Climb from both items until they meet. The last step taken is the link that joined them."""
     above, step, _ = unions
     for pair in range(found.size):
         a, b = first[pair], second[pair]
@@ -71,6 +85,6 @@ def _climb(unions: Unions, first: Int32s, second: Int32s, found: Int32s) -> None
             if step[a] > step[b]:
                 a, b = b, a
             found[pair] = step[a]
-            if above[a] == a:
+            if above[a] == a:  # then both are roots
                 break
             a = above[a]

@@ -7,16 +7,16 @@ its own such level: in a true hierarchy, ties and items held back by their core 
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from tanglewood._kinds.measured import Measurer
 from tanglewood._proof.claim import Claim
-from tanglewood._proof.reach import Reach
+from tanglewood._proof.reachability import Reachability
 from tanglewood._proof.unions import joining_links
-from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s
+from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s, arange
 from tanglewood._runtime.workers import spans
 
 _MAX_AXES = 8
@@ -31,25 +31,36 @@ _COSINE_ROUNDING = 2.0**-21  # its square is over twenty times what a squared ch
 _CLUMPED = 1 / 64  # with this share of all pairs in doubt, it is quicker to measure all
 
 
+class _Halves(NamedTuple):
+    """Two runs of the leaf order, side by side."""
+
+    start: int
+    middle: int
+    stop: int
+
+
 class Space:
-    """Points whose distance rises with the formula's value. Twins are alike to the formula."""
+    """Points whose distance rises with the formula's value.
+
+    `original` gives the first row that equals each, to the formula. A distance may be off from the
+    formula's by `slack`, in quadrature. All is scaled by a power of two, which rounds nothing.
+    """
 
     def __init__(
         self,
         coordinates: Float64s,
         p: float,
         box: Float64s | None,
-        twin: Int32s,
+        original: Int32s,
         slack: float = 0.0,
     ) -> None:
         largest = abs(coordinates).max() if box is None else box.max()
-        shift = _TOP_EXPONENT - int(np.frexp(largest)[1])
-        self._shift = shift
-        self.twin, self._slack = twin, slack and np.ldexp(slack, shift)
+        self._shift = shift = _TOP_EXPONENT - int(np.frexp(largest)[1])
+        self.original, self._slack = original, np.ldexp(slack, shift) if slack else 0.0
         self._points, self._p = np.ldexp(coordinates, shift), p
         self._box = None if box is None else np.ldexp(box, shift)
         # Across the edge of a box, even a small distance is rounded at the size of the box.
-        self._floor = _UNDERFLOW if self._box is None else 2.0**-46 * self._box.max()
+        self._margin = _UNDERFLOW if self._box is None else 2.0**-46 * self._box.max()
         # Flat-sided balls can have very many ties on their rim. Where nothing is rounded, or the
         # tree rounds as the formula does, those need not be nominated.
         values = self._points if self._box is None else np.append(self._points, self._box)
@@ -68,22 +79,25 @@ class Space:
         distance = np.linalg.norm(gaps, self._p, axis=1)
         if self._is_exact:
             return np.nextafter(distance, 0)
-        return np.hypot(distance, self._slack) * (1 + _ROUNDING) + self._floor
+        return np.hypot(distance, self._slack) * (1 + _ROUNDING) + self._margin
 
-    def reach(self, metric: Any, level: float) -> float:
+    def radius_of_level(self, measure: Measurer, level: float) -> float:
         """Bound the distance of any pair whose value is at most `level`."""
-        cost = np.inf if level == np.inf else metric.highest_cost(level) * (2 if self._slack else 1)
+        cost = np.inf if level == np.inf else measure.metric.highest_cost(level)
+        if self._slack:  # only the cosine has any, and its cost is half the squared chord
+            cost *= 2
         with np.errstate(over="ignore"):
             distance = np.ldexp(cost**0.5 if self._p == 2 else cost, self._shift)
-            return float(np.hypot(distance, self._slack) * (1 + _ROUNDING) + self._floor)
+            return float(np.hypot(distance, self._slack) * (1 + _ROUNDING) + self._margin)
 
     def nearest(
         self, tree: KDTree, items: Int32s, count: int, limit: float
     ) -> tuple[Float64s, Int64s]:
         """Give the distances and indices of each item's nearest points, up to a limit."""
         bound = limit * (1 + _ROUNDING)  # SciPy's bound is exclusive
-        found = tree.query(self._points[items], count, p=self._p, distance_upper_bound=bound)
-        return found[0].reshape(-1, count), found[1].reshape(-1, count)
+        points = self._points[items]
+        distance, index = tree.query(points, count, p=self._p, distance_upper_bound=bound)
+        return distance.reshape(-1, count), index.reshape(-1, count)
 
 
 def space_of(measure: Measurer) -> Space | None:
@@ -94,14 +108,14 @@ def space_of(measure: Measurer) -> Space | None:
         if (plain := measure.space) is None:
             return None
         coordinates, p, box = plain
-        return Space(coordinates, p, box, _first_twins(coordinates))
-    twin, directions = _first_twins(vectors), unit_rows(vectors)
+        return Space(coordinates, p, box, _first_equal_rows(coordinates))
+    original, directions = _first_equal_rows(vectors), unit_rows(vectors)
     # Among rows that point the same way, only the formula's rounding decides.
-    cells = np.round(directions[np.unique(twin)] / _COSINE_ROUNDING)
-    clumps = np.bincount(_first_twins(cells))
-    if clumps @ (clumps - 1) > _CLUMPED * twin.size**2:
+    cells = np.round(directions[np.unique(original)] / _COSINE_ROUNDING)
+    clumps = np.bincount(_first_equal_rows(cells))
+    if clumps @ (clumps - 1) > _CLUMPED * original.size**2:
         return None
-    return Space(directions, 2.0, None, twin, _COSINE_ROUNDING)
+    return Space(directions, 2.0, None, original, _COSINE_ROUNDING)
 
 
 def unit_rows(vectors: Float64s) -> Float64s:
@@ -111,30 +125,33 @@ def unit_rows(vectors: Float64s) -> Float64s:
 
 def check_in_space(claim: Claim, measure: Measurer, space: Space, min_samples: int) -> None:
     """Show the claim every pair of points that could be stronger than its merge level."""
-    everyone, twin = np.arange(claim.n_items, dtype=np.int32), space.twin
-    cores, core_radius = _cores(claim, measure, space, twin, min_samples)
-    reach = Reach(claim, measure, cores)
+    original = space.original
+    cores, core_radius = _cores(claim, measure, space, min_samples)
+    reach = Reachability(claim, measure, cores)
     reach.check_links()
-    # Once each repeated row is known to join its first twin in time, that twin stands for it.
-    reach.check(everyone[twin != everyone], twin[twin != everyone])
-    order = claim.unions.order[twin[claim.unions.order] == claim.unions.order]
+    # Once each duplicate row is known to join its original in time, that original stands for it.
+    is_duplicate = original != arange(claim.n_items)
+    reach.check(arange(claim.n_items)[is_duplicate], original[is_duplicate])
+    order = claim.unions.order[~is_duplicate[claim.unions.order]]
 
+    # A pair that is stronger than a link lies within its radius. The last is for different trees.
     a, b, level = claim.links
     radius = np.max([space.radius(a, b), core_radius[a], core_radius[b]], axis=0)
-    radius = np.append(radius, space.reach(measure.metric, claim.record.bound))
-    level, steps = np.append(level, np.inf), joining_links(claim.unions, order[:-1], order[1:])
+    radius = np.append(radius, space.radius_of_level(measure, claim.record.bound))
+    level = np.append(level, np.inf)
+    to_next = joining_links(claim.unions, order[:-1], order[1:])
 
-    def check_across(halves: tuple[int, int, int]) -> None:
+    def check_outward(own: Int32s, links_passed: Int32s, others: Int32s) -> None:
+        """Check one half, listed from the middle outward, against the other."""
+        to_middle = np.maximum.accumulate(links_passed)
+        is_open = np.maximum(cores[own], 0) < level[to_middle]  # or no pair of it can be stronger
+        _check_within(reach, space, own[is_open], radius[to_middle[is_open]], others)
+
+    def check_across(halves: _Halves) -> None:
         start, middle, stop = halves
         left, right = order[start:middle], order[middle:stop]
-        sides = [
-            (left[::-1], steps[start:middle][::-1], right),
-            (right, steps[middle - 1 : stop - 1], left),
-        ]
-        for own, outward, others in sides:
-            link = np.maximum.accumulate(outward)
-            is_open = np.maximum(cores[own], 0) < level[link]
-            _check_within(reach, space, own[is_open], radius[link[is_open]], others)
+        check_outward(left[::-1], to_next[start:middle][::-1], right)
+        check_outward(right, to_next[middle - 1 : stop - 1], left)
 
     def check_block(block: slice) -> None:
         reach.check_tile(order[block], _BLOCK, slice(0, _BLOCK))
@@ -147,24 +164,26 @@ def check_in_space(claim: Claim, measure: Measurer, space: Space, min_samples: i
         claim.workers.advance(1)
 
 
-def _halvings(size: int) -> Iterator[list[tuple[int, int, int]]]:
+def _halvings(size: int) -> Iterator[list[_Halves]]:
+    """Yield each round's halves. Two items of different blocks are parted in exactly one."""
     width = _BLOCK
     while width < size:
-        yield [(at - width, at, min(at + width, size)) for at in range(width, size, 2 * width)]
+        middles = range(width, size, 2 * width)
+        yield [_Halves(middle - width, middle, min(middle + width, size)) for middle in middles]
         width *= 2
 
 
-def _first_twins(rows: Array) -> Int32s:
+def _first_equal_rows(rows: Array) -> Int32s:
     """Give, for each row, the first that equals it."""
     order = np.lexsort(rows.T).astype(np.int32)
     is_first = np.append(True, (rows[order[1:]] != rows[order[:-1]]).any(axis=1))
-    twin = np.empty_like(order)
-    twin[order] = order[is_first][np.cumsum(is_first) - 1]
-    return twin
+    original = np.empty_like(order)
+    original[order] = order[is_first][np.cumsum(is_first) - 1]
+    return original
 
 
 def _check_within(
-    reach: Reach, space: Space, items: Int32s, radius: Float64s, others: Int32s
+    reach: Reachability, space: Space, items: Int32s, radius: Float64s, others: Int32s
 ) -> None:
     """Check each item with all of `others` inside its radius, asking for more while they last."""
     if not items.size:
@@ -182,14 +201,15 @@ def _check_within(
 
 
 def _cores(
-    claim: Claim, measure: Measurer, space: Space, twin: Int32s, min_samples: int
+    claim: Claim, measure: Measurer, space: Space, min_samples: int
 ) -> tuple[Float64s, Float64s]:
     """Give each item's core distance, and a radius that holds every stronger pair."""
     cores, radius = np.full(claim.n_items, -np.inf), np.zeros(claim.n_items)
     if (trivial := claim.trivial_cores()) is not None:
         return trivial, radius
-    repeats = np.bincount(twin, claim.weights, claim.n_items)
-    distinct = claim.unions.order[repeats[claim.unions.order] > 0]
+    original = space.original
+    weight = np.bincount(original, claim.weights, claim.n_items)  # of each row with its duplicates
+    distinct = claim.unions.order[weight[claim.unions.order] > 0]
     tree = space.tree(distinct)
 
     def settle(count: int, items: Int32s) -> Int32s:
@@ -199,9 +219,10 @@ def _cores(
         values = measure.pairs(np.repeat(items, count), near.ravel()).reshape(near.shape)
         values = np.where(near == items[:, None], 0, values)
         rows, rising = np.arange(items.size), np.argsort(values, axis=1)
-        in_reach = np.cumsum(repeats[near[rows[:, None], rising]], axis=1)
+        in_reach = np.cumsum(weight[near[rows[:, None], rising]], axis=1)
         last = rising[rows, np.argmax(in_reach >= min_samples, axis=1)]
         cores[items], radius[items] = values[rows, last], space.radius(items, near[rows, last])
+        # Unless the farthest found is past the radius, one that was not found may be stronger.
         is_open = (distance[:, -1] <= radius[items]) | (in_reach[:, -1] < min_samples)
         return items[is_open & (count < distinct.size)]
 
@@ -211,4 +232,4 @@ def _cores(
         parts = [items[part] for part in spans(items.size, max(1, _CELLS // 8 // count))]
         left = claim.workers.map(partial(settle, count), parts, "Finding core distances")
         items, count = np.concatenate(left), 2 * count
-    return cores[twin], radius[twin]
+    return cores[original], radius[original]

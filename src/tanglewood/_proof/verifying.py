@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from tanglewood._runtime.arrays import Links, join_links
 from tanglewood._runtime.messages import counted, number
 from tanglewood._runtime.workers import Workers
 from tanglewood.hierarchy import Hierarchy
+
+Data: TypeAlias = Any  # whatever some builder takes
 
 _OF_LINKS = (
     "Each link is in the data at its level, so each cluster holds together.\n"
@@ -65,9 +67,9 @@ class Proof:
 
 def verify(
     h: Hierarchy,
-    data: Any,
+    data: Data,
     *,
-    metric: Any = None,
+    metric: Callable[..., float] | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Proof:
@@ -130,13 +132,15 @@ def verify(
             data = kind.pair_values(h._record, data, metric, workers, is_checked=False)
         method = check(claim, data)
         claim.check_links()
+    return Proof(len(h), claim.links.level.size, method, _what_is_shown(kind, h._record.bound))
+
+
+def _what_is_shown(kind: Kind, bound: float) -> str:
     if kind.links_are_pairs:
         shown = _OF_LINKS if kind.links_are_nearest else _OF_RULES
     else:
         shown = _OF_MERGES if isinstance(kind, Linked) else _OF_LINKS
-    if h._record.bound < np.inf:
-        shown += f"\nThat holds up to its bound of {number(h._record.bound)}."
-    return Proof(len(h), claim.links.level.size, method, shown)
+    return shown if bound == np.inf else f"{shown}\nThat holds up to its bound of {number(bound)}."
 
 
 def _check_pairs(claim: Claim, batches: Iterator[Links]) -> str:
@@ -158,7 +162,7 @@ def _check_pairs(claim: Claim, batches: Iterator[Links]) -> str:
 
 
 # The proof shares no code with a kind's own search, so it keeps its own table of them.
-_CHECKS: dict[type[Kind], Callable[[Claim, Any], str]] = {
+_CHECKS: dict[type[Kind], Callable[[Claim, Data], str]] = {
     **dict.fromkeys((Points, Matrix, Profiles), check_measured),
     Linkage: check_linkage,
     Network: check_network,
