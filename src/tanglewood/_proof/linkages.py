@@ -180,7 +180,7 @@ def _check(
 ) -> tuple[int, int, int, float]:
     """Walk on until the rows of `values`, one for each item that comes next, are used up.
 
-    Gives `at` and `depth`; then a node whose value with the one at `at` is at fault, and that value.
+    Gives `at` and `depth`; then any node whose value with the one at `at` is wrong, and that value.
     """
     order, stack, at, depth = walk
     n_items, n_used = values.shape[1], 0
