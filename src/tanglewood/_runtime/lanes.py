@@ -12,7 +12,8 @@ from tanglewood._runtime.arrays import Array
 
 WIDTH = 16
 ALL_LANES = (1 << WIDTH) - 1
-Lanes: TypeAlias = Any
+Lanes: TypeAlias = Any  # only the compiler knows this type
+Scalar: TypeAlias = Any  # one number, whose type the compiler works out
 
 
 def padded(size: int) -> int:
@@ -28,7 +29,7 @@ def store(array: Array, offset: int, value: Lanes) -> None:
     """Write `WIDTH` numbers at a flat offset."""
 
 
-def broadcast(scalar: Any) -> Lanes:
+def broadcast(scalar: Scalar) -> Lanes:
     """Put one number in every lane."""
 
 
@@ -64,11 +65,11 @@ def in_type_of(array: Array, x: Lanes) -> Lanes:
     """Round lanes of numbers to an array's own type; floats only to floats."""
 
 
-def reduce_min(x: Lanes) -> Any:
+def reduce_min(x: Lanes) -> Scalar:
     """Give the smallest lane."""
 
 
-def reduce_max(x: Lanes) -> Any:
+def reduce_max(x: Lanes) -> Scalar:
     """Give the largest lane."""
 
 
@@ -104,7 +105,7 @@ def lower_atomically(array: Array, offset: int, value: float) -> None:
     """Keep the lesser of an element and `value`, though other threads do the same."""
 
 
-def reduce_sum(x: Lanes) -> Any:
+def reduce_sum(x: Lanes) -> Scalar:
     """Add up lanes of floats, in no stated order: for bounds only."""
 
 
