@@ -203,8 +203,8 @@ def test_unknown_fields_and_another_byte_order_are_accepted(path):
 
 
 def test_a_newer_version_asks_for_an_upgrade(path):
-    rewrite(path, {"version": 3}, a=None, b=None)
-    with pytest.raises(ValueError, match="format version 3.*upgrade tanglewood"):
+    rewrite(path, {"version": 4}, a=None, b=None)
+    with pytest.raises(ValueError, match="format version 4.*upgrade tanglewood"):
         tw.load(path)
 
 

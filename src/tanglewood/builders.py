@@ -14,6 +14,7 @@ from tanglewood._kinds.pairs import Pairs, combined, given_pairs
 from tanglewood._kinds.points import Points
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.tree import Branches, Linkage, Newick
+from tanglewood._ledger.verdicts import accumulated, n_verdicts
 from tanglewood._runtime.arrays import Int64s
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.messages import InputError
@@ -105,14 +106,14 @@ def from_points(
         return Hierarchy(kind.build(rows, ids, workers, algorithm, _earlier(add_to)))
 
 
-def _earlier(add_to: Hierarchy | None) -> Record | None:
-    if not isinstance(add_to, Hierarchy | None):
+def _earlier(h: Hierarchy | None, option: str = "add_to") -> Record | None:
+    if not isinstance(h, Hierarchy | None):
         raise InputError(
-            f"must be a hierarchy, got {type(add_to).__name__}",
+            f"must be a hierarchy, got {type(h).__name__}",
             "open a saved one with tanglewood.load",
-            "add_to",
+            option,
         )
-    return None if add_to is None else add_to._record
+    return None if h is None else h._record
 
 
 def from_matrix(
@@ -214,12 +215,9 @@ def from_profiles(
     """
     from tanglewood._kinds.profiles import Profiles
 
+    kind = Profiles(linkage=linkage, min_called=min_called, scaled=scaled, up_to=up_to)
     with Workers(threads, progress) as workers:
-        return Hierarchy(
-            Profiles(linkage=linkage, min_called=min_called, scaled=scaled, up_to=up_to).build(
-                P, ids, workers, add_to=_earlier(add_to)
-            )
-        )
+        return Hierarchy(kind.build(P, ids, workers, add_to=_earlier(add_to)).read_from(P))
 
 
 def from_pairs(
@@ -234,6 +232,8 @@ def from_pairs(
     support: Any = None,
     same: Iterable[tuple[Any, Any]] | None = None,
     different: Iterable[tuple[Any, Any]] | None = None,
+    unsure: Iterable[tuple[Any, Any]] | None = None,
+    verdicts: Hierarchy | None = None,
     one_per_source: Iterable[str] | None = None,
     ids: IdList | None = None,
     threads: int | None = None,
@@ -263,6 +263,11 @@ def from_pairs(
     same, different : list of pairs of ids
         Reviewers' verdicts. The `same` pairs are linked first, at distance 0 or similarity inf.
         Then all links follow, strongest first, but none that would join a `different` pair.
+    unsure : list of pairs of ids
+        Pairs whose earlier verdict is withdrawn.
+    verdicts : Hierarchy
+        An earlier hierarchy, whose verdicts hold unless a pair is in one of those three lists. A
+        verdict on an item that has gone waits for its return.
     one_per_source : list of str
         In the same way, join no two records of one of these sources. Ids must be (source, id).
     ids : sequence of ids
@@ -286,9 +291,13 @@ def from_pairs(
         from tanglewood.motifs._motif import checked_scheme
 
         kind = kind.supported_by(checked_scheme(support))
-    kind = kind.ruled_by(same, different, one_per_source)
+    exclusion = getattr(batches, "exclusion", None)
+    earlier = _earlier(verdicts, "verdicts")
+    judged = accumulated(earlier, same, different, unsure, exclusion)
+    has_verdicts = same is not None or different is not None or n_verdicts(earlier) > 0
+    kind = kind.ruled_by(has_verdicts, one_per_source)
     with Workers(threads, progress) as workers:
-        return Hierarchy(kind.build(batches, ids, workers, (same, different)))
+        return Hierarchy(kind.build(batches, ids, workers, judged).read_from(batches))
 
 
 def from_pair_batches(

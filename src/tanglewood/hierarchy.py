@@ -5,27 +5,36 @@ import os
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tanglewood._answers.columns import Asked, cluster_table, naming_for
+from tanglewood._answers.columns import Asked, addresses, cluster_table
 from tanglewood._answers.cutting import CutOptions, best_members, groups_of_labels, numbered
-from tanglewood._answers.describing import one_line
+from tanglewood._answers.display import one_line
 from tanglewood._answers.matrices import branches, linkage_matrix, spanning_branches, ultrametric
 from tanglewood._answers.why import Why, explain, own_value
 from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.tree.building import Tree, multiway_tree
-from tanglewood._ids.ids import node_ids, position_ids
-from tanglewood._kinds.record import Naming, Record
+from tanglewood._ids.exclusion import NO_IDS, Exclusion
+from tanglewood._ids.ids import Ids, position_ids
+from tanglewood._kinds.naming import OnMerge
+from tanglewood._kinds.record import Record
+from tanglewood._ledger.excluding import exclusion_after
+from tanglewood._ledger.runs import RunOptions, loosest_cut, named_record
+from tanglewood._ledger.thresholds import PreviousColumns
+from tanglewood._ledger.verdicts import verdicts_table, warn_of_dropped_verdicts
 from tanglewood._runtime.arrays import Array, Float64s, Int64s, Links, join_links, read_only
 from tanglewood._runtime.atomic import replacing
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.frame_tables import Frame
 
 if TYPE_CHECKING:
     import pandas as pd
+
+IdsOrFile: TypeAlias = Iterable[Hashable] | str | os.PathLike[str]
 
 
 class Hierarchy:
@@ -59,7 +68,7 @@ class Hierarchy:
         return one_line(self._record)
 
     def _repr_html_(self) -> str:
-        from tanglewood._answers.describing import html_summary
+        from tanglewood._answers.display import html_summary
 
         return html_summary(self._record)
 
@@ -68,9 +77,13 @@ class Hierarchy:
         from tanglewood.io._saved import write_saved
 
         record, content = self._record, io.BytesIO()
-        is_opaque = record.ids.is_opaque
-        write_saved(content, replace(record, ids=position_ids(len(self))) if is_opaque else record)
-        return _unpickled, (content.getvalue(), self.ids.tolist() if is_opaque else None)
+        nodes = None
+        if record.ids.is_opaque:  # a file cannot hold such ids, so their numbers stand in for them
+            nodes = [*record.ids.values, *record.naming.absent]
+            naming = record.naming._replace(absent=np.arange(len(self), len(nodes)))
+            record = replace(record, ids=position_ids(len(self)), naming=naming)
+        write_saved(content, record)
+        return _unpickled, (content.getvalue(), nodes)
 
     def __eq__(self, other: object) -> bool:
         """Compare the ids (by their text), the direction and the tree, in any item order."""
@@ -204,7 +217,7 @@ class Hierarchy:
         labels = self.cut(at=at, n_clusters=n_clusters, max_size=max_size, min_size=min_size)
         if by is None:
             return self.ids[best_members(self._record, labels, np.zeros(len(self)))]
-        from tanglewood._answers.described import merits_by
+        from tanglewood._answers.cluster_metadata import merits_by
 
         return self.ids[best_members(self._record, labels, merits_by(self._record, by))]
 
@@ -250,8 +263,8 @@ class Hierarchy:
         2  c    c       0.0
         3  d    c       1.0
         """
+        from tanglewood._answers.cluster_metadata import merits_by
         from tanglewood._answers.deduplication import deduplicated
-        from tanglewood._answers.described import merits_by
         from tanglewood._answers.frames import frame_of
 
         merit = None if by is None else merits_by(self._record, by)
@@ -267,11 +280,16 @@ class Hierarchy:
         max_size: int | None = None,
         min_size: int | None = None,
         labels: ArrayLike | None = None,
-        previous: Any = None,
-        previous_columns: Any = None,
+        previous: "Hierarchy | Frame | None" = None,
+        previous_columns: PreviousColumns | None = None,
+        allow_gone: bool = False,
         pattern: str | None = None,
+        on_merge: OnMerge | None = None,
+        label: str | None = None,
+        exclude: IdsOrFile | None = None,
+        reinstate: IdsOrFile | None = None,
     ) -> "Hierarchy":
-        """Give a hierarchy that carries some cuts, their names and every retired name.
+        """Give a hierarchy that carries some cuts, their names and their history.
 
         Takes what `cut` takes, with several thresholds in `at`, or else ready `labels`. `table`,
         `summary`, `changes`, `suspect_links`, `why`, `save` and the report then use those cuts and
@@ -281,14 +299,26 @@ class Hierarchy:
         ----------
         labels : sequence of int, or Series
             Ready clusters, such as `stable_clusters` returns. A Series is matched by its index.
-        previous : frame or Hierarchy
-            An earlier table, with the ids in its first column, or a named hierarchy. Each name goes
-            to the cluster that shares most items with it, and none is ever used for another.
+        previous : Hierarchy or frame
+            The run before this one, or its table. Its names pass to the clusters that hold their
+            items, and its history goes on. Without it, this is the same run, cut again.
         previous_columns : mapping or list
-            The column of `previous` for each threshold, where it has another tool's headings.
+            For each threshold, the heading or the threshold of its column in `previous`, or None
+            for fresh names. Needed for another tool's table, and where several thresholds change.
+        allow_gone : bool
+            Go on although over a tenth of a previous hierarchy's items, and at least 20, have gone.
         pattern : str
             Number new clusters, largest first, as in ``"Lm{at}-{n:04}"``. By default that of
             `previous`; with none, a new cluster is named by its smallest id.
+        on_merge : {"largest", "oldest"}
+            Which name a merged cluster keeps. By default as in `previous`, or else "largest".
+        label : str
+            What the `history` calls this run, such as its date.
+        exclude : list of ids, or a file that lists them
+            Ids to erase from the history for good, beside any that a reader left out of this
+            hierarchy's data. Only a salted hash of each is kept, and none may be among the items.
+        reinstate : list of ids, or a file that lists them
+            Excluded ids that may come back.
 
         Examples
         --------
@@ -298,16 +328,32 @@ class Hierarchy:
         >>> h.named(at=4, previous=last_week).table()["cluster_4"].tolist()
         ['L4-1', 'L4-1', 'L4-1', 'L4-2']
         """
-        naming = self._naming(
-            at, n_clusters, max_size, min_size, labels, previous, previous_columns, pattern
+        options = RunOptions(
+            previous._record if isinstance(previous, Hierarchy) else previous,
+            previous_columns,
+            allow_gone,
+            pattern,
+            on_merge,
+            label,
+            _listed(exclude, "exclude", self._record),
+            _listed(reinstate, "reinstate", self._record),
         )
-        return Hierarchy(replace(self._record, naming=naming))
+        record = named_record(
+            self._record, Asked(at, n_clusters, max_size, min_size, labels), options
+        )
+        if isinstance(previous, Hierarchy):
+            warn_of_dropped_verdicts(record, previous._record)
+        return Hierarchy(record)
 
-    def _naming(self, *options: Any) -> Naming:
-        asked = Asked(*options)
-        if isinstance(asked.previous, Hierarchy):
-            asked = asked._replace(previous=asked.previous._record)
-        return naming_for(self._record, asked)
+    def _named(
+        self,
+        asked: Asked,
+        previous: "Hierarchy | Frame | None",
+        previous_columns: PreviousColumns | None,
+        allow_gone: bool,
+    ) -> Record:
+        earlier = previous._record if isinstance(previous, Hierarchy) else previous
+        return named_record(self._record, asked, RunOptions(earlier, previous_columns, allow_gone))
 
     def table(
         self,
@@ -317,18 +363,21 @@ class Hierarchy:
         max_size: int | None = None,
         min_size: int | None = None,
         labels: ArrayLike | None = None,
-        previous: Any = None,
-        previous_columns: Any = None,
+        previous: "Hierarchy | Frame | None" = None,
+        previous_columns: PreviousColumns | None = None,
+        allow_gone: bool = False,
         metadata: Any = None,
         describe: Sequence[str] = (),
         date: str | None = None,
         day_first: bool | None = None,
         keep_by: str | None = None,
+        address: bool = False,
     ) -> "pd.DataFrame":
         """Give a frame with the column ``id``, and one such as ``cluster_4`` for each threshold.
 
         Takes what `named` takes. Noise is an empty cell, and a cut without a threshold gives the
-        column ``cluster``. Profiles add ``called``, each sample's share of loci with a call.
+        column ``cluster``. Profiles add ``called``, each sample's share of loci with a call. An
+        id of two parts also comes back as its two columns.
 
         Parameters
         ----------
@@ -336,6 +385,9 @@ class Hierarchy:
             As for `summary`. The columns that they name are added.
         keep_by : str
             A column of `metadata`, of numbers or dates. ``keep`` then marks each cluster's highest.
+        address : bool
+            Add a last column ``address``: the names from the loosest cut to the strictest, joined
+            by dots.
 
         Examples
         --------
@@ -345,48 +397,149 @@ class Hierarchy:
         >>> h.table(at=4, previous=last_week)["cluster_4"].tolist()
         ['b', 'b', 'b']
         """
-        from tanglewood._answers.described import Described, beside
+        from tanglewood._answers.cluster_metadata import Described, beside
         from tanglewood._answers.frames import frame_of
 
-        cuts = self._naming(
-            at, n_clusters, max_size, min_size, labels, previous, previous_columns
-        ).cuts
+        asked = Asked(at, n_clusters, max_size, min_size, labels)
+        cuts = self._named(asked, previous, previous_columns, allow_gone).naming.cuts
         described = Described(self._record, metadata, describe, date, day_first, keep_by)
-        return frame_of(beside(cluster_table(self._record, cuts), described.of_items(cuts)))
+        last = {"address": addresses(self._record, cuts)} if address else {}
+        table = beside(cluster_table(self._record, cuts) | last, described.of_items(cuts))
+        return frame_of({name: table[name] for name in table if name not in last} | last)
 
     def changes(
         self,
-        previous: Any = None,
+        previous: "Hierarchy | Frame | None" = None,
         *,
         at: float | Sequence[float] | None = None,
         n_clusters: int | None = None,
         max_size: int | None = None,
         min_size: int | None = None,
         labels: ArrayLike | None = None,
-        previous_columns: Any = None,
+        previous_columns: PreviousColumns | None = None,
+        allow_gone: bool = False,
+        metadata: Frame | None = None,
+        describe: Sequence[str] = (),
+        date: str | None = None,
+        day_first: bool | None = None,
     ) -> "pd.DataFrame":
-        """List the clusters that are merged, split, grown or new since an earlier run.
+        """Give a row for each cluster whose name or members differ from the previous run's.
 
-        Takes what `named` takes. ``joined_by`` lists the new items on the forest's chains between
-        the clusters that merged, and ``retired`` the names that have ended in this cluster.
+        Takes what `named` takes. A ``change`` is merged, split, restored, grown, new, shrunk or
+        ended. ``new_items`` are new to the data, ``moved_in`` had another name or none, and
+        ``left`` are no longer in the cluster. ``joined_by`` lists the items behind a merge, and
+        ``retired`` the names that have ended in this cluster.
+
+        Parameters
+        ----------
+        metadata, describe, date, day_first
+            As for `summary`.
 
         Examples
         --------
         >>> import tanglewood as tw
         >>> last_week = tw.from_pairs(["a"], ["b"], distance=[6]).table(at=4)
         >>> h = tw.from_pairs(["a", "b"], ["x", "x"], distance=[3, 3])
-        >>> h.changes(last_week, at=4)
-            at cluster  change  size  added previous new_items joined_by retired
-        0  4.0       a  merged     3      1     a; b         x         x       b
+        >>> h.changes(last_week, at=4)[["cluster", "change", "size", "joined_by", "retired"]]
+          cluster  change  size joined_by retired
+        0       a  merged     3         x       b
         """
-        from tanglewood._answers.changes import changes_table
+        from tanglewood._answers.cluster_metadata import Described
+        from tanglewood._ledger.reports import changes_table
 
-        cuts = self._naming(
-            at, n_clusters, max_size, min_size, labels, previous, previous_columns
-        ).cuts
-        if previous is None and all(cut.earlier is None for cut in cuts):
+        asked = Asked(at, n_clusters, max_size, min_size, labels)
+        record = self._named(asked, previous, previous_columns, allow_gone)
+        if previous is None and not any(map(record.naming.is_compared, record.naming.cuts)):
             raise InputError("", "changes need a {previous} run to compare with")
-        return changes_table(self._record, cuts)
+        return changes_table(record, Described(record, metadata, describe, date, day_first))
+
+    def moves(self) -> "pd.DataFrame":
+        """Give a row for each item and cut that differs from the previous run's table.
+
+        The columns are ``at``, ``id``, ``was``, ``now`` and ``cause``; no name is a missing value.
+        A cause is added, gone, changed (the item's own row of data differs) or relinked. The rows
+        turn the previous table into this one, but that excluded items have none.
+
+        Examples
+        --------
+        >>> import tanglewood as tw
+        >>> last_week = tw.from_pairs(["a"], ["b"], distance=[6]).named(at=4)
+        >>> h = tw.from_pairs(["a", "b"], ["x", "x"], distance=[3, 3])
+        >>> h.named(at=4, previous=last_week).moves()
+            at id  was now     cause
+        0  4.0  b    b   a  relinked
+        1  4.0  x  NaN   a     added
+        """
+        from tanglewood._ledger.reports import moves_table
+
+        return moves_table(self._record)
+
+    def history(self, of: Hashable | None = None) -> "pd.DataFrame":
+        """Give the `changes` of all runs so far, after the columns ``run`` (from 1) and ``label``.
+
+        In the first run of a column, every cluster is new.
+
+        Parameters
+        ----------
+        of : name or id
+            Keep only the rows that tell of this name, or of a cluster that this item entered, left
+            or was in.
+
+        Examples
+        --------
+        >>> import tanglewood as tw
+        >>> h = tw.from_pairs(["a"], ["b"], distance=[6]).named(at=4, pattern="C{n}", label="May")
+        >>> h = tw.from_pairs(["a"], ["b"], distance=[3]).named(at=4, previous=h, label="June")
+        >>> h.history("C2")[["run", "label", "cluster", "change", "size"]]
+           run label cluster  change  size
+        0    1   May      C2     new     1
+        1    2  June      C1  merged     2
+        """
+        from tanglewood._ledger.reports import history_table
+
+        return history_table(self._record, of)
+
+    def aliases(self) -> "pd.DataFrame":
+        """Map every name that was ever given to today's, as ``at``, ``name`` and ``now``.
+
+        ``now`` is missing where the cluster has ended, or its column is no longer cut. A name that
+        was made from an excluded id is not listed.
+
+        Examples
+        --------
+        >>> import tanglewood as tw
+        >>> h = tw.from_pairs(["a"], ["b"], distance=[6]).named(at=4, pattern="C{n}")
+        >>> tw.from_pairs(["a"], ["b"], distance=[3]).named(at=4, previous=h).aliases()
+            at name now
+        0  4.0   C1  C1
+        1  4.0   C2  C1
+        """
+        from tanglewood._ledger.reports import aliases_table
+
+        return aliases_table(self._record)
+
+    def verdicts(self) -> "pd.DataFrame":
+        """List the verdicts that hold, and those that wait for an item: ``a``, ``b``, ``verdict``.
+
+        The ids are text. To pass them on, give this hierarchy to `from_pairs` as its `verdicts`.
+        """
+        return verdicts_table(self._record)
+
+    def exclusion(
+        self, exclude: IdsOrFile | None = None, *, reinstate: IdsOrFile | None = None
+    ) -> Exclusion:
+        """Give what keeps this history's excluded ids out of the next run's input.
+
+        Pass it as `exclude` to `io.read_pairs` or `io.read_profiles`. For other data, its method
+        ``keeps(ids)`` marks the ids that may stay.
+
+        Parameters
+        ----------
+        exclude, reinstate
+            More ids to leave out, and some to take back, as for `named`.
+        """
+        listed = _listed(exclude, "exclude", self._record)
+        return exclusion_after(self._record, listed, _listed(reinstate, "reinstate", self._record))
 
     def summary(
         self,
@@ -396,8 +549,9 @@ class Hierarchy:
         max_size: int | None = None,
         min_size: int | None = None,
         labels: ArrayLike | None = None,
-        previous: Any = None,
-        previous_columns: Any = None,
+        previous: "Hierarchy | Frame | None" = None,
+        previous_columns: PreviousColumns | None = None,
+        allow_gone: bool = False,
         data: Any = None,
         metric: Any = None,
         metadata: Any = None,
@@ -438,12 +592,11 @@ class Hierarchy:
         0  4.0       a     2    1.0       c            6.0
         1  4.0       c     1    NaN       b            6.0
         """
-        from tanglewood._answers.described import Described
+        from tanglewood._answers.cluster_metadata import Described
         from tanglewood._answers.summary import summary_table
 
-        cuts = self._naming(
-            at, n_clusters, max_size, min_size, labels, previous, previous_columns
-        ).cuts
+        asked = Asked(at, n_clusters, max_size, min_size, labels)
+        cuts = self._named(asked, previous, previous_columns, allow_gone).naming.cuts
         described = Described(self._record, metadata, describe, date, day_first)
         with Workers(threads, progress) as workers:
             return summary_table(self._record, cuts, data, metric, described, workers)
@@ -523,7 +676,14 @@ class Hierarchy:
         with Workers(threads, progress) as workers:
             return assigned(Nearby(self._record, data, query, metric, workers), labels, at)
 
-    def suspect_links(self, *, at: float | None = None, limit: int | None = 100) -> "pd.DataFrame":
+    def suspect_links(
+        self,
+        *,
+        at: float | None = None,
+        limit: int | None = 100,
+        metadata: Frame | None = None,
+        describe: Sequence[str] = (),
+    ) -> "pd.DataFrame":
         """Rank the weakest links that hold large parts together, among those as strong as `at`.
 
         A link's ``suspicion`` is the size of the smaller part that it joins, over the square root
@@ -536,10 +696,14 @@ class Hierarchy:
             By default the loosest cut that the hierarchy carries, or else all links.
         limit : int or None
             The most rows to give. None gives all.
+        metadata, describe
+            As for `summary`. Each column comes for both ends, as in ``name_a`` and ``name_b``.
         """
+        from tanglewood._answers.cluster_metadata import Described
         from tanglewood._answers.suspects import suspect_table
 
-        return suspect_table(self._record, at, limit)
+        described = Described(self._record, metadata, describe)
+        return suspect_table(self._record, loosest_cut(self._record, at), limit, described)
 
     def sweep(self, *, truth: Any = None, up_to: float | None = None) -> "pd.DataFrame":
         """Give a row for each level at which clusters merge, strongest first.
@@ -789,5 +953,12 @@ def _unpickled(content: bytes, nodes: list[Hashable] | None) -> Hierarchy:
     """Pickles name this function, so it must keep its name and its place."""
     from tanglewood.io._saved import read_saved
 
-    record = read_saved(io.BytesIO(content), "this pickle")
-    return Hierarchy(record if nodes is None else replace(record, ids=node_ids(nodes)))
+    return Hierarchy(read_saved(io.BytesIO(content), "this pickle", nodes))
+
+
+def _listed(ids: IdsOrFile | None, option: str, record: Record) -> Ids:
+    if ids is None:
+        return NO_IDS
+    from tanglewood._tables.side_files import listed_ids
+
+    return listed_ids(ids, option, is_sourced=record.ids.have_sources)

@@ -2,7 +2,7 @@ import dataclasses
 import re
 
 import tanglewood as tw
-from tanglewood._answers.describing import html_summary
+from tanglewood._answers.display import html_summary
 from tanglewood._kinds.pairs import Pairs
 
 

@@ -1,49 +1,40 @@
-"""The columns of the table of clusters. Only a previous table needs pandas, slow to import."""
+"""The cuts that a user asks for, and their table. None of it needs pandas, slow to import."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tanglewood._answers.cutting import CutOptions, partition_of_labels
 from tanglewood._engines.tree.cuts import first_members, without_small
-from tanglewood._ids.ids import Ids
-from tanglewood._kinds.record import NamedCut, Naming, Record
-from tanglewood._runtime.arrays import Int32s, Picked, arange, select_links
+from tanglewood._ids.id_types import objects, texts_of
+from tanglewood._kinds.naming import CutRules, NamedCut
+from tanglewood._kinds.record import Record
+from tanglewood._runtime.arrays import Array, Int32s, Picked, arange, select_links
 from tanglewood._runtime.limits import whole_number
-from tanglewood._runtime.messages import InputError, number
+from tanglewood._runtime.messages import number
 from tanglewood._runtime.sets import singletons, unite_all
+
+Thresholds: TypeAlias = float | Sequence[float] | Array
 
 
 class Asked(NamedTuple):
-    """The options of `Hierarchy.named`."""
+    """The options of `Hierarchy.named` that say where to cut."""
 
-    at: Any = None
+    at: Thresholds | None = None
     n_clusters: int | None = None
     max_size: int | None = None
     min_size: int | None = None
-    labels: Any = None
-    previous: Any = None  # a table, or a `Record`
-    previous_columns: Any = None
-    pattern: str | None = None
-    erased: Ids | None = None  # records that no name may recall
+    labels: ArrayLike | None = None
 
 
-def naming_for(record: Record, asked: Asked) -> Naming:
-    """Make and name the cuts. One that the hierarchy carries serves, unless an option differs."""
-    carried, cuts = record.naming, _cuts(record, asked)
-    if asked.previous is None and asked.previous_columns is not None:
-        raise InputError("", "{previous_columns} names columns of {previous}, which is not given")
-    is_plain = all(cut.names is None for cut in (*carried.cuts, *carried.idle))
-    if asked.previous is None and asked.pattern is None and is_plain:
-        return Naming(tuple(cuts))
-    from tanglewood._answers.names import lasting_naming
+def asked_cuts(record: Record, asked: Asked) -> list[NamedCut]:
+    """Make the cuts. One that the hierarchy carries serves, unless an option differs.
 
-    return lasting_naming(record, cuts, asked)
-
-
-def _cuts(record: Record, asked: Asked) -> list[NamedCut]:
-    at, n_clusters, max_size, min_size, labels, *_ = asked
+    Any other goes by its smallest ids, until `_ledger` names it.
+    """
+    at, n_clusters, max_size, min_size, labels = asked
     given = {"n_clusters": n_clusters, "max_size": max_size, "min_size": min_size}
     how = {name: whole_number(name, value) for name, value in given.items() if value is not None}
     says_where = any(option is not None for option in (at, n_clusters, max_size))
@@ -71,13 +62,13 @@ def _cuts(record: Record, asked: Asked) -> list[NamedCut]:
     return [found[level] for level in wanted]
 
 
-def _serves(carried: dict[str, Any], wanted: dict[str, Any]) -> bool:
+def _serves(carried: CutRules, wanted: CutRules) -> bool:
     """Tell whether a cut has the wanted options. Its `min_size` holds unless another is given."""
     least = {"min_size": carried.get("min_size", 1)}
     return least | carried == least | wanted
 
 
-def _labelled(record: Record, partition: Int32s, how: dict[str, Any]) -> NamedCut:
+def _labelled(record: Record, partition: Int32s, how: CutRules) -> NamedCut:
     first = first_members(without_small(partition, how.get("min_size", 1)), record.ids.order)
     return NamedCut(None, how | {"labels": True}, first, None, first)
 
@@ -87,7 +78,7 @@ def column_name(at: float | None) -> str:
     return "cluster" if at is None else f"cluster_{number(at)}"
 
 
-def _thresholds(record: Record, at: Any) -> list[float | None]:
+def _thresholds(record: Record, at: Thresholds | None) -> list[float | None]:
     if at is None:
         return [None]
     at = at.tolist() if isinstance(at, np.ndarray) else at
@@ -119,3 +110,26 @@ def cluster_table(record: Record, cuts: Iterable[NamedCut]) -> dict[str, Picked]
     table |= {column_name(cut.at): cluster_names(record, cut) for cut in cuts}
     others = record.kind.item_columns(record)
     return table | {name: Picked(values, everyone) for name, values in others.items()}
+
+
+def addresses(record: Record, cuts: Iterable[NamedCut]) -> Picked:
+    """Join each item's names by dots, from the loosest cut to the strictest that names it."""
+    from_loosest = sorted(cuts, key=lambda cut: record.flip(cut.at or 0.0), reverse=True)
+    address = np.full(record.n_items, -1)  # each item's place in `texts`
+    texts: list[Array] = []
+    is_named = np.ones(record.n_items, np.bool_)
+    for cut in from_loosest:
+        is_named &= cut.name >= 0
+        # Nested cuts give one address for each cluster, but a size limit may not nest.
+        items = np.flatnonzero(is_named)
+        steps = (address[items] + 1) * (cut.name.max(initial=0) + np.int64(1)) + cut.name[items]
+        _, examples, places = np.unique(steps, return_index=True, return_inverse=True)
+        names, at = cluster_names(record, cut, items[examples].astype(np.int32))
+        own = objects(
+            list(map(str, names[at])) if record.ids.is_opaque else texts_of(names[at].tolist())
+        )
+        if texts:
+            own = np.concatenate(texts)[address[items[examples]]] + "." + own
+        address[items] = sum(map(len, texts)) + places
+        texts.append(own)
+    return Picked(np.concatenate(texts), address)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._answers.describing import some_of
+from tanglewood._answers.display import some_of
 from tanglewood._engines.metrics.heaps import NOBODY
 from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._engines.tree.cuts import NOISE

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tanglewood._answers.cluster_metadata import Described, beside
 from tanglewood._answers.columns import cluster_names
 from tanglewood._answers.cutting import numbered
-from tanglewood._answers.described import Described, beside
 from tanglewood._answers.frames import stacked
 from tanglewood._answers.widest import widest_listed, widest_measured
 from tanglewood._engines.forest.kruskal import spanning_forest
@@ -16,7 +16,8 @@ from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.tree.cuts import NOISE, best_of_each, run_starts
 from tanglewood._inputs.listed_pairs import strongest_of_repeats
 from tanglewood._kinds.measured import Measured
-from tanglewood._kinds.record import NamedCut, Record
+from tanglewood._kinds.naming import NamedCut
+from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import (
     Array,
     Float64s,

@@ -3,23 +3,23 @@
 import numpy as np
 import pandas as pd
 
-from tanglewood._answers.columns import Asked, cluster_names, naming_for
-from tanglewood._answers.frames import frame_of
+from tanglewood._answers.cluster_metadata import Described, beside
+from tanglewood._answers.columns import cluster_names
+from tanglewood._answers.frames import Columns, frame_of
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._engines.tree.sides import joined_sizes
+from tanglewood._kinds.naming import NamedCut
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Picked, select_links
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.sorting import stable_order
 
 
-def suspect_table(record: Record, at: float | None, limit: int | None) -> pd.DataFrame:
+def suspect_table(
+    record: Record, cut: NamedCut, limit: int | None, described: Described | None = None
+) -> pd.DataFrame:
     """Rank the forest's links inside the clusters of one cut, the most suspect first."""
     limit = None if limit is None else whole_number("limit", limit)
-    if carried := [cut for cut in record.naming.cuts if at in (None, cut.at)]:
-        cut = max(carried, key=lambda cut: record.flip(cut.at or 0.0))  # the loosest
-    else:
-        (cut,) = naming_for(record, Asked(record.flip(record.bound) if at is None else at)).cuts
     first, links = cut.first, record.forest
     links = select_links(links, (first[links.a] == first[links.b]) & (first[links.a] != NOISE))
     size_a, size_b = joined_sizes(record.n_items, links)
@@ -34,7 +34,7 @@ def suspect_table(record: Record, at: float | None, limit: int | None) -> pd.Dat
     order = stable_order(rank[a].astype(np.int64) * record.n_items + rank[b])
     top = order[stable_order(-suspicion[order])][:limit]
     ids = record.ids.values
-    table = {
+    table: Columns = {
         "a": Picked(ids, a[top]),
         "b": Picked(ids, b[top]),
         "level": record.flip(links.level[top]),
@@ -43,4 +43,6 @@ def suspect_table(record: Record, at: float | None, limit: int | None) -> pd.Dat
         "suspicion": suspicion[top],
         "cluster": cluster_names(record, cut, a[top]),
     }
+    if described is not None:
+        table = beside(table, described.of_links(a[top], b[top]))
     return frame_of(table)

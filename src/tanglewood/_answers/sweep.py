@@ -20,7 +20,7 @@ from tanglewood._runtime.sorting import stable_order
 from tanglewood._tables.frame_tables import FrameTable
 from tanglewood._tables.rows import is_frame
 from tanglewood._tables.side_frames import as_frame, ids_first
-from tanglewood._tables.verdict_tables import Verdicts, verdicts_in
+from tanglewood._tables.verdict_tables import Verdicts, verdict_column, verdicts_in
 
 
 def sweep_table(record: Record, truth: Any, up_to: float | None = None) -> pd.DataFrame:
@@ -67,7 +67,7 @@ def _n_pairs_alike(labels: Int64s) -> Array:
 
 
 def _as_verdicts_if_so(truth: Any) -> Any:
-    if is_frame(truth) and (table := FrameTable(truth, "truth")).named("verdict"):
+    if is_frame(truth) and verdict_column(table := FrameTable(truth, "truth")):
         return verdicts_in(table)
     return truth
 

@@ -13,7 +13,8 @@ from tanglewood._answers.cutting import CutOptions
 from tanglewood._answers.verdicts import same_verdicts
 from tanglewood._engines.tree.cuts import components
 from tanglewood._engines.tree.paths import path
-from tanglewood._kinds.record import NamedCut, Record
+from tanglewood._kinds.naming import NamedCut
+from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Links, empty_links, renumbered, select_links
 from tanglewood._runtime.limits import no_collection
 from tanglewood._runtime.messages import counted, number

@@ -12,9 +12,7 @@ from tanglewood._runtime.messages import counted, note, number
 from tanglewood._tables.reading_options import Reading
 from tanglewood._tables.side_files import (
     SideTable,
-    chosen_heading,
-    cluster_headings,
-    exclusion_of,
+    listed_ids,
     listed_names,
     read_side_table,
     side_reading,
@@ -59,7 +57,13 @@ class Beside:
     def exclusion(self, path: str | None) -> Exclusion | None:
         """Read the list of items to leave out."""
         with self._plain_reading() as reading:
-            return exclusion_of(path, is_sourced=self.is_sourced, reading=reading)
+            return (
+                None
+                if path is None
+                else Exclusion(
+                    listed_ids(path, "exclude", is_sourced=self.is_sourced, reading=reading)
+                )
+            )
 
     def read(self, cuts: Cuts, outputs: Outputs) -> None:
         """Read the previous table, the truth and the metadata."""
@@ -87,9 +91,7 @@ class Beside:
         self.truth = frames.get("truth", self.truth)
         if (previous := frames.get("previous")) is not None:
             self.previous, headings = previous, list(previous.columns)
-            if cuts.previous_columns is None:
-                previous.columns = cluster_headings(headings)
-            else:
+            if cuts.previous_columns is not None:
                 self.previous_columns = _chosen_columns(cuts, headings)
         self.metadata = frames.get("metadata", self.metadata)
         named = [name for names in outputs.named_columns.values() for name in names]
@@ -129,7 +131,9 @@ def _chosen_columns(cuts: Cuts, headings: list[str]) -> dict[float | None, str]:
             f"{counted(len(levels), 'cut')}; give one for each, or write 4=NAME,7=NAME"
         )
     return {
-        level: chosen_heading(str(cuts.previous), headings, part)
+        level: headings[int(part) - 1]
+        if part.isdecimal() and part not in headings and 2 <= int(part) <= len(headings)
+        else part
         for level, part in zip(levels, parts, strict=True)
         if part
     }

@@ -259,7 +259,6 @@ def pairs(
         request.source["options"]["exclude"] = True
         tables = replace(tables, exclusion=exclusion)
         ids = None if ids is None else ids[exclusion.keeps(ids)]
-        judged = {name: exclusion.pairs_kept(pairs) for name, pairs in judged.items()}
     if earlier is not None:
         from tanglewood._kinds.pairs import check_addable
 

@@ -4,11 +4,12 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from tanglewood._answers.columns import Asked, cluster_names, column_name, naming_for
+from tanglewood._answers.columns import Asked, cluster_names, column_name
 from tanglewood._answers.near import Nearby, require_rows
 from tanglewood._cli.messages import standard_output, wants_progress
 from tanglewood._cli.remarks import say_left_out
 from tanglewood._kinds.record import Record
+from tanglewood._ledger.runs import naming_for
 from tanglewood._runtime.arrays import Links, empty_links, join_links, select_links
 from tanglewood._runtime.atomic import replacing
 from tanglewood._runtime.limits import whole_number

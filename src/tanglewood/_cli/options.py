@@ -16,7 +16,7 @@ from tanglewood._tables.input_files import STANDARD_INPUT
 from tanglewood._tables.reading_options import Reading
 
 if TYPE_CHECKING:
-    from tanglewood._kinds.record import NamedCut
+    from tanglewood._kinds.naming import NamedCut
 
 DEFAULT_AUTO_SIZE = 5
 
@@ -103,9 +103,9 @@ class Cuts:
         if self.resolution is not None and not (self.auto and is_network and self.resolution > 0):
             raise ValueError("--resolution is for --auto in a network, and must be above 0")
         if self.names is not None:
-            from tanglewood._answers.patterns import numbered_names
+            from tanglewood._ledger.patterns import pattern_at
 
-            numbered_names(self.names, 0.0, [], 0)
+            pattern_at(self.names, 0.0)
         if self.previous_columns and not self.previous:
             raise ValueError("--previous-columns names columns of --previous, which is not given")
 
@@ -209,7 +209,11 @@ class Outputs:
         for option, value in needs_cut.items():
             if value is not None and not (cuts.is_given or carried):
                 raise ValueError(f"{option} needs a cut: --at, --n-clusters, --max-size or --auto")
-        if self.changes and not cuts.previous and all(cut.earlier is None for cut in carried):
+        if (
+            self.changes
+            and not cuts.previous
+            and not any(cut.past and len(cut.past.uses) > 1 for cut in carried)
+        ):
             raise ValueError("--changes needs a --previous run to compare with")
         for path in self.tables.values():
             check_table_path(path)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tanglewood._answers.describing import some_of
+from tanglewood._answers.display import some_of
 from tanglewood._answers.suggestions import round_thresholds
 from tanglewood._cli.messages import say, standard_output
 from tanglewood._kinds.record import Record

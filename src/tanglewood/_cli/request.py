@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import tanglewood as tw
-from tanglewood._answers.columns import cluster_table, column_name
+from tanglewood._answers.columns import Asked, cluster_table, column_name
 from tanglewood._cli.beside import Beside
 from tanglewood._cli.messages import standard_output, wants_progress
 from tanglewood._cli.options import DEFAULT_AUTO_SIZE, Cuts, Outputs, ReadingOptions
@@ -20,7 +20,8 @@ from tanglewood._cli.remarks import (
 from tanglewood._ids.exclusion import Exclusion
 from tanglewood._ids.ids import Ids
 from tanglewood._inputs.levels import checked_threshold
-from tanglewood._kinds.record import NamedCut
+from tanglewood._kinds.naming import NamedCut
+from tanglewood._ledger.runs import RunOptions, named_record
 from tanglewood._runtime.atomic import Drafts
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import number, warn
@@ -192,10 +193,14 @@ class Request:
             labels = tw.community_labels(h, resolution=cuts.resolution or 1)
         else:
             labels = h.stable_clusters(min_size=cuts.min_size or DEFAULT_AUTO_SIZE)
-        where = cuts.thresholds or None, cuts.n_clusters, cuts.max_size, cuts.min_size, labels
-        previous = self.beside.previous, self.beside.previous_columns
-        naming = h._naming(*where, *previous, cuts.names, self.erased)
-        return Hierarchy(replace(h._record, naming=naming))
+        asked = Asked(
+            cuts.thresholds or None, cuts.n_clusters, cuts.max_size, cuts.min_size, labels
+        )
+        previous = self.beside.previous
+        options = RunOptions(
+            getattr(previous, "_record", previous), self.beside.previous_columns, pattern=cuts.names
+        )
+        return Hierarchy(named_record(h._record, asked, options))
 
     def _cut_tables(self, h: Hierarchy, data: Any) -> dict[str, Any]:
         outputs, frames = self.outputs, dict[str, Any]()
@@ -209,6 +214,6 @@ class Request:
         if outputs.changes:
             frames["changes"] = h.changes()
             for cut in () if self.cuts.previous else h._record.naming.cuts:
-                if cut.earlier is None:
+                if not h._record.naming.is_compared(cut):
                     warn(f"no run before this one had {column_name(cut.at)}, so it has no changes")
         return frames

@@ -30,7 +30,15 @@ from tanglewood._runtime.arrays import (
     renumbered,
 )
 from tanglewood._runtime.sorting import stable_order
-from tanglewood._runtime.text import Strings, Text, alphabetical_order, packed, select, to_integers
+from tanglewood._runtime.text import (
+    Strings,
+    Text,
+    alphabetical_order,
+    packed,
+    parted,
+    select,
+    to_integers,
+)
 
 _IDS_JUDGED = 100
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
@@ -131,6 +139,11 @@ class Ids:
         return bool(first) and all(
             isinstance(one, tuple) or TUPLE_SEPARATOR in str(one) for one in first
         )
+
+    @property
+    def are_distinct(self) -> bool:
+        """Whether no two have the same text. The table that shows it then serves `find`."""
+        return len(self._by_text) == len(self)
 
     @cached_property
     def _nodes(self) -> dict[Hashable, int]:
@@ -265,6 +278,27 @@ def _integer_order(values: list[int]) -> Int64s:
         return stable_order(np.array(values, np.int64))
     except OverflowError:
         return np.argsort(objects(values), kind="stable")
+
+
+def id_parts(ids: Ids, names: tuple[str, str]) -> dict[str, Array]:
+    """Give ids of two parts, as tuples or as their text, in two columns; and others in none."""
+    if ids.is_opaque or not ids.have_sources:
+        return {}
+    if isinstance(ids.item(0), tuple):
+        parts = tuple_parts(ids.values.tolist())
+    else:
+        before, after = parted(packed(ids.values), TUPLE_SEPARATOR)
+        if (before.stop == after.stop).any():
+            return {}
+        parts = [Strings(before).tolist(), Strings(after).tolist()]
+    if len(parts) != len(names):
+        return {}
+    return dict(zip(names, map(_as_column, parts), strict=True))
+
+
+def _as_column(part: list[Id]) -> Array:
+    keys = None if isinstance(part[0], str) else id_column(part, "ids").keys
+    return keys if isinstance(keys, np.ndarray) else objects(part)
 
 
 def row_name(ids: Ids, kept: Int32s | None, row: int) -> str:

@@ -1,8 +1,8 @@
 """Reviewers' verdicts on pairs, and the rule of one record for each source."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
-from typing import Any
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -11,31 +11,59 @@ from tanglewood._engines.forest.merge_levels import MergeLevels, merge_levels
 from tanglewood._engines.forest.rules import Rules
 from tanglewood._engines.tree.cuts import components
 from tanglewood._engines.tree.paths import hang, path
-from tanglewood._ids.id_types import TUPLE_SEPARATOR
+from tanglewood._ids.id_types import TUPLE_SEPARATOR, Id, as_text, id_column, objects
 from tanglewood._ids.ids import Ids, checked_ids
-from tanglewood._runtime.arrays import Int32s, arange
+from tanglewood._inputs.waiting_verdicts import NO_PAIRS
+from tanglewood._runtime.arrays import Array, Bools, Int32s, arange
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.text import Strings, packed, parted
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.frame_tables import Frame
 
 _LONGEST_CHAIN = 30
 
 
-def placed_pairs(ids: Ids, pairs: Any, name: str) -> Int32s:
-    """Give the positions of pairs of ids, which must all be items."""
-    pairs = pairs.itertuples(index=False) if hasattr(pairs, "itertuples") else pairs
+class JudgedPairs(NamedTuple):
+    """The pairs under one verdict, as text in two columns."""
+
+    ends: Array = NO_PAIRS
+    may_wait: Bools = np.empty((0, 2), np.bool_)  # for each end, whether it need not be an item
+
+    def placed(self, ids: Ids) -> tuple[Int32s, Array]:
+        """Give the positions of the pairs of items, and the text of the pairs that wait."""
+        if not self.ends.size:
+            return np.empty((0, 2), np.int32), NO_PAIRS
+        places = ids.find(self.ends.ravel()).reshape(-1, 2)
+        if (strangers := self.ends[(places < 0) & ~self.may_wait]).size:
+            cause = f"a verdict names {strangers[0]!r}, which is not among the items"
+            raise InputError(cause, "list it in {ids}, or drop the verdict")
+        is_placed = (places >= 0).all(axis=1)
+        return places[is_placed], self.ends[~is_placed]
+
+
+class Judged(NamedTuple):
+    """All verdicts for one hierarchy."""
+
+    same: JudgedPairs = JudgedPairs()
+    different: JudgedPairs = JudgedPairs()
+    known_sources: Sequence[str] = ()  # of an earlier run, which may have no record in this one
+
+
+NOT_JUDGED = Judged()
+
+
+def pair_texts(pairs: Iterable[tuple[Id, Id]] | None, name: str) -> Array:
+    """Check a user's pairs of ids, and give them as text in two columns."""
+    if hasattr(pairs, "itertuples"):
+        pairs = cast(Frame, pairs).itertuples(index=False)
     rows = [] if pairs is None else list(pairs)
     are_sized = all(
         hasattr(kind, "__len__") and not issubclass(kind, str) for kind in set(map(type, rows))
     )
     if not are_sized or set(map(len, rows)) - {2}:
         raise InputError("must be a list of pairs of ids", option=name)
-    if not (ends := list(chain.from_iterable(rows))):
-        return np.empty((0, 2), np.int32)
-    if ((places := ids.find(ends, name)) < 0).any():
-        cause = f"a verdict names {ends[places.argmin()]!r}, which is not among the items"
-        raise InputError(cause, "list it in {ids}, or drop the verdict")
-    return places.reshape(-1, 2)
+    ends = id_column(list(chain.from_iterable(rows)), name)
+    return objects(Strings(as_text(ends.keys)).tolist()).reshape(-1, 2)
 
 
 def source_numbers(ids: Ids, sources: Sequence[str] | None) -> Int32s:
@@ -46,27 +74,31 @@ def source_numbers(ids: Ids, sources: Sequence[str] | None) -> Int32s:
     if (before.stop == after.stop).any():
         advice = "give each end as a source and an id, by four {columns}"
         raise InputError("needs to know each record's source", advice, "one_per_source")
-    own = Strings(before)
-    numbers = checked_ids(list(sources), name="one_per_source").find(own)
-    if not (counts := np.bincount(numbers + 1, minlength=len(sources) + 1)[1:]).all():
-        known = ", ".join(sorted(set(own.tolist()))[:20])
-        cause = f"names {sources[int(counts.argmin())]!r}, but the sources are {known}"
+    return checked_ids(list(sources), name="one_per_source").find(Strings(before))
+
+
+def check_sources(ids: Ids, sources: Sequence[str], numbers: Int32s, known: Sequence[str]) -> None:
+    """Refuse a source that has no record, unless it is `known` from an earlier run."""
+    counts = np.bincount(numbers + 1, minlength=len(sources) + 1)[1:]
+    lacking = [one for one, count in zip(sources, counts, strict=True) if not count]
+    if len(ids) and (strangers := [one for one in lacking if one not in known]):
+        own = Strings(parted(packed(ids.texts), TUPLE_SEPARATOR)[0]).tolist()
+        cause = f"names {strangers[0]!r}, but the sources are {', '.join(sorted(set(own))[:20])}"
         raise InputError(cause, option="one_per_source")
-    return numbers
 
 
 def rules_of(
     ids: Ids,
     same: Int32s,
     different: Int32s,
-    sources: Sequence[str] | None,
+    source: Int32s,
     level: float,
     workers: Workers,
 ) -> Rules:
     """Check that the verdicts of same, which link at `level`, break no other rule."""
     a, b = same.T.copy()
     first = spanning_forest(len(ids), a, b, np.full(a.size, level), workers, ids.ties)
-    group, source = components(len(ids), first), source_numbers(ids, sources)
+    group = components(len(ids), first)
     listed = np.flatnonzero((source >= 0) & (np.bincount(group)[group] > 1))
     listed = listed[np.lexsort((ids.rank[listed], source[listed], group[listed]))]
     twins = np.column_stack((listed[:-1], listed[1:]))[np.diff(source[listed]) == 0]

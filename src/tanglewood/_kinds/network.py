@@ -14,6 +14,7 @@ from tanglewood._engines.motifs.pair_weights import all_pairs, forest_of_job
 from tanglewood._engines.motifs.patterns import has_odd_cycle
 from tanglewood._engines.motifs.planner import Planner
 from tanglewood._engines.motifs.schemes import Scheme
+from tanglewood._ids.ids import id_parts
 from tanglewood._inputs.graphs import EdgeList, checked_network
 from tanglewood._inputs.saved_motifs import scheme_of
 from tanglewood._kinds.linked import Linked
@@ -88,6 +89,9 @@ class Network(Linked):
         check_edges(n_items, extras, *["edge_weight"] * (self.weight is not None))
         if not np.all(((weights := extras.get("edge_weight", 1)) > 0) & (weights < np.inf)):
             raise ValueError("it needs a positive weight for each edge")
+
+    def item_columns(self, record: Record) -> dict[str, Array]:
+        return id_parts(record.ids, ("side", "vertex")) if self.bipartite else {}
 
     def reading(self) -> tuple[str, dict[str, Any]]:
         return self.name, {"weight": self.weight, "bipartite": self.bipartite}

@@ -10,11 +10,19 @@ import numpy as np
 from tanglewood._engines.forest.kruskal import spanning_forest
 from tanglewood._ids.end_numbering import EndNumbering, numbered_ends
 from tanglewood._ids.id_types import id_column
-from tanglewood._ids.ids import Ids, checked_ids
+from tanglewood._ids.ids import Ids, checked_ids, id_parts
 from tanglewood._inputs.listed_pairs import listed_pairs
 from tanglewood._inputs.pair_values import checked_values, one_direction
 from tanglewood._inputs.saved_motifs import scheme_of
-from tanglewood._inputs.verdicts import cited_rule, placed_pairs, rules_of
+from tanglewood._inputs.verdicts import (
+    NOT_JUDGED,
+    Judged,
+    check_sources,
+    cited_rule,
+    rules_of,
+    source_numbers,
+)
+from tanglewood._inputs.waiting_verdicts import NONE_WAITING, WaitingVerdicts
 from tanglewood._kinds.linked import Linked
 from tanglewood._kinds.record import Kind, Record, check_edges, check_extra
 from tanglewood._runtime.arrays import Array, Links, for_kernels, join_links, renumbered
@@ -103,6 +111,9 @@ class Pairs(Linked):
         for name in (SAME, DIFFERENT) if self.is_ruled else ():
             check_extra(extras, name, np.int32, (extras[name].size // 2, 2), below=n_items)
 
+    def item_columns(self, record: Record) -> dict[str, Array]:
+        return id_parts(record.ids, ("source_dataset", "unique_id"))  # as Splink calls them
+
     def reading(self) -> tuple[str, dict[str, Any]]:
         return self.name, {"similarity" if self.is_similarity else "distance": self.score or "3"}
 
@@ -116,7 +127,7 @@ class Pairs(Linked):
         batches: Iterable[Any],
         ids: Any,
         workers: Workers,
-        verdicts: tuple[Any, Any] = (None, None),
+        verdicts: Judged = NOT_JUDGED,
     ) -> Record:
         """Cluster batches of ``(a, b, values)``, or tables. Plain pairs stream."""
         kind = replace(self, score=batches.score_name) if isinstance(batches, PairTables) else self
@@ -134,24 +145,28 @@ class Pairs(Linked):
             workers.stage("Linking pairs", None)
             found, links, is_float32 = self.read(batches, ids, workers, keeps_all=self.is_ruled)
             negate = False
-        rules, extras = None, {}
+        rules, extras, waiting = None, {}, NONE_WAITING
         if self.is_ruled:
-            same = extras[SAME] = placed_pairs(found, verdicts[0], SAME)
-            different = extras[DIFFERENT] = placed_pairs(found, verdicts[1], DIFFERENT)
+            same, same_waiting = verdicts.same.placed(found)
+            different, different_waiting = verdicts.different.placed(found)
+            extras = {SAME: same, DIFFERENT: different}
+            waiting = WaitingVerdicts(same_waiting, different_waiting)
+            source = source_numbers(found, self.one_per_source)
+            check_sources(found, self.one_per_source or (), source, verdicts.known_sources)
             level = -np.inf if self.is_similarity else 0.0
-            rules = rules_of(found, same, different, self.one_per_source, level, workers)
+            rules = rules_of(found, same, different, source, level, workers)
         n_items, ties = len(found), found.ties
         forest = spanning_forest(n_items, *links, workers, ties, negate=negate, rules=rules)
         if ids is None and not isinstance(batches, PairTables):  # tables check their own ends
             refuse_padding(found, forest)
-        return Record(found, forest, replace(kind, float32=is_float32), extras)
+        return Record(found, forest, replace(kind, float32=is_float32), extras, waiting=waiting)
 
-    def ruled_by(self, same: Any, different: Any, sources: Any) -> Self:
+    def ruled_by(self, has_verdicts: bool, sources: Iterable[str] | None) -> Self:
         """Let verdicts, or the rule of one record for each of some sources, forbid links."""
         names = [sources] if isinstance(sources, str) else () if sources is None else sources
         kind = replace(
             self,
-            has_verdicts=same is not None or different is not None,
+            has_verdicts=has_verdicts,
             one_per_source=list(dict.fromkeys(map(str, names))) or None,
         )
         if kind.is_ruled and self.support:

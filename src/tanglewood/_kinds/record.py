@@ -1,17 +1,20 @@
 """Everything that a hierarchy holds, with the structures that are built from it on first use."""
 
 import copy
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
 from tanglewood._engines.forest.merge_levels import MergeLevels, index_merge_levels
 from tanglewood._engines.tree.building import Tree, multiway_tree
 from tanglewood._engines.tree.paths import Rooted, hang
+from tanglewood._ids.exclusion import NOT_EXCLUDED, Excluded, Exclusion
 from tanglewood._ids.ids import Ids
 from tanglewood._inputs.levels import checked_threshold
+from tanglewood._inputs.waiting_verdicts import NONE_WAITING, WaitingVerdicts
+from tanglewood._kinds.naming import NO_NAMING, Naming
 from tanglewood._runtime.arrays import Array, Bools, Float64s, Int32s, Links, read_only
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers
@@ -148,25 +151,6 @@ def normalise(kind: Kind, **options: Any) -> None:
         object.__setattr__(kind, name, value)
 
 
-class NamedCut(NamedTuple):
-    """One cut, with the names of its clusters."""
-
-    at: float | None
-    how: dict[str, Any]  # its other options
-    first: Int32s  # the position of the smallest id in each item's cluster, or -1 for noise
-    names: Array | None  # all that were ever used at this threshold, unless they are just the ids
-    name: Int32s  # each item's place in those, or -1
-    earlier: Int32s | None = None  # the same, in the previous run
-
-
-class Naming(NamedTuple):
-    """The cuts that a hierarchy carries."""
-
-    cuts: tuple[NamedCut, ...] = ()
-    idle: tuple[NamedCut, ...] = ()  # of thresholds that are not in use, but whose names are taken
-    pattern: str | None = None
-
-
 @dataclass(frozen=True, eq=False)
 class Record:
     """Ids and a forest, whose levels are costs: lower is stronger, so similarities are negated."""
@@ -176,7 +160,9 @@ class Record:
     kind: Kind
     extras: dict[str, Array] = field(default_factory=dict)  # numeric arrays that the kind keeps
     source: dict[str, Any] = field(default_factory=dict)  # how the command read its file
-    naming: Naming = Naming()  # noqa: RUF009 (it is immutable)
+    naming: Naming = NO_NAMING
+    excluded: Excluded = NOT_EXCLUDED  # the ids that its history keeps out
+    waiting: WaitingVerdicts = NONE_WAITING
 
     def __post_init__(self) -> None:
         for array in (*self.forest, *self.extras.values()):
@@ -184,6 +170,13 @@ class Record:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Record, tuple(getattr(self, one.name) for one in fields(self))
+
+    def read_from(self, data: object) -> "Record":
+        """Remember which ids were left out while some data was read."""
+        exclusion = getattr(data, "exclusion", None)
+        if not isinstance(exclusion, Exclusion):
+            return self
+        return replace(self, excluded=exclusion.excluded)
 
     @property
     def is_similarity(self) -> bool:

@@ -292,6 +292,9 @@ def _without(exclusion: Exclusion | None, batch: PairBatch) -> Iterator[PairBatc
         return
     a, b, values = batch
     keeps_a, keeps_b = exclusion.keeps(a), exclusion.keeps(b)
+    if keeps_a.all() and keeps_b.all():
+        yield batch
+        return
     for one, other, is_kept in (
         (a, b, keeps_a & keeps_b),
         (a, a, keeps_a & ~keeps_b),

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tanglewood._ids.exclusion import Exclusion
 from tanglewood._runtime.arrays import Array, Bools, refuse_masked
 from tanglewood._runtime.limits import require_memory
 from tanglewood._runtime.messages import InputError
@@ -31,6 +32,7 @@ class Rows:
     drops_missing: bool = False  # whether a row with NaN is to stay unlinked, and is no error
     needs_sphere: InputError | None = None  # why no other metric will do
     is_missing: Bools | None = None  # for packed bits, which have no NaN
+    exclusion: Exclusion | None = None  # under which they were read
 
     def __len__(self) -> int:
         return int(self.values.shape[0])

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from tanglewood._ids.exclusion import Exclusion
+from tanglewood._ids.exclusion import NO_IDS, Exclusion
 from tanglewood._ids.id_types import TUPLE_SEPARATOR, Id, objects, sourced
 from tanglewood._ids.ids import Ids, checked_ids
 from tanglewood._runtime.arrays import Array
@@ -26,11 +26,12 @@ from tanglewood._tables.reading_options import Reading
 from tanglewood._tables.side_frames import find_key
 from tanglewood._tables.table import InputTable, in_same_order
 from tanglewood._tables.text_tables import TextTable
+from tanglewood._tables.verdict_tables import VERDICT_HEADINGS
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Excluded = FilePath | Iterable[Id] | Exclusion  # ids to leave out, or a file that lists them
+ToExclude = FilePath | Iterable[Id] | Exclusion  # ids to leave out, or a file that lists them
 
 
 class SideTable(NamedTuple):
@@ -54,7 +55,7 @@ class SideTable(NamedTuple):
     def holds_verdicts(self) -> bool:
         """Whether it has a column verdict. Above nothing but words, a header may be a row."""
         headings = [*self.names, *(column[0] for column in self.columns if column)]
-        return "verdict" in map(folded, headings)
+        return not set(VERDICT_HEADINGS).isdisjoint(map(folded, headings))
 
     def all_ids(self, pairs: PairTables | None) -> Array:
         """List all items. Only a pair can show that a doubtful first or last row is one."""
@@ -185,7 +186,7 @@ def _as_text(tables: Sequence[InputTable], id_at: int) -> tuple[list[list[str]],
 
 def _source_and_id(table: InputTable) -> list[int]:
     """Find the two halves of the ids: by name, or else first. ``id, reason`` has only one."""
-    sources = table.with_role("source")[:1]
+    sources = (table.named("source_dataset") or table.with_role("source"))[:1]
     ids = (table.named("unique_id") or table.with_role("id"))[:1]
     if len({*sources, *ids}) == 2:
         return sources + ids
@@ -206,21 +207,6 @@ def side_reading(encoding: str | None, missing: str | None) -> Iterator[Reading]
         raise InputError(error.cause, advice) from None
 
 
-def cluster_headings(headings: list[str]) -> list[str]:
-    """Spell the headings after the ids as ours are: ``Cluster 4`` was ``cluster_4``."""
-    return [headings[0], *(one.casefold().replace(" ", "_") for one in headings[1:])]
-
-
-def chosen_heading(name: str, headings: list[str], wanted: str) -> str:
-    """Find a column of earlier names: in any letter case, or by its number from 1."""
-    if wanted.casefold() in map(str.casefold, headings[1:]):
-        return wanted
-    if wanted.isdecimal() and 2 <= int(wanted) <= len(headings):
-        return headings[int(wanted) - 1]
-    cause = f"names {wanted!r}, but the columns of {name} are {', '.join(headings[:30])}"
-    raise InputError(cause, option="previous_columns")
-
-
 def listed_names(path: FilePath, reading: Reading | None = None) -> list[str]:
     """Read a list of names, one on each line, under any heading such as ``locus`` or ``id``."""
     names = read_side_table(path, replace(reading or Reading(), header=False)).ids
@@ -228,18 +214,27 @@ def listed_names(path: FilePath, reading: Reading | None = None) -> list[str]:
     return names[1:] if is_headed else names
 
 
-def exclusion_of(
-    exclude: Excluded | None, *, is_sourced: bool = False, reading: Reading | None = None
-) -> Exclusion | None:
-    """Take ids to leave out, or read them from the first column of a file."""
-    if exclude is None or isinstance(exclude, Exclusion):
-        return exclude
-    if isinstance(exclude, str | os.PathLike):
-        if Path(exclude).is_file() and not Path(exclude).stat().st_size:
-            return exclusion_of([])
-        exclude = read_side_table(exclude, reading or Reading(), is_sourced=is_sourced).to_exclude()
-    ids = checked_ids(list(dict.fromkeys(exclude)), name="exclude")
+def listed_ids(
+    listed: FilePath | Iterable[Id],
+    option: str,
+    *,
+    is_sourced: bool = False,
+    reading: Reading | None = None,
+) -> Ids:
+    """Take some ids, or read them from the first column of a file."""
+    if isinstance(listed, str | os.PathLike):
+        if Path(listed).is_file() and not Path(listed).stat().st_size:
+            return NO_IDS
+        listed = read_side_table(listed, reading or Reading(), is_sourced=is_sourced).to_exclude()
+    ids = checked_ids(list(dict.fromkeys(listed)), name=option)
     if is_sourced and (bare := [one for one in ids.texts if TUPLE_SEPARATOR not in one]):
         cause = f"lists {bare[0]!r}, but each record has a source and an id"
-        raise InputError(cause, "give both, in two columns named source and id", "exclude")
-    return Exclusion(ids)
+        raise InputError(cause, "give both, in two columns named source and id", option)
+    return ids
+
+
+def exclusion_of(exclude: ToExclude | None, *, is_sourced: bool = False) -> Exclusion | None:
+    """Take what a reader is to leave out."""
+    if exclude is None or isinstance(exclude, Exclusion):
+        return exclude
+    return Exclusion(listed_ids(exclude, "exclude", is_sourced=is_sourced))

@@ -2,21 +2,21 @@
 
 import base64
 import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from tanglewood._answers.cluster_metadata import Described
 from tanglewood._answers.columns import cluster_names, column_name
 from tanglewood._answers.cutting import numbered
-from tanglewood._answers.described import Described
 from tanglewood._answers.summary import summary_table
 from tanglewood._answers.suspects import suspect_table
 from tanglewood._answers.verdicts import same_verdicts
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._engines.tree.layout import lay_out
 from tanglewood._inputs.verdicts import source_numbers
-from tanglewood._kinds.record import NamedCut, Naming, Record
+from tanglewood._kinds.naming import NamedCut
+from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, inverse_permutation
 from tanglewood._runtime.messages import counted, number
 from tanglewood._runtime.workers import Workers
@@ -142,9 +142,8 @@ class Payload:
 
     def _suspects(self, cut: NamedCut) -> list[list[int]]:
         """List the two ends of each suspect link, and the sizes of the parts that it joins."""
-        record = replace(self._record, naming=Naming((cut,)))
-        table = suspect_table(record, None, MOST_SUSPECTS)
-        ends = [self._place[record.ids.find(table[end].to_numpy())] for end in "ab"]
+        table = suspect_table(self._record, cut, MOST_SUSPECTS)
+        ends = [self._place[self._record.ids.find(table[end].to_numpy())] for end in "ab"]
         rows = np.column_stack([*ends, table["size_a"], table["size_b"]])
         return rows[rows[:, 0] >= 0].tolist()
 

@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from tanglewood._answers.columns import Asked, naming_for
-from tanglewood._answers.described import Described
-from tanglewood._answers.describing import builder_options, one_line, option_texts
+from tanglewood._answers.cluster_metadata import Described
+from tanglewood._answers.columns import Asked
+from tanglewood._answers.display import builder_options, one_line, option_texts
 from tanglewood._kinds.record import Record
+from tanglewood._ledger.runs import naming_for
 from tanglewood._runtime.atomic import replacing
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import counted, warn

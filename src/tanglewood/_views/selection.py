@@ -8,7 +8,8 @@ import numpy as np
 from tanglewood._answers.cutting import CutOptions
 from tanglewood._engines.tree.cuts import NOISE, labels_by_size
 from tanglewood._ids.ids import Ids
-from tanglewood._kinds.record import NamedCut, Record
+from tanglewood._kinds.naming import NamedCut
+from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Bools, Int64s, Links, select_links
 from tanglewood._runtime.messages import counted, number
 

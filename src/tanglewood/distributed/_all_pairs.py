@@ -172,7 +172,7 @@ def from_profiles(
         assert isinstance(sliced, BitPlanes)
         planes = sliced.planes
         prepare = partial(_prepare_profiles, sliced.with_planes(planes[:0]))
-        return _from_prepared(profiles, planes, prepare, cluster)
+        return Hierarchy(_from_prepared(profiles, planes, prepare, cluster)._record.read_from(P))
 
 
 def _require_single(linkage: str, builder: str) -> None:

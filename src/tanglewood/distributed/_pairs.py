@@ -70,7 +70,8 @@ def from_pairs(
     if isinstance(frame, PairTables):
         kind, tables = given_pairs(frame, None, distance, similarity, None)
         with Workers(threads, progress) as workers:
-            return Hierarchy(_from_tables(kind, tables, ids, Cluster(client, workers), workers))
+            record = _from_tables(kind, tables, ids, Cluster(client, workers), workers)
+            return Hierarchy(record.read_from(tables))
     if not hasattr(frame, "to_delayed"):
         raise ValueError(f"frame must be a Dask data frame, got {type(frame).__name__}")
     score, is_similarity = one_direction(distance, similarity)

@@ -34,9 +34,9 @@ from tanglewood._tables.point_tables import points_in
 from tanglewood._tables.profile_tables import profiles_in
 from tanglewood._tables.reading_options import Reading, ReadingKeywords
 from tanglewood._tables.rows import Rows
-from tanglewood._tables.side_files import Excluded, exclusion_of, listed_names
+from tanglewood._tables.side_files import ToExclude, exclusion_of, listed_names
 from tanglewood._tables.table import Choices, Columns
-from tanglewood._tables.verdict_tables import Verdicts, verdicts_in
+from tanglewood._tables.verdict_tables import VERDICT_HEADINGS, Verdicts, verdicts_in
 from tanglewood.io._fasta import is_fasta, read_alignments
 from tanglewood.io._matrices import open_matrix
 from tanglewood.io._matrix_market import is_matrix_market, read_matrix_market
@@ -99,7 +99,7 @@ def read_profiles(
     columns: Columns | None = None,
     ignore: Columns | None = None,
     loci: FilePath | Sequence[str] | None = None,
-    exclude: Excluded | None = None,
+    exclude: ToExclude | None = None,
     **reading: Unpack[ReadingKeywords],
 ) -> Rows:
     """Read allele calls for `from_profiles`, from tables, FASTA alignments or a ``.npy`` array.
@@ -111,7 +111,7 @@ def read_profiles(
     loci
         The names of the loci to use, or a file that lists them.
     exclude
-        The ids of samples to leave out, or a file that lists them.
+        The ids of samples to leave out, a file that lists them, or a `Hierarchy.exclusion`.
 
     Returns
     -------
@@ -123,7 +123,7 @@ def read_profiles(
         return rows
     rows = rows[exclusion.keeps(np.arange(len(rows)) if rows.ids is None else rows.ids)]
     exclusion.report()
-    return rows
+    return replace(rows, exclusion=exclusion)
 
 
 def _profiles(
@@ -187,7 +187,7 @@ def read_pairs(
     columns: Columns | None = None,
     ignore: Columns | None = None,
     real_ids: IdList | None = None,
-    exclude: Excluded | None = None,
+    exclude: ToExclude | None = None,
     **reading: Unpack[ReadingKeywords],
 ) -> PairTables:
     """Open tables of pairs for `from_pairs`, which reads them in batches and never holds them.
@@ -203,7 +203,7 @@ def read_pairs(
     real_ids
         Ends that are real, though they look like a missing value or a spoiled number.
     exclude
-        The ids of records to leave out with their pairs, or a file that lists them.
+        The ids of records to leave out with their pairs, as for `read_profiles`.
     """
     parts = [partial(open_table, one) for one in sources_of(paths, Reading(**reading))]
     tables = PairTables(
@@ -220,12 +220,14 @@ def read_pairs(
 
 
 def read_verdicts(path: FilePath, **reading: Unpack[ReadingKeywords]) -> Verdicts:
-    """Read a table with two ends and a column ``verdict``, of ``same`` or ``different``.
+    """Read a table with two ends and a column ``verdict``, or Splink's clerical labels.
 
-    Returns the two lists of pairs that `from_pairs` takes; `Hierarchy.sweep` takes both as `truth`.
+    A verdict is ``same``, ``different`` or ``unsure``; or 1, 0 or 0.5. Returns the first two lists
+    of pairs that `from_pairs` takes, and has the third as its attribute ``unsure``.
+    `Hierarchy.sweep` takes it as `truth`.
     """
     sources = sources_of([path], Reading(**reading))
-    return verdicts_in(*(open_table(source, Expected(["verdict"])) for source in sources))
+    return verdicts_in(*(open_table(source, Expected(VERDICT_HEADINGS)) for source in sources))
 
 
 def read_network(

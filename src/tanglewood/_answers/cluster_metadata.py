@@ -1,4 +1,4 @@
-"""What a user's metadata says of each cluster, and which of its items is the best."""
+"""What a user's metadata says of each cluster or link, and which item is a cluster's best."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -11,14 +11,16 @@ import pandas as pd
 from tanglewood._answers.columns import column_name
 from tanglewood._answers.cutting import best_members
 from tanglewood._answers.dates import day_ranges
-from tanglewood._answers.frames import listed
+from tanglewood._answers.frames import Columns, ResultColumn, listed
 from tanglewood._answers.metadata import Attribute, day_order, metadata_columns, warn_of_spellings
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._ids.id_types import objects
-from tanglewood._kinds.record import NamedCut, Record
+from tanglewood._kinds.naming import NamedCut
+from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Float64s, Int32s, Picked
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sorting import stable_order
+from tanglewood._tables.frame_tables import Frame
 
 _BLANK = "(blank)"
 
@@ -29,7 +31,7 @@ class Described:
     def __init__(
         self,
         record: Record,
-        metadata: Any,
+        metadata: Frame,
         describe: Sequence[str] | str = (),
         date: str | None = None,
         day_first: bool | None = None,
@@ -61,13 +63,20 @@ class Described:
             table[name] = Picked(np.array([False, True]), is_kept)
         return table
 
-    def of_clusters(self, first: Int32s, clusters: Int32s) -> dict[str, Any]:
-        """Give the columns that join a summary."""
-        table: dict[str, Any] = {
-            one.name: _counted(one, first, clusters) for one in self._described
+    def of_links(self, a: Array, b: Array) -> Columns:
+        """Give each column twice: for one end of some links, and for the other."""
+        return {
+            f"{name}_{side}": Picked(objects(values), codes[ends])
+            for name, values, codes in self._shown
+            for side, ends in (("a", a), ("b", b))
         }
+
+    def of_clusters(self, first: Int32s, clusters: Int32s) -> Columns:
+        """Give the columns that join a summary. `first` is each item's cluster, or -1."""
+        table: Columns = {one.name: _counted(one, first, clusters) for one in self._described}
         if self._days is not None:
-            ends = np.full((2, first.size + 1), np.datetime64("NaT", "D"))
+            n_places = max(first.size, clusters.size) + 1  # the last is for the items in none
+            ends = np.full((2, n_places), np.datetime64("NaT", "D"))
             np.fmin.at(ends[0], first, self._days[0])
             np.fmax.at(ends[1], first, self._days[1])
             for name, days in zip(("first_date", "last_date"), ends[:, clusters], strict=True):
@@ -79,12 +88,11 @@ class Described:
         return table
 
 
-def beside(table: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+def beside(table: Mapping[str, ResultColumn], more: Mapping[str, ResultColumn]) -> Columns:
     """Add a user's columns to ours, with a suffix on any name that is taken."""
-    return table | {
-        name + "_metadata" * (name in table or name == "at"): column
-        for name, column in more.items()
-    }
+    taken = {*table, "at"}
+    renamed = {f"{name}_metadata" if name in taken else name: one for name, one in more.items()}
+    return {**table, **renamed}
 
 
 def _counted(column: Attribute, first: Int32s, clusters: Int32s) -> Array:
@@ -98,13 +106,13 @@ def _counted(column: Attribute, first: Int32s, clusters: Int32s) -> Array:
     return listed(texts[codes] + suffixes[counts], owners - 1, clusters)
 
 
-def _days(column: Attribute, metadata: Any, day_first: bool | None) -> list[Array]:
+def _days(column: Attribute, metadata: Frame, day_first: bool | None) -> list[Array]:
     """Give each item's first and last day."""
     ranges = day_ranges(column.values, day_order(metadata, column.name, day_first), column.name)
     return [np.append(days, np.datetime64("NaT"))[column.codes] for days in ranges]
 
 
-def _merits(column: Attribute, metadata: Any, day_first: bool | None = None) -> Float64s:
+def _merits(column: Attribute, metadata: Frame, day_first: bool | None = None) -> Float64s:
     """Read a column of numbers, of times or of dates. An empty cell is NaN."""
     texts = pd.Series(column.values, dtype=object)
     for read in (pd.to_numeric, partial(pd.to_datetime, format="ISO8601", utc=True)):

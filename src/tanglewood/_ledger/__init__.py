@@ -1,0 +1,1 @@
+"""Names that last, and the account of their changes. See docs/internals/ledger.md."""
