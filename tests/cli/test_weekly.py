@@ -25,15 +25,15 @@ def places(path, **xs):
 
 @pytest.mark.usefixtures("shared")
 def test_five_weeks_of_listeria(command):
-    samples = read("data/profiles/listeria_metadata.tsv", sep="\t")["sample"]
+    samples = read("data/profiles/listeria_alleles.tsv.gz", sep="\t")
     samples = samples.sample(frac=1, random_state=0)
     retired, used, before = set(), set(), None
     for week, n_samples in enumerate([500, 600, 700, 800, 865]):
-        samples[n_samples:].to_csv("later.csv", index=False)
+        samples[:n_samples].to_csv("so_far.csv", index=False)
         first = "--at 4,7 --min-size 2 --names 'Lm{at}-{n:04}'"
         later = f"--previous {week - 1}.tw --add-to {week - 1}.tw --changes changes.csv"
         found = command(
-            f"profiles {LISTERIA} --exclude later.csv {later if week else first} --save {week}.tw "
+            f"profiles so_far.csv --min-called 0.95 {later if week else first} --save {week}.tw "
             "--summary summary.csv --suspects suspects.csv"
         )
         table, summary = found.table.set_index("id"), read("summary.csv")
@@ -163,7 +163,7 @@ def test_a_saved_size_holds_until_another_is_given(command):
 
 
 @pytest.mark.parametrize("pattern", ["", "--names 'N{n}'"])
-def test_a_retired_name_stays_retired_through_quiet_weeks(command, pattern):
+def test_a_retired_name_returns_to_its_items_after_quiet_weeks(command, pattern):
     places("apart.csv", a=0, b=1, c=4)
     places("bridged.csv", a=0, b=1, c=4, m=2.5)
     name = command(f"points apart.csv --at 2 {pattern} --save 0.tw").table["cluster_2"][2]
@@ -171,10 +171,10 @@ def test_a_retired_name_stays_retired_through_quiet_weeks(command, pattern):
     assert read("c.csv")[["change", "joined_by", "retired"]].to_numpy().tolist() == [
         ["merged", "m", name]
     ]
-    command("points bridged.csv --at 9 --previous 1.tw --save 2.tw")  # a week without that cut
+    command("points bridged.csv --at 9 --previous 1.tw --save 2.tw")  # a week at another threshold
     later = command("points apart.csv --at 2 --previous 2.tw")
     assert later.groups == "a b|c"
-    assert name not in set(later.table["cluster_2"])
+    assert later.table["cluster_2"][2] == name
 
 
 def test_a_new_threshold_is_not_said_to_be_unchanged(command):

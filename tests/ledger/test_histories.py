@@ -17,7 +17,8 @@ from tests.reference import naive_ruled
 N_HISTORIES = int(os.environ.get("TANGLEWOOD_CASES", 24))
 N_RUNS = 40
 POOL = [f"item{number:02}" for number in range(18)]
-STEPS = "add add change change drop drop back back exclude reinstate threshold verdict undo".split()
+STEPS = ["add", "change", "drop", "back"] * 2
+STEPS += ["exclude", "reinstate", "threshold", "verdict", "undo"]
 
 
 def rows_of(frame, *columns):
@@ -82,7 +83,9 @@ class Job:
     def verdict(self):
         """Judge a pair again, or a new one. Pairs share no item, so none contradict."""
         free = self.present - {item for pair in self.verdicts for item in pair}
-        offered = [*self.verdicts, *[tuple(self.rng.sample(sorted(free), 2))] * (len(free) > 1)]
+        offered = list(self.verdicts)
+        if len(free) > 1:
+            offered.append(tuple(self.rng.sample(sorted(free), 2)))
         if offered:
             pair, verdict = (
                 self.rng.choice(offered),

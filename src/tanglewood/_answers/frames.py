@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tanglewood._ids.id_types import IdList, objects, texts_of
-from tanglewood._runtime.arrays import Array, Int32s, Int64s, Picked
+from tanglewood._runtime.arrays import Array, Int64s, Picked
 from tanglewood._runtime.sorting import stable_order
 
 ResultColumn: TypeAlias = "Array | Picked | pd.api.extensions.ExtensionArray"

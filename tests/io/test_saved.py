@@ -15,7 +15,7 @@ import pytest
 
 import tanglewood as tw
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 FUZZ_CASES = int(400 * float(os.environ.get("TANGLEWOOD_FUZZ_SCALE", "1")))
 IDS = {
     "integer": [2**63 - 1, -5, 0, 7],

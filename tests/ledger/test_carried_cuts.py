@@ -43,15 +43,24 @@ def test_a_carried_cut_follows_the_options_that_are_given():
     assert small.table(at=2)["cluster_2"].tolist() == ["N1", "N1", "N1", "N3"]
 
 
-def test_a_retired_name_never_comes_back():
+def test_a_retired_name_returns_to_its_own_items_only():
     week = line(a=0, b=1, c=4).named(at=2, pattern="N{n}")
     week = line(a=0, b=1, c=4, m=2.5).named(at=2, previous=week)
     assert week.changes()[["cluster", "change", "retired"]].to_numpy().tolist() == [
         ["N1", "merged", "N2"]
     ]
-    for _ in range(2):
-        week = line(a=0, b=1, c=4).named(at=2, previous=week)
-    assert names(week) == {"a": "N1", "b": "N1", "c": "N3"}
+    week = line(a=0, b=1, c=4, m=2.5, x=9).named(at=2, previous=week)
+    assert names(week)["x"] == "N3"
+    week = line(a=0, b=1, c=4).named(at=2, previous=week)
+    assert names(week) == {"a": "N1", "b": "N1", "c": "N2"}
+
+
+def test_a_threshold_that_was_not_compared_is_an_error_and_not_an_empty_table():
+    last_week = tw.from_pairs(["a"], ["b"], distance=[1]).named(at=4)
+    h = tw.from_pairs(["a", "b"], ["b", "c"], distance=[1, 2]).named(at=4, previous=last_week)
+    assert h.changes(at=4)["change"].tolist() == ["grown"]
+    with pytest.raises(ValueError, match="changes need a previous run"):
+        h.changes(at=10)
 
 
 def test_chosen_clusters_are_carried_too():

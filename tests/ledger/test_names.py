@@ -1,7 +1,6 @@
 """Names that last, and the list of changes."""
 
 import io
-from collections import Counter
 from itertools import combinations, count
 
 import networkx as nx
@@ -72,34 +71,24 @@ def test_names_follow_the_rule_in_any_order(pairs, previous, ids, min_size):
 def test_changes_match_their_definition(pairs, previous, ids):
     h = linked(pairs, ids)
     names = naive_names(h.groups(at=1), previous)
-    old = {item: name for item, name in previous.items() if name and item != "gone"}
+    old = {item: name for item, name in previous.items() if name}
     forest = nx.Graph(list(zip(h.ids[h.links.a], h.ids[h.links.b], strict=True)))
 
-    def heir(name):
-        """Give an item of the cluster that took most of the name's items."""
-        shares = [[item for item in group if old.get(item) == name] for group in h.groups(at=1)]
-        return min(min(filter(None, shares), key=lambda share: (-len(share), min(share))))
-
-    expected = set()
+    expected = dict.fromkeys(old.values(), (0, "", "", ""))  # ended, unless an item is left
+    for item in set(old) & set(ids):
+        expected.pop(old[item], None)
     for group in h.groups(at=1):
-        sources = Counter(old[item] for item in sorted(group) if item in old)
-        added, joiners = sorted(group - set(old)), set()
+        name, joiners = names[min(group)], set()
         for i, j in combinations(group & set(old), 2):
             between = set(nx.shortest_path(forest, i, j)[1:-1])
-            joiners |= between if old[i] != old[j] and between <= set(added) else set()
-        kinds = ["merged"] * (len(sources) > 1)
-        kinds += ["split"] * any(name in sources and i not in group for i, name in old.items())
-        kinds = kinds or ["grown" if sources else "new"] * bool(added)
-        retired = [
-            name
-            for name, _ in sources.most_common()
-            if name not in names.values() and heir(name) in group
-        ]
-        lists = map("; ".join, [dict(sources.most_common()), added, sorted(joiners), retired])
-        row = (len(group), len(added), *lists)
-        expected |= {(1, names[min(group)], kind, *row) for kind in kinds}
+            joiners |= between if old[i] != old[j] and between.isdisjoint(old) else set()
+        moved_in = [item for item in group & set(previous) if previous[item] != name]
+        lists = ("; ".join(sorted(items)) for items in (group - set(previous), joiners, moved_in))
+        if group != {item for item in old if old[item] == name}:
+            expected[name] = (len(group), *lists)
     changes = h.changes(as_table(previous), at=1)
-    assert sorted(changes.itertuples(index=False)) == sorted(expected)
+    rows = changes[["cluster", "size", "new_items", "joined_by", "moved_in"]].to_numpy().tolist()
+    assert sorted(rows) == sorted([name, *row] for name, row in expected.items())
 
 
 def test_a_split_cluster_never_reuses_its_old_name():
