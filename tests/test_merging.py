@@ -179,7 +179,7 @@ def test_it_says_how_many_merges_a_tie_decided(caplog):
         (lambda: tw.from_points([1, 2], linkage="ward", metric="cosine"), "Euclidean"),
         (lambda: tw.from_points([1, 2], linkage="ward", box=5), "Euclidean"),
         (lambda: tw.from_matrix([1.0], linkage="ward", similarity=True), "not similarities"),
-        (lambda: tw.from_matrix(sparse.eye_array(3, k=1), linkage="average"), "sparse cells"),
+        (lambda: tw.from_matrix(sparse.eye_array(3, k=1), linkage="average"), "absent=1"),
         (lambda: tw.from_matrix([1, np.nan, 2], linkage="average"), "NaN"),
         (lambda: tw.from_matrix([1, -1, 2], linkage="complete"), "negative"),
         (lambda: tw.from_matrix([1, 1e308, 1e308], linkage="average"), "too large to add"),

@@ -1,5 +1,6 @@
-"""The screen of bytes may only rule out pairs that cannot matter."""
+"""The prefilter of bytes may only rule out pairs that cannot matter."""
 
+from tanglewood._engines.mst.seeding import likely_links
 import importlib.util
 import os
 import subprocess
@@ -14,7 +15,7 @@ from tanglewood._engines.metrics import byte_rows, coordinates
 from tanglewood._engines.metrics.catalogue import make_metric
 from tanglewood._runtime.targets import runnable_here
 from tanglewood._runtime.workers import Workers
-from tests.reference import naive_distances, naive_forest, rows_of
+from tests.reference import naive_distances, naive_forest, naive_reachability, rows_of
 
 
 def hard_rows(rng, n=500, d=48):
@@ -24,7 +25,7 @@ def hard_rows(rng, n=500, d=48):
     yield np.vstack([plain[:-3], plain[-3:] * [[1e6], [1e20], [1e-20]]])  # outliers, which clip
     yield plain[rng.integers(0, 40, n)] + rng.normal(size=(n, d)) * 1e-7  # near-duplicates
     yield np.where(rng.random((n, 1)) < 0.02, rng.normal(size=(n, d)), plain * (np.arange(d) < 2))
-    yield rng.integers(0, 2, (n, d)) + np.eye(d)[0] * 2  # ties at every bar
+    yield rng.integers(0, 2, (n, d)) + np.eye(d)[0] * 2  # ties at every threshold
     yield (rng.standard_cauchy((n, d)) * 1e30).astype(np.float32)
     yield (plain * 1e-30).astype(np.float32)
     yield np.sign(plain[:, :1]) * (1 + plain / 50)  # every byte near its largest
@@ -39,6 +40,31 @@ def test_the_forest_is_that_of_all_pairs(metric, case):
     for bound in (expected[20][2], expected[300][2]):  # each ties with a link
         h = tw.from_points(X, metric=metric, algorithm="all_pairs", up_to=bound)
         assert rows_of(h.links) == [link for link in expected if link[2] <= bound]
+
+
+@pytest.mark.parametrize("min_samples", [1, 4])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("case", range(9))
+def test_seeds_do_not_change_the_forest(monkeypatch, metric, min_samples, case):
+    X = list(hard_rows(np.random.default_rng(1), n=600))[case]
+    D = naive_reachability(naive_distances(X, metric), min_samples)
+    expected = naive_forest(D, range(len(X)))
+    monkeypatch.setattr("tanglewood._engines.mst.choosing.FEWEST_ITEMS", 0)
+    monkeypatch.setattr("tanglewood._engines.mst.choosing._MANY_LINKS", -1)
+    for bound in (None, expected[400][2]):
+        options = {"metric": metric, "min_samples": min_samples, "up_to": bound}
+        h = tw.from_points(X, algorithm="all_pairs", **options)
+        assert rows_of(h.links) == [link for link in expected if bound is None or link[2] <= bound]
+
+
+def test_seeds_find_most_nearest_neighbours_in_clumps():
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(100, 40)).repeat(3, axis=0) + rng.normal(size=(300, 40)) / 20
+    X = np.vstack([X, rng.normal(size=(2000, 40))])
+    metric = make_metric(X, "sqeuclidean", Workers(1), largest=abs(X).max())
+    metric.prepare_prefilter(len(X) ** 2, np.inf, Workers(1))
+    a, b, _ = likely_links(metric, np.arange(len(X), dtype=np.int32), Workers(1))
+    assert np.count_nonzero((b < 300) & (a // 3 == b // 3)) > 0.9 * 300
 
 
 @pytest.mark.parametrize("target", ["x86-64", "x86-64-v3", "x86-64-v3+avxvnni", "x86-64-v4"])

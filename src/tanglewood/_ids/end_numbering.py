@@ -21,7 +21,6 @@ from tanglewood._runtime.arrays import (
     Links,
     Ranks,
     extended,
-    for_kernels,
     inverse_permutation,
     refuse_masked,
 )
@@ -32,7 +31,6 @@ from tanglewood._runtime.workers import Workers, spans
 
 _TASK_SIZE = 1 << 20
 _SPARSEST = 8  # integers stay their own numbers while at most so many numbers go to each id
-_PLAIN_TYPES = ("int32", "int64")
 
 
 class EndNumbering:
@@ -56,7 +54,7 @@ class EndNumbering:
 
     def add(self, column: IdColumn) -> Int32s:
         """Number one end of a batch. Where ids were given, no other may appear."""
-        if self._is_direct and isinstance(column.keys, np.ndarray) and self._marked(column.keys):
+        if isinstance(column.keys, np.ndarray) and self._are_own_numbers(column.keys):
             return column.keys.astype(np.int32)
         if self._is_direct:  # the numbers that were given out must keep their meaning
             self._is_direct = False
@@ -69,6 +67,11 @@ class EndNumbering:
             cause = f"a pair names {stranger!r}, which is not among the items"
             raise InputError(cause, "add it to {ids}, or drop its pairs")
         return numbers
+
+    def _are_own_numbers(self, ends: Array) -> bool:
+        if self._given is not None and self._given.are_positions:
+            return ends.min(initial=0) >= 0 and ends.max(initial=-1) < len(self._given)
+        return self._is_direct and self._marked(ends)
 
     def _marked(self, ends: Array) -> bool:
         """Note integers as seen, unless they would leave most numbers unused."""
@@ -134,12 +137,6 @@ def numbered_ends(
     """Turn two columns of ids into positions in `ids`, or else in the sorted distinct ends."""
     refuse_masked(a, "a")
     refuse_masked(b, "b")
-    plain = [np.asarray(end) for end in (a, b) if str(getattr(end, "dtype", "")) in _PLAIN_TYPES]
-    if len(plain) == 2 and plain[0].shape == plain[1].shape == (plain[0].size,):
-        dtype = np.result_type(*plain)
-        first, second = (for_kernels(end, dtype) for end in plain)
-        if (dense := _dense_ends(first, second, ids, workers)) is not None:
-            return dense
     numbering = EndNumbering(ids, workers)
     first, second = numbering.add(id_column(a, "a")), numbering.add(id_column(b, "b"))
     if first.size != second.size:
@@ -152,34 +149,11 @@ def numbered_ends(
     return found, *_renumber(position, first, second, workers)
 
 
-def _dense_ends(
-    a: Array, b: Array, ids: IdList | None, workers: Workers
-) -> tuple[Ids, Array, Array] | None:
-    """Number small non-negative integers by a table in place of a hash, or return None."""
-    given = None if ids is None else checked_ids(ids)
-    if given is not None and not given.are_positions:
-        return None
-    bound = min(4 * a.size + 1024, MAX_ITEMS) if given is None else len(given)
-    seen = np.zeros(bound, np.bool_)
-    parts = spans(a.size, _TASK_SIZE)
-    top = max(workers.map(lambda at: max(_mark(a[at], seen), _mark(b[at], seen)), parts), default=0)
-    if top > bound:
-        return None
-    found, position = _seen_ids(seen[:top]) if given is None else (given, None)
-    return (found, a, b) if position is None else (found, *_renumber(position, a, b, workers))
-
-
 @kernel
-def _mark(ends: Array, seen: Array) -> int:
-    """Mark the ends and return one past the highest, or more than `seen` holds if one is out."""
-    high = 0
+def _mark(ends: Array, seen: Array) -> None:
     for end in ends:
-        if not 0 <= end < seen.size:
-            return seen.size + 1
-        high = max(high, end)
         if not seen[end]:  # reading first spares the other threads' caches
             seen[end] = True
-    return high + 1
 
 
 def _renumber(position: Int32s, a: Array, b: Array, workers: Workers) -> tuple[Int32s, Int32s]:

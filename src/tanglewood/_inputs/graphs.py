@@ -144,7 +144,8 @@ def two_sided(edges: EdgeList) -> EdgeList:
     if not edges.is_listed:
         cause = "is for a list of edges or a matrix, and this graph's vertices are distinct already"
         raise InputError(cause, "leave it out", "bipartite")
-    ids, sides, ends = edges.ids, [], []
+    ids, ends = edges.ids, []
+    sides: list[Array] = []
     for own in (edges.a, edges.b):
         is_on_side = np.zeros(len(ids), np.bool_)
         is_on_side[own] = True

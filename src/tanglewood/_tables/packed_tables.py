@@ -42,7 +42,7 @@ class _Cells:
         for place, at in enumerate(columns):
             self._columns.setdefault(place, []).append(batch.columns[at])
         self._faults.append((self.n_rows, faults))
-        self.is_missing.append(is_missing.any(axis=0))
+        self.is_missing.append(np.logical_or.reduce(is_missing))
         self.n_rows += batch.size
 
     def as_bytes(self, table: InputTable, rows: Array) -> Array:

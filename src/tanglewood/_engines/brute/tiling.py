@@ -73,7 +73,7 @@ def growing_blocks(n_items: int, largest: int, growth: int = 3) -> Iterator[slic
 
 def warn_if_slow(metric: Metric, n_pairs: float, n_cores: int) -> None:
     """Say so, before it starts, if comparing the pairs will take hours."""
-    if (seconds := n_pairs * metric.seconds_per_pair / n_cores) > _HOUR:
+    if (seconds := n_pairs * metric.seconds_per_filtered_pair / n_cores) > _HOUR:
         warn(
             f"comparing all pairs of {metric.n_items:,} items will take roughly "
             f"{seconds / _HOUR:,.0f} hours on {n_cores} cores"
@@ -131,7 +131,7 @@ def _strips(metric: Metric, pairs: Round) -> Iterator[_Strip]:
     for span in spans(pairs.rows.size, height):
         rows = pairs.rows[span]
         # Laying out a tile's columns costs about as much as 64 more rows would.
-        seconds_per_tile = (rows.size + 64) * width * metric.seconds_per_pair
+        seconds_per_tile = (rows.size + 64) * width * metric.seconds_per_filtered_pair
         length = width * int(min(1 + _TASK_SECONDS / seconds_per_tile, _MOST_TILES_PER_TASK))
         for part in spans(pairs.columns.size, length):
             yield _Strip(rows, pairs.columns[part], -rows.size)

@@ -223,9 +223,8 @@ def _offer_to_all_lanes(
         if to_bits(costs < worst):
             # An infinite cost with a tag would be NaN, which `minimum` turns back into inf.
             key = moved = minimum(with_low_bits(costs, ~tags, other & tags), np.inf)
-            for place in range(
-                len(keys)
-            ):  # each place takes the key, or keeps or passes on its own
+            # Each place takes the key, or keeps or passes on its own.
+            for place in range(len(keys)):
                 held = load(keys, place * WIDTH)
                 store(keys, place * WIDTH, minimum(moved, held))
                 moved = maximum(key, held)

@@ -67,7 +67,7 @@ def _by_close_pairs(
     n_close = search.n_within()
     # As a share of all pairs: they must take less time than measuring those, and less memory
     # than a table of them.
-    most = min(metric.seconds_per_pair / _SECONDS_PER_LISTED, 8 / BYTES_PER_PAIR)
+    most = min(metric.seconds_per_filtered_pair / _SECONDS_PER_LISTED, 8 / BYTES_PER_PAIR)
     if n_close > max(most * item.size**2 / 2, 32 * item.size):
         return None
     slot = np.empty(metric.n_items, np.int32)
@@ -93,7 +93,9 @@ def _batches(metric: Metric, item: Int32s, limit: float, workers: Workers) -> li
     slots = slots[stable_order(size[slots] * item.size + group[slots], workers)]
     starts = np.flatnonzero(np.diff(group[slots], prepend=-1))
     target = np.clip(
-        (2 * _SECONDS_PER_BATCH / metric.seconds_per_pair) ** 0.5, _SMALLEST_BATCH, _LARGEST_BATCH
+        (2 * _SECONDS_PER_BATCH / metric.seconds_per_filtered_pair) ** 0.5,
+        _SMALLEST_BATCH,
+        _LARGEST_BATCH,
     )
     begins_batch = (np.diff(starts // int(target), prepend=-1) > 0) | (size[slots[starts]] > target)
     bounds = [*starts[begins_batch].tolist(), slots.size]

@@ -18,6 +18,7 @@ import numpy as np
 
 from tanglewood._engines.metrics.formulas import COSINE, COSINE_SLACK, Space, row_scales
 from tanglewood._runtime.arrays import Array, Float32s, Float64s, Int32s, Int64s
+from tanglewood._runtime.blas import one_blas_thread
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import (
     WIDTH,
@@ -99,14 +100,16 @@ def byte_rows_of(space: Space, n_pairs: float, limit: float, workers: Workers) -
         return None
     frame, sample = _centred_on_sample(rows, frame, picks)
 
-    axes, variances = _principal_axes(sample) if may_rotate else (None, np.ones(n_axes))
-    first_axis, stretch = _chunk_starts(variances), 1.0
-    if axes is not None:
-        squared_reach = limit * frame.zoom * frame.zoom * (2 if is_cosine else 1)
-        first_axis = _needed_chunks(first_axis, sample[:_TRIAL_SIZE], axes, squared_reach)
-        frame = frame._replace(panels=_in_panels(axes[:, : first_axis[-1]]))
-        # By Gershgorin's theorem, the rotation multiplies no squared length by more than this.
-        stretch = abs(axes.T.astype(float) @ axes).sum(axis=1).max()
+    axes, first_axis, stretch = None, _chunk_starts(np.ones(n_axes)), 1.0
+    with one_blas_thread():
+        if may_rotate and (principal := _principal_axes(sample)) is not None:
+            axes, starts = principal[0], _chunk_starts(principal[1])
+            squared_reach = limit * frame.zoom * frame.zoom * (2 if is_cosine else 1)
+            first_axis = _needed_chunks(starts, sample[:_TRIAL_SIZE], axes, squared_reach)
+            axes = axes[:, : first_axis[-1]]
+            frame = frame._replace(panels=_in_panels(axes))
+            # By Gershgorin's theorem, the rotation multiplies no squared length by more than this.
+            stretch = abs(axes.T.astype(float) @ axes).sum(axis=1).max()
     first_word = np.append(0, np.cumsum(BYTES + (np.diff(first_axis) + 3) // 4))
     words = np.zeros((n_items, first_word[-1]), np.int32)
     drift = 1.02 * 2.0**-24 * (4 if axes is None else 4 + n_axes)
@@ -152,12 +155,12 @@ def _seen(rows: Array, frame: _Frame, which: slice | Int64s) -> tuple[Float32s, 
     return centred[: scales.size], rotated[: scales.size]
 
 
-def _principal_axes(sample: Float32s) -> tuple[Float32s | None, Float64s]:
+def _principal_axes(sample: Float32s) -> tuple[Float32s, Float64s] | None:
     """Give the axes and their variances, or None where those are as even as noise would be."""
     products, n_axes = (sample.T @ sample).astype(np.float64), sample.shape[1]
     # The mean squared variance, over the squared mean, is 1 + n_axes / len(sample) for noise.
     if (products**2).sum() * n_axes <= (1.2 + n_axes / len(sample)) * products.trace() ** 2:
-        return None, np.ones(n_axes)
+        return None
     variances, axes = np.linalg.eigh(products)
     return axes[:, ::-1].astype(np.float32), variances[::-1]
 

@@ -1,5 +1,7 @@
 """Metrics on rows of coordinates: Euclidean, Manhattan, Chebyshev, cosine and their kin."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from tanglewood._engines.metrics.formulas import (
     value_at,
 )
 from tanglewood._engines.metrics.metric import Metric, ToLevels
-from tanglewood._engines.metrics.prefilter import ROWS_AT_ONCE, candidates
+from tanglewood._engines.metrics.prefilter import ROWS_AT_ONCE, candidates, likely_nearest
 from tanglewood._engines.metrics.tiles import Sought, Tile, confirmed, deliver, sought_in
 from tanglewood._runtime.arrays import Array, Float64s, Int32s, Links, copy_first
 from tanglewood._runtime.kernels import inline, kernel
@@ -75,9 +77,12 @@ class Coordinates(Metric):
         if self._can_filter and self._bytes is None:
             self._bytes = byte_rows_of(self.space, n_pairs, limit, workers)
         if self._bytes is not None:
-            self.seconds_per_pair = self.seconds_per_filtered_pair
             n_groups = max(32, min(256, 70_000 // self._n_axes))  # whose bytes fill half a megabyte
             self.tile_shape = (ROWS_AT_ONCE * n_groups, 4096)
+
+    @property
+    def likely_nearest(self) -> Callable[[Int32s, Int32s], Int32s] | None:
+        return None if self._bytes is None else partial(likely_nearest, self._bytes)
 
     def to_levels(self, costs: Float64s) -> Float64s:
         return costs if self._to_levels is None else self._to_levels(costs)

@@ -75,6 +75,11 @@ class Metric:
     def prepare_prefilter(self, n_pairs: float, limit: float, workers: Workers) -> None:
         """Make `within_thresholds` quick for about so many pairs, and thresholds up to `limit`."""
 
+    @property
+    def likely_nearest(self) -> Callable[[Int32s, Int32s], Int32s] | None:
+        """A quick guess at each column's three nearest rows, if the prefilter can make one."""
+        return None
+
     def within_thresholds(self, tile: Tile) -> Links:
         """Give the pairs of a tile that matter, with their adjusted costs."""
         costs = self.block(tile.rows.items, tile.columns.items)

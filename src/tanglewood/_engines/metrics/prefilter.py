@@ -18,7 +18,7 @@ from tanglewood._engines.metrics.byte_rows import (
     ByteRows,
 )
 from tanglewood._engines.metrics.formulas import Space, close_lower_bound
-from tanglewood._engines.metrics.terms import ADD, highest_unadjusted
+from tanglewood._engines.metrics.terms import ADD, RAISE, highest_unadjusted
 from tanglewood._engines.metrics.tiles import Tile, adjusted_cost, matters
 from tanglewood._runtime.arrays import Float32s, Int32s, Links, empty_links, select_links
 from tanglewood._runtime.kernels import inline, kernel
@@ -32,16 +32,20 @@ from tanglewood._runtime.lanes import (
     load,
     lowest_bit,
     maximum,
+    minimum,
     multiply_add,
+    padded,
     prefetch,
     store,
     to_bits,
+    where,
 )
 
 ROWS_AT_ONCE = 6  # with 16 columns, their sums fill the vector registers of AVX2
 
 _PAIRS_IN_GROUP = ROWS_AT_ONCE * WIDTH
 _TO_UNSIGNED = TOP_BYTE * 0x01010101  # added to each of a column's four bytes
+_AMPLE_PER_WORD = 8  # typical rows lie within 1 of the centre on each of a word's four axes
 _WORDS_PER_LINE = 16  # of the cache
 _WORDS_PREFETCHED = 48  # those of the first few chunks; later ones are seldom read
 
@@ -72,24 +76,34 @@ def candidates(rounded: ByteRows, space: Space, tile: Tile, most: float) -> Link
 
     Gives None if those are more than the share `most` of the tile.
     """
-    n_rows, n_words = tile.rows.items.size, rounded.words.shape[1]
-    n_groups = -(-n_rows // ROWS_AT_ONCE)
+    n_rows = tile.rows.items.size
+    found = empty_links(n_rows * (int(tile.columns.items.size * most) + WIDTH) + 1)
+    count = _filter_tile(rounded, space, tile, _room_for(rounded, n_rows), found)
+    return None if count < 0 else select_links(found, slice(count))
+
+
+def likely_nearest(rounded: ByteRows, rows: Int32s, columns: Int32s) -> Int32s:
+    """Give, as (place, column), the three rows of the lowest bounds with each column, in order."""
+    nearest = np.empty((3, padded(columns.size)), np.int32)
+    _find_lowest(rounded, rows, columns, _room_for(rounded, rows.size), nearest)
+    return rows[nearest[:, : columns.size]]
+
+
+def _room_for(rounded: ByteRows, n_rows: int) -> _Room:
+    n_groups, n_words = -(-n_rows // ROWS_AT_ONCE), rounded.words.shape[1]
     groups = np.empty(n_groups * ROWS_AT_ONCE * n_words, np.int32)
     panel = np.empty(WIDTH * n_words, np.int32)
-    room = _Room(
+    return _Room(
         groups=groups,
         group_floats=groups.view(np.float32),
         n_copied=np.zeros(n_groups, np.int32),
         panel=panel,
         panel_floats=panel.view(np.float32),
-        row_threshold=np.empty(n_groups * ROWS_AT_ONCE, np.float32),
-        row_term=np.empty(n_groups * ROWS_AT_ONCE, np.float32),
+        row_threshold=np.zeros(n_groups * ROWS_AT_ONCE, np.float32),
+        row_term=np.zeros(n_groups * ROWS_AT_ONCE, np.float32),
         open=np.empty(n_groups, np.int32),
         budget=np.empty(n_groups * _PAIRS_IN_GROUP, np.float32),
     )
-    found = empty_links(n_rows * (int(tile.columns.items.size * most) + WIDTH) + 1)
-    count = _filter_tile(rounded, space, tile, room, found)
-    return None if count < 0 else select_links(found, slice(count))
 
 
 @kernel
@@ -115,18 +129,62 @@ def _filter_tile(rounded: ByteRows, space: Space, tile: Tile, room: _Room, found
         )
         # Rows below the diagonal have met these columns already.
         n_open = (min(rows.size, first + WIDTH - tile.diagonal) - 1) // ROWS_AT_ONCE + 1
-        _copy_chunk(rounded, 0, columns, first, WIDTH, room.panel, _TO_UNSIGNED)
-        n_open = _spend(rounded, 0, room, rule, own, n_open)
-        for chunk in range(1, rounded.first_word.size - 1):
-            if not n_open:
-                break
-            for group in room.open[:n_open]:
-                if room.n_copied[group] == chunk:
-                    _copy_group(rounded, chunk, rows, group, room)
-            _copy_chunk(rounded, chunk, columns, first, WIDTH, room.panel, _TO_UNSIGNED)
-            n_open = _spend(rounded, chunk, room, rule, own, n_open)
+        n_open = _spend_all(rounded, rows, columns, first, room, rule, own, n_open)
         count = _note_candidates(space, tile, room, first, n_open, found, count)
     return count
+
+
+@kernel
+def _find_lowest(
+    rounded: ByteRows, rows: Int32s, columns: Int32s, room: _Room, nearest: Int32s
+) -> None:
+    """Give every pair one ample budget. Those with the most left have the lowest bounds."""
+    ample = broadcast(np.float32(_AMPLE_PER_WORD * rounded.words.shape[1]))
+    own = _Columns(ample, ample)
+    for group in range(room.open.size):
+        _copy_group(rounded, 0, rows, group, room)
+    for first in range(0, columns.size, WIDTH):
+        _prefetch_columns(rounded, columns, first + WIDTH)
+        n_open = _spend_all(rounded, rows, columns, first, room, RAISE, own, room.open.size)
+        most = second_most = third_most = broadcast(np.float32(-1))
+        best = second = third = broadcast(np.int32(0))
+        for at in range(n_open * ROWS_AT_ONCE):
+            row = room.open[at // ROWS_AT_ONCE] * ROWS_AT_ONCE + at % ROWS_AT_ONCE
+            if row < rows.size:  # insert it into the three, from the last place up
+                left, new = load(room.budget, at * WIDTH), broadcast(np.int32(row))
+                third = where(second_most < left, second, where(third_most < left, new, third))
+                second = where(most < left, best, where(second_most < left, new, second))
+                best = where(most < left, new, best)
+                third_most = maximum(third_most, minimum(left, second_most))
+                second_most = maximum(second_most, minimum(left, most))
+                most = maximum(most, left)
+        for place, found in enumerate((best, second, third)):
+            store(nearest[place], first, found)
+
+
+@inline
+def _spend_all(
+    rounded: ByteRows,
+    rows: Int32s,
+    columns: Int32s,
+    first: int,
+    room: _Room,
+    rule: int,
+    own: _Columns,
+    n_open: int,
+) -> int:
+    """Put 16 columns to the first `n_open` groups, chunk by chunk. Give how many stay open."""
+    _copy_chunk(rounded, 0, columns, first, WIDTH, room.panel, _TO_UNSIGNED)
+    n_open = _spend(rounded, 0, room, rule, own, n_open)
+    for chunk in range(1, rounded.first_word.size - 1):
+        if not n_open:
+            break
+        for group in room.open[:n_open]:
+            if room.n_copied[group] == chunk:
+                _copy_group(rounded, chunk, rows, group, room)
+        _copy_chunk(rounded, chunk, columns, first, WIDTH, room.panel, _TO_UNSIGNED)
+        n_open = _spend(rounded, chunk, room, rule, own, n_open)
+    return n_open
 
 
 @inline
@@ -175,9 +233,8 @@ def _copy_chunk(
         for word in range(BYTES):
             out[word * size + lane] = own[start + word]
         for word in range(BYTES, rounded.first_word[chunk + 1] - start):
-            four = own[
-                start + word
-            ]  # top bits are set aside, so that no byte carries into the next
+            # Top bits are set aside, so that no byte carries into the next.
+            four = own[start + word]
             out[word * size + lane] = ((four & 0x7F7F7F7F) + offset) ^ (four & 0x80808080)
 
 

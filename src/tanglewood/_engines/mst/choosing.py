@@ -4,17 +4,17 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tanglewood._engines.brute.neighbours import core_costs_by_rows, nearest_pairs
+from tanglewood._engines.brute.neighbours import core_costs_by_rows
 from tanglewood._engines.brute.tiling import Pairing, warn_if_slow
 from tanglewood._engines.forest.kruskal import WEAKEST_LINK
 from tanglewood._engines.forest.streaming import GrowingForest
 from tanglewood._engines.kdtree.building import build_tree
 from tanglewood._engines.metrics.duplicates import KEPT, originals_of
-from tanglewood._engines.metrics.heaps import NOBODY
 from tanglewood._engines.metrics.metric import Metric
 from tanglewood._engines.mst.all_pairs import add_pairs
 from tanglewood._engines.mst.boruvka import boruvka_links
 from tanglewood._engines.mst.prim import prim_links
+from tanglewood._engines.mst.seeding import FEWEST_ITEMS, likely_links
 from tanglewood._engines.neighbours.choosing import ALWAYS_TREE_AXES, tree_if_quicker
 from tanglewood._engines.neighbours.search import IndexSearch, Search
 from tanglewood._engines.pigeonhole.index import Plan, close_pairs, plan_for
@@ -40,9 +40,7 @@ Algorithm = Literal["auto", "kd_tree", "all_pairs", "prim"]
 _PRIM_BEFORE_TREE, _PRIM_BEFORE_ALL_PAIRS = 2.4e7, 1.3e8
 _MOST_ADDED_BY_PAIRS = 300  # new points of few axes; with more, a new kd-tree compares fewer pairs
 _FEW_ADDED = 16  # so few are compared with all in less time than a prefilter takes to prepare
-# Rough costs on one core, by which core costs are found one way or the other.
-_SECONDS_PER_NEIGHBOUR = 1.2e-6  # kept in a heap
-_SECONDS_PER_SELECTION = 6e-9  # for each cost in a whole row
+_MANY_LINKS = 30  # for each item
 
 
 class _Job(NamedTuple):
@@ -101,7 +99,7 @@ def _suits_prim(metric: Metric, algorithm: Algorithm) -> bool:
 def _by_prim(job: _Job, workers: Workers) -> Links:
     assert job.metric.space is not None
     core = job.core
-    if job.min_samples > 1:
+    if job.min_samples > 1:  # so few rows are not worth a prefilter, and so nor are heaps
         core = core_costs_by_rows(job.metric, job.items, job.items, job.min_samples, None, workers)
     return prim_links(job.metric.space, core, job.rank)
 
@@ -145,53 +143,50 @@ def _by_search(job: _Job, algorithm: Algorithm, workers: Workers) -> Links:
     return boruvka_links(tree, job.min_samples, core, workers)
 
 
-def _by_index(job: _Job, plan: Plan, workers: Workers) -> Links:
-    metric, core = job.metric, job.core
-    if job.min_samples > 1:
-        search = IndexSearch(Search(metric, job.items, None, job.limit, workers), plan)
-        core = np.full(metric.n_items, np.inf)
-        core[job.items] = search.core_costs(job.min_samples)
-    batches = close_pairs(metric, plan, Pairing(job.items), job.limit, workers)
-    if core is not None:
-        batches = (_raised(links, core) for links in batches)
-    forest = GrowingForest(metric.n_items, workers, job.rank, job.limit)
-    forest.add_all(batches)
-    return renumbered(forest.links, job.rank)
+def _core_costs(job: _Job, search: Search) -> Float64s | None:
+    """Give one for each of the metric's rows, unless the forest is of the plain costs."""
+    if job.min_samples == 1:
+        return job.core
+    core = np.full(job.metric.n_items, np.inf)
+    core[job.items] = search.core_costs(job.min_samples)
+    return core
 
 
-def _raised(links: Links, core: Float64s) -> Links:
+def _raised(links: Links, core: Float64s | None) -> Links:
+    if core is None:
+        return links
     return links._replace(level=np.maximum(links.level, np.maximum(core[links.a], core[links.b])))
 
 
-def _by_all_pairs(job: _Job, workers: Workers) -> Links:
-    metric, items, core = job.metric, job.items, job.core
-    pairing, forest = Pairing(items), GrowingForest(metric.n_items, workers, job.rank, job.limit)
-    # An item's core cost takes this long from its whole row, which no prefilter shortens.
-    seconds_by_rows = items.size * (metric.seconds_per_pair + _SECONDS_PER_SELECTION)
-    metric.prepare_prefilter(pairing.size, job.limit, workers)
-    warn_if_slow(metric, pairing.size * min(job.min_samples, 2), workers.threads)
-    if job.min_samples > 1:
-        core = np.full(metric.n_items, np.inf)
-        seconds_by_heaps = items.size / 2 * metric.seconds_per_pair
-        if seconds_by_heaps + job.min_samples * _SECONDS_PER_NEIGHBOUR > seconds_by_rows:
-            core[items] = core_costs_by_rows(metric, items, items, job.min_samples, None, workers)
-        else:
-            _start_from_neighbours(job, forest, core, workers)
-    add_pairs(forest, metric, pairing, core, workers)
+def _by_index(job: _Job, plan: Plan, workers: Workers) -> Links:
+    metric = job.metric
+    core = _core_costs(job, IndexSearch(Search(metric, job.items, None, job.limit, workers), plan))
+    batches = close_pairs(metric, plan, Pairing(job.items), job.limit, workers)
+    forest = GrowingForest(metric.n_items, workers, job.rank, job.limit)
+    forest.add_all(_raised(links, core) for links in batches)
     return renumbered(forest.links, job.rank)
 
 
-def _start_from_neighbours(
-    job: _Job, forest: GrowingForest, core: Float64s, workers: Workers
-) -> None:
-    """Fill `core` from heaps, and give their links to the forest: most of it is among them."""
-    rank, k = forest.cycle_test.rank, job.min_samples - 1
-    near = nearest_pairs(job.metric, Pairing(job.items), k, rank, workers, job.limit)
-    is_found = near.rank != NOBODY
-    core[job.items] = np.where(is_found[:, 0], near.cost[:, 0], np.inf)
-    a = np.repeat(job.items, is_found.sum(axis=1))
-    b = inverse_permutation(rank)[near.rank[is_found]]
-    forest.add(Links(a, b, np.maximum(core[a], core[b])))
+def _by_all_pairs(job: _Job, workers: Workers) -> Links:
+    metric, search = job.metric, Search(job.metric, job.items, None, job.limit, workers)
+    metric.prepare_prefilter(search.pairing.size, job.limit, workers)
+    warn_if_slow(metric, search.pairing.size * min(job.min_samples, 2), workers.threads)
+    core = _core_costs(job, search)
+    forest = GrowingForest(metric.n_items, workers, job.rank, job.limit)
+    if _gains_by_seeding(search):
+        seeds = _raised(likely_links(metric, job.items, workers), core)
+        if metric.is_rooted:  # costs with one root must tie, as they do in a tile
+            seeds = seeds._replace(level=np.square(np.sqrt(seeds.level)))
+        forest.add(select_links(seeds, seeds.level <= job.limit))
+    add_pairs(forest, metric, search.pairing, core, workers)
+    return renumbered(forest.links, job.rank)
+
+
+def _gains_by_seeding(search: Search) -> bool:
+    """A limit that leaves few links is a tighter threshold than any forest would be."""
+    if search.metric.likely_nearest is None or search.items.size < FEWEST_ITEMS:
+        return False
+    return search.limit == WEAKEST_LINK or search.n_within() > _MANY_LINKS * search.items.size
 
 
 def grown_forest(

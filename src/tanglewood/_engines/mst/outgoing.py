@@ -54,7 +54,6 @@ MIXED = -1  # the component of a node whose points are in several
 
 _ANY_RANK = np.iinfo(np.int32).max
 _CACHE_SLOTS = 1 << 10  # more components than a run of leaves meets at once
-_GROUP_SIZE = 8 * WIDTH
 
 
 class Components(NamedTuple):
@@ -135,8 +134,7 @@ def lighter_links(tree: KdTree, lists: LeafLists, parts: Components, leaves: Int
 @kernel
 def _search_leaves(search: _Search, leaves: Int32s) -> int:
     """Search from each leaf with a point whose bound beats its component's best. Count links."""
-    tree, parts, count, tried_up_to = search.tree, search.parts, 0, 0
-    last = tree.nodes[leaves[leaves.size - 1], STOP]
+    tree, parts, count = search.tree, search.parts, 0
     for leaf in leaves:
         start, stop = tree.nodes[leaf, START], tree.nodes[leaf, STOP]
         weights, bounds = _best_weights(search, leaf), load(search.lists.lower_bound, start)
@@ -145,55 +143,9 @@ def _search_leaves(search: _Search, leaves: Int32s) -> int:
             continue
         best = _ToBeat(weights, _best_cutoffs(search, start, active))
         active &= _beating(tree, bounds, load(parts.bound_rank, start), best)
-        own = parts.of_node[leaf]
-        if active and own != MIXED and start >= tried_up_to:
-            # Deep inside a component, one walk can clear several leaves at once.
-            group = leaf
-            while (
-                _size(tree, group) < _GROUP_SIZE and parts.of_node[tree.nodes[group, PARENT]] == own
-            ):
-                group = tree.nodes[group, PARENT]
-            tried_up_to = tree.nodes[group, STOP]
-            if _size(tree, group) >= _GROUP_SIZE:
-                gap = _clearance(search, group, reduce_min(weights) * JUST_ABOVE)
-                if gap:
-                    for point in range(start, min(tried_up_to, last)):
-                        parts.bound_rank[point] *= gap <= search.lists.lower_bound[point]
-                        search.lists.lower_bound[point] = maximum(
-                            search.lists.lower_bound[point], gap
-                        )
-                    continue
         if active:
             count = _search_leaf(search, leaf, active, best, count)
     return count
-
-
-@inline
-def _size(tree: KdTree, node: int) -> int:
-    return tree.nodes[node, STOP] - tree.nodes[node, START]
-
-
-@inline
-def _clearance(search: _Search, group: int, reach: float) -> float:
-    """Give a cost above `reach` that keeps other components from a node, or else 0."""
-    tree, of_node, stack = search.tree, search.parts.of_node, search.stack
-    clear, climbed = np.inf, group
-    while climbed:
-        stack[0], depth, climbed = sibling(climbed), 1, tree.nodes[climbed, PARENT]
-        while depth:
-            depth -= 1
-            node = stack[depth]
-            if of_node[node] == of_node[group]:
-                continue
-            gap = bound_between(tree, group, node)
-            if gap > reach:
-                clear = minimum(clear, gap)
-            elif tree.nodes[node, LEFT] == NO_CHILD:
-                return 0.0
-            else:
-                point = tree.nodes[group, START]
-                depth = push_children(tree, node, tree.columns, point, stack, depth)
-    return clear
 
 
 @inline

@@ -35,6 +35,9 @@ from tanglewood._runtime.workers import Workers, spans
 
 _SAMPLE_SIZE = 64  # queries, whose links estimate those of all
 _LINKS_AT_ONCE = 1 << 23  # 128 MB of them
+# Rough costs on one core, by which core costs are found one way or the other.
+_SECONDS_PER_NEIGHBOUR = 1.2e-6  # kept in a heap
+_SECONDS_PER_SELECTION = 6e-9  # for each cost in a whole row
 
 
 class Search:
@@ -123,6 +126,10 @@ class Search:
         """Heaps of twice the usual number settle most items. The rest are measured in full."""
         metric, items, own = self.metric, self.items, weights[self.items]
         k = min(most_needed(own, min_samples) - 1, int(2 * min_samples / own.mean()) + 8)
+        by_heaps = items.size / 2 * metric.seconds_per_filtered_pair + k * _SECONDS_PER_NEIGHBOUR
+        if by_heaps > items.size * (metric.seconds_per_pair + _SECONDS_PER_SELECTION):
+            given = weights if is_weighted else None
+            return core_costs_by_rows(metric, items, items, min_samples, given, self.workers)
         costs, rows = self.nearest(k, arange(metric.n_items))
         reached = own[:, None] + np.cumsum(weights[np.minimum(rows, metric.n_items)], axis=1)
         costs = np.column_stack((costs, np.full(items.size, np.inf)))

@@ -170,12 +170,12 @@ def _by_tables(
         return None if task.is_done else task, select_links(links, links.level <= limit)
 
     waiting = _tables(plan.block_of, plan.radius)
-    running: list[TableSearch] = []
+    running: list[TableSearch | tuple[int, ...]] = []
     n_blocks = int(plan.block_of.max()) + 1
     workers.stage("Searching the index", math.comb(n_blocks, plan.radius))
     # Tables that are soon done go several to a thread, so that none waits for the slowest.
     n_at_once = workers.threads * int(np.clip(2_000_000 // rows.size, 1, 8))
-    while tasks := [*running, *islice(waiting, n_at_once - len(running))]:
+    while tasks := running + list(islice(waiting, n_at_once - len(running))):
         searches, found = zip(*workers.map(advance, tasks), strict=True)
         running = [search for search in searches if search is not None]
         workers.advance(len(tasks) - len(running))
