@@ -14,7 +14,8 @@ from tanglewood._runtime.arrays import Array, Float64s
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.matrix_likeness import looks_like_distances
 from tanglewood._tables.rows import as_rows, is_sparse
-from tanglewood.builders import Data, from_matrix, from_points
+from tanglewood.builders import from_matrix, from_points
+from tanglewood.hierarchy import Data
 
 MetricName = str | Callable[..., float]
 

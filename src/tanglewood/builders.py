@@ -2,28 +2,33 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from tanglewood._answers.cutting import groups_of_labels
 from tanglewood._engines.mst.choosing import Algorithm
+from tanglewood._ids.id_types import Id, IdList
 from tanglewood._inputs.point_rows import point_rows
+from tanglewood._kinds.adding import added_to
 from tanglewood._kinds.linked import LinkageName, ListedLinkage
 from tanglewood._kinds.pairs import Pairs, combined, given_pairs
 from tanglewood._kinds.points import Points
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.tree import Branches, Linkage, Newick
+from tanglewood._ledger.excluding import Exclusions
 from tanglewood._ledger.verdicts import accumulated, n_verdicts
 from tanglewood._runtime.arrays import Int64s
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.table import Columns
-from tanglewood.hierarchy import Hierarchy
+from tanglewood.hierarchy import Data, Hierarchy
 
-Data: TypeAlias = Any  # an array, nested lists, a frame, a graph, or what a reader in `io` gave
-IdList: TypeAlias = Any  # a sequence that is all integers, all text, or tuples of those
+if TYPE_CHECKING:
+    from tanglewood.motifs._motif import Omega
+
+Scores: TypeAlias = ArrayLike | str | int  # a value for each pair, or the column that holds them
 
 
 def from_points(
@@ -33,7 +38,7 @@ def from_points(
     linkage: LinkageName = "single",
     min_samples: int = 1,
     up_to: float | None = None,
-    box: Any = None,
+    box: ArrayLike | None = None,
     ids: IdList | None = None,
     metric_params: dict[str, Any] | None = None,
     algorithm: Algorithm = "auto",
@@ -103,7 +108,8 @@ def from_points(
         metric_params=metric_params,
     )
     with Workers(threads, progress) as workers:
-        return Hierarchy(kind.build(rows, ids, workers, algorithm, _earlier(add_to)))
+        record = added_to(_earlier(add_to), kind, rows, ids, workers, algorithm)
+    return Hierarchy(record.read_from(X))
 
 
 def _earlier(h: Hierarchy | None, option: str = "add_to") -> Record | None:
@@ -167,7 +173,7 @@ def from_matrix(
         min_samples=min_samples,
     )
     with Workers(threads, progress) as workers:
-        return Hierarchy(kind.build(D, ids, workers))
+        return Hierarchy(kind.build(D, ids, workers).read_from(D))
 
 
 def from_profiles(
@@ -217,22 +223,22 @@ def from_profiles(
 
     kind = Profiles(linkage=linkage, min_called=min_called, scaled=scaled, up_to=up_to)
     with Workers(threads, progress) as workers:
-        return Hierarchy(kind.build(P, ids, workers, add_to=_earlier(add_to)).read_from(P))
+        return Hierarchy(added_to(_earlier(add_to), kind, P, ids, workers).read_from(P))
 
 
 def from_pairs(
     a: Data,
     b: IdList | None = None,
     *,
-    distance: Any = None,
-    similarity: Any = None,
+    distance: Scores | None = None,
+    similarity: Scores | None = None,
     columns: Columns | None = None,
     linkage: ListedLinkage = "single",
     absent: float | None = None,
-    support: Any = None,
-    same: Iterable[tuple[Any, Any]] | None = None,
-    different: Iterable[tuple[Any, Any]] | None = None,
-    unsure: Iterable[tuple[Any, Any]] | None = None,
+    support: "Omega | None" = None,
+    same: Iterable[tuple[Id, Id]] | None = None,
+    different: Iterable[tuple[Id, Id]] | None = None,
+    unsure: Iterable[tuple[Id, Id]] | None = None,
     verdicts: Hierarchy | None = None,
     one_per_source: Iterable[str] | None = None,
     ids: IdList | None = None,
@@ -301,7 +307,7 @@ def from_pairs(
 
 
 def from_pair_batches(
-    batches: Iterable[tuple[Any, Any, Any]],
+    batches: Iterable[tuple[IdList, IdList, ArrayLike]],
     *,
     similarity: bool = False,
     ids: IdList | None = None,
@@ -347,13 +353,15 @@ def combine(
     >>> combine([old, new]) == from_pairs([1, 2], [2, 3], distance=[5, 7])
     True
     """
+    exclusions = Exclusions()
     with Workers(threads) as workers:
-        return Hierarchy(combined((part._record for part in hierarchies), ids, workers))
+        record = combined((exclusions.noted(part._record) for part in hierarchies), ids, workers)
+    return Hierarchy(exclusions.put_into(record))
 
 
 def from_network(
     G: Data,
-    omega: Any = "triangle",
+    omega: "Omega" = "triangle",
     *,
     score: Literal["count", "any", "normalized"] = "count",
     linkage: ListedLinkage = "single",
@@ -431,12 +439,12 @@ def from_network(
         motifs=checked_scheme(omega).described(),
     )
     with Workers(threads, progress) as workers:
-        return Hierarchy(kind.build(G, ids, workers, max_seconds))
+        return Hierarchy(kind.build(G, ids, workers, max_seconds).read_from(G))
 
 
 def communities(
     G: Data,
-    omega: Any = "triangle",
+    omega: "Omega" = "triangle",
     *,
     weight: str | None = "weight",
     resolution: float = 1,
@@ -445,7 +453,7 @@ def communities(
     max_seconds: float | None = MAX_SECONDS,
     threads: int | None = None,
     progress: bool = False,
-) -> list[set[Any]]:
+) -> list[set[Id]]:
     """Split a network into connected communities, largest first, with every vertex in one.
 
     This is `community_labels` of `from_network` with ``score="normalized"``. There is no seed, and

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -18,6 +18,7 @@ from tanglewood._answers.why import Why, explain, own_value
 from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.tree.building import Tree, multiway_tree
 from tanglewood._ids.exclusion import NO_IDS, Exclusion
+from tanglewood._ids.id_types import Id
 from tanglewood._ids.ids import Ids, position_ids
 from tanglewood._kinds.naming import OnMerge
 from tanglewood._kinds.record import Record
@@ -30,11 +31,16 @@ from tanglewood._runtime.atomic import replacing
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.frame_tables import Frame
+from tanglewood._tables.verdict_tables import Verdicts
 
 if TYPE_CHECKING:
     import pandas as pd
 
 IdsOrFile: TypeAlias = Iterable[Hashable] | str | os.PathLike[str]
+Data: TypeAlias = Any  # an array, nested lists, a frame, a graph, or what a reader in `io` gave
+MetricAgain: TypeAlias = Callable[..., float] | None
+Merits: TypeAlias = "ArrayLike | Mapping[Id, object] | None"  # a number or a date for each item
+Truth: TypeAlias = "Mapping[Id, Hashable] | ArrayLike | Frame | Verdicts"
 
 
 class Hierarchy:
@@ -72,7 +78,7 @@ class Hierarchy:
 
         return html_summary(self._record)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """Pickle the saved format, which every later release opens."""
         from tanglewood.io._saved import write_saved
 
@@ -184,7 +190,7 @@ class Hierarchy:
         n_clusters: int | None = None,
         max_size: int | None = None,
         min_size: int = 1,
-    ) -> list[set[Any]]:
+    ) -> list[set[Id]]:
         """Give the clusters of `cut` as sets of ids, in label order, without the noise."""
         labels = self.cut(at=at, n_clusters=n_clusters, max_size=max_size, min_size=min_size)
         return groups_of_labels(self._record, labels)
@@ -196,7 +202,7 @@ class Hierarchy:
         n_clusters: int | None = None,
         max_size: int | None = None,
         min_size: int = 1,
-        by: Any = None,
+        by: Merits = None,
     ) -> Array:
         """Give one id for each cluster of `cut`, in label order: by default the smallest.
 
@@ -223,11 +229,11 @@ class Hierarchy:
 
     def deduplicate(
         self,
-        data: Any,
+        data: Data,
         *,
         within: float,
-        by: Any = None,
-        metric: Any = None,
+        by: Merits = None,
+        metric: MetricAgain = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> "pd.DataFrame":
@@ -309,7 +315,7 @@ class Hierarchy:
             Go on although over a tenth of a previous hierarchy's items, and at least 20, have gone.
         pattern : str
             Number new clusters, largest first, as in ``"Lm{at}-{n:04}"``. By default that of
-            `previous`; with none, a new cluster is named by its smallest id.
+            `previous`. With none, or with ``""``, a new cluster is named by its smallest id.
         on_merge : {"largest", "oldest"}
             Which name a merged cluster keeps. By default as in `previous`, or else "largest".
         label : str
@@ -366,7 +372,7 @@ class Hierarchy:
         previous: "Hierarchy | Frame | None" = None,
         previous_columns: PreviousColumns | None = None,
         allow_gone: bool = False,
-        metadata: Any = None,
+        metadata: Frame | None = None,
         describe: Sequence[str] = (),
         date: str | None = None,
         day_first: bool | None = None,
@@ -530,8 +536,8 @@ class Hierarchy:
     ) -> Exclusion:
         """Give what keeps this history's excluded ids out of the next run's input.
 
-        Pass it as `exclude` to `io.read_pairs` or `io.read_profiles`. For other data, its method
-        ``keeps(ids)`` marks the ids that may stay.
+        Pass it as `exclude` to any reader of `io`. For other data, its method ``keeps(ids)``
+        marks the ids that may stay.
 
         Parameters
         ----------
@@ -552,9 +558,9 @@ class Hierarchy:
         previous: "Hierarchy | Frame | None" = None,
         previous_columns: PreviousColumns | None = None,
         allow_gone: bool = False,
-        data: Any = None,
-        metric: Any = None,
-        metadata: Any = None,
+        data: Data | None = None,
+        metric: MetricAgain = None,
+        metadata: Frame | None = None,
         describe: Sequence[str] = (),
         date: str | None = None,
         day_first: bool | None = None,
@@ -603,12 +609,12 @@ class Hierarchy:
 
     def near(
         self,
-        data: Any,
-        query: Any = None,
+        data: Data,
+        query: Data | None = None,
         *,
         within: float | None = None,
         k: int | None = None,
-        metric: Any = None,
+        metric: MetricAgain = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> "pd.DataFrame":
@@ -649,11 +655,11 @@ class Hierarchy:
 
     def assign(
         self,
-        data: Any,
-        query: Any,
+        data: Data,
+        query: Data,
         *,
         at: float,
-        metric: Any = None,
+        metric: MetricAgain = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> Int64s:
@@ -705,7 +711,7 @@ class Hierarchy:
         described = Described(self._record, metadata, describe)
         return suspect_table(self._record, loosest_cut(self._record, at), limit, described)
 
-    def sweep(self, *, truth: Any = None, up_to: float | None = None) -> "pd.DataFrame":
+    def sweep(self, *, truth: "Truth | None" = None, up_to: float | None = None) -> "pd.DataFrame":
         """Give a row for each level at which clusters merge, strongest first.
 
         The columns are ``level``, ``clusters`` and ``largest``: what ``cut(at=level)`` gives.
@@ -735,10 +741,10 @@ class Hierarchy:
 
     def silhouette(
         self,
-        data: Any,
+        data: Data,
         *,
         n_clusters: int | Iterable[int] | None = None,
-        metric: Any = None,
+        metric: MetricAgain = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> "pd.DataFrame":
@@ -837,8 +843,8 @@ class Hierarchy:
         b: Hashable,
         *,
         at: float | None = None,
-        data: Any = None,
-        metric: Any = None,
+        data: Data | None = None,
+        metric: MetricAgain = None,
     ) -> Why:
         """Explain why two ids are together or apart at a threshold, or whether they ever join.
 
@@ -868,7 +874,12 @@ class Hierarchy:
         return explain(self._record, a, b, at, distance)
 
     def leaf_order(
-        self, data: Any, *, metric: Any = None, threads: int | None = None, progress: bool = False
+        self,
+        data: Data,
+        *,
+        metric: MetricAgain = None,
+        threads: int | None = None,
+        progress: bool = False,
     ) -> Array:
         """Give the ids in the order of leaves that has the least sum of distances of neighbours.
 

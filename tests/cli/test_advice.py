@@ -60,7 +60,7 @@ CASES = [
     (f"{POINTS} --previous-columns outbreak", "--previous, which is not given", f"{POINTS} --previous-columns outbreak --previous old.csv", KEPT_NAMES),
     (f"{POINTS},9 --previous old.csv --previous-columns 2", "give one for each", f"{POINTS},9 --previous old.csv --previous-columns 2,3", "b,X,W\nc,Y,W"),
     (f"{POINTS},9 --previous old.csv --previous-columns 2", "write 4=NAME", f"{POINTS},9 --previous old.csv --previous-columns 9=wide", "b,a,W\nc,c,W"),
-    (f"{POINTS} --previous named.tw --previous-columns 2", "is for a table", f"{POINTS} --previous named.tw", "b,N1\nc,N2"),
+    (f"{POINTS} --previous named.tw --previous-columns 2", "it has cluster_1", f"{POINTS} --previous named.tw", "b,N1\nc,N2"),
     (f"{POINTS} --previous uncut.tw", "give the table", f"{POINTS} --previous named_ids.csv", KEPT_NAMES),
     (f"{POINTS} --previous late_ids.csv", "in one named id", f"{POINTS} --previous named_ids.csv", KEPT_NAMES),
     # Tables beside the input
@@ -92,7 +92,7 @@ CASES = [
 # The same, for a run that succeeds with a remark.
 REMARKS = [
     ("export calls.tw - --format newick", "--join-at inf keeps them apart", "export calls.tw - --format newick --join-at inf", ";\nc;\n"),
-    (f"{POINTS} --add-to named.tw", "give it as --previous too", f"{POINTS} --add-to named.tw --previous named.tw", "b,N1\nc,N2"),
+
     (POINTS + " --previous named_ids.csv --names 'N{n}'", "give that as --previous", "points p.csv --previous named.tw", "b,N1\nc,N2"),
     ("points p.csv --at 2 --previous named_ids.csv", "--previous-columns", "points p.csv --at 2 --previous named_ids.csv --previous-columns cluster_1", KEPT_NAMES),
 ]  # fmt: skip

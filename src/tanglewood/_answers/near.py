@@ -12,7 +12,16 @@ from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.record import Record
-from tanglewood._runtime.arrays import Array, Int64s, Links, Picked, arange, join_links, renumbered
+from tanglewood._runtime.arrays import (
+    Array,
+    Bools,
+    Int64s,
+    Links,
+    Picked,
+    arange,
+    join_links,
+    renumbered,
+)
 from tanglewood._runtime.limits import require_memory, whole_number
 from tanglewood._runtime.messages import InputError, counted, warn
 from tanglewood._runtime.sorting import sort_by_first_end, stable_order
@@ -32,7 +41,10 @@ def require_rows(record: Record) -> Measured:
 
 
 class Nearby:
-    """One search. Its links run from a query's rank to an item's, by query, distance and item."""
+    """One search. Its links run from a query's rank to an item's, by query, distance and item.
+
+    It finds only the items that are marked in `among`, if that is given.
+    """
 
     def __init__(
         self,
@@ -43,6 +55,7 @@ class Nearby:
         workers: Workers,
         *,
         for_table: bool = False,
+        among: Bools | None = None,
     ) -> None:
         kind = require_rows(record)
         self._workers, self.ids, self._has_query = workers, record.ids, query is not None
@@ -50,6 +63,9 @@ class Nearby:
             query = data[:0]
         self.prepared, rows = kind.again(record, data, metric, workers, query)
         self._own = self.prepared.row[rows]  # each item's row in the metric, or -1
+        self._items = self.prepared.compared_rows
+        if among is not None:
+            self._items = np.intersect1d(self._items, self._own[among])
         self.query_ids, asked = record.ids, self._own[:0]
         if self._has_query and self.prepared.query:
             self.query_ids, asked = self.prepared.query
@@ -74,7 +90,7 @@ class Nearby:
         k = None if k is None else whole_number("k", k)
         limit = np.inf if within is None else self.prepared.kind.checked_threshold(within, "within")
         queries = arange(rank.size)[n_rows:] if self._has_query else None
-        items = self.prepared.compared_rows
+        items = self._items
         if not items.size or (queries is not None and not queries.size):
             return
         search = search_for(metric, items, queries, metric.highest_cost(limit), workers)

@@ -31,7 +31,7 @@ def _app(first: str) -> App:
     )
     commands: list[Callable[..., int | None]] = [
         *(building.points, building.matrix, building.pairs, building.profiles, building.network),
-        *(saved.cut, saved.why, saved.near, saved.export, saved.verify),
+        *(saved.cut, saved.why, saved.near, saved.history, saved.export, saved.verify),
     ]
     for place, command in enumerate([one for one in commands if one.__name__ == first] or commands):
         app.command(command, sort_key=place)

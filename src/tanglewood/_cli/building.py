@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -17,12 +16,14 @@ from tanglewood._cli.options import (
     Absent,
     AddTo,
     CutGroup,
+    Exclude,
     Hyphened,
     Ignore,
     Linkage,
     ListedLinkage,
     OutputGroup,
     ReadingGroup,
+    Replace,
     Scheduler,
     Threads,
     UpTo,
@@ -30,10 +31,11 @@ from tanglewood._cli.options import (
     numbers_in,
 )
 from tanglewood._runtime.limits import MAX_SECONDS
-from tanglewood._runtime.messages import InputError, counted, note
+from tanglewood._runtime.messages import counted, note
 
 if TYPE_CHECKING:
-    from tanglewood._cli.request import Request
+    from tanglewood._cli.request import Keywords
+    from tanglewood._kinds.record import Rules
 
 _WORTH_SAYING = 5.0  # seconds
 _FEW_EDGES = 20_000_000  # their triangles are counted in less time than they take to read
@@ -48,10 +50,12 @@ def points(
     ignore: Ignore = None,
     metric: str | None = None,
     p: float | None = None,
-    linkage: Linkage = "single",
+    linkage: Linkage = None,
     min_samples: int | None = None,
     box: str | None = None,
     map: bool = False,
+    replace: Replace = None,
+    exclude: Exclude = None,
     up_to: UpTo = None,
     add_to: AddTo = None,
     threads: Threads = None,
@@ -86,31 +90,54 @@ def points(
     map
         Put the two coordinates into the --report, as a map. By default it holds none.
     """
+    from tanglewood._cli.request import Request
+
     if map and not outputs.report:
         raise ValueError("--map is a part of the --report, which is not asked for")
-    request = _request(cuts, outputs, reading, threads, scheduler)
-    request.check([file, *more, add_to], is_similarity=False)
-    options = request.measuring(linkage, up_to, add_to)
-    params = None if p is None else {"p": p}
+    request = Request(
+        cuts, outputs, reading, threads, scheduler=scheduler, add_to=add_to, exclude=exclude
+    )
+    rules = request.settle(
+        "points",
+        id=id,
+        columns=columns,
+        ignore=ignore,
+        replace=replace,
+        metric=metric,
+        p=p,
+        box=box,
+        linkage=linkage,
+        min_samples=min_samples,
+        up_to=up_to,
+    )
+    request.check([file, *more], is_similarity=False)
+    metric, p, box = rules.get("metric"), rules.get("p"), rules.get("box")
+    method = rules.get("linkage", "single")
+    options = request.measuring(method, rules.get("up_to"))
     name = _metric_name(metric, p)
-    _check_thresholds(name, cuts.thresholds)
+    _check_thresholds(name, request.cuts.thresholds)
     sides = None if box is None else numbers_in(box, "--box")
-    rows = request.read("points", [file, *more], id=id, columns=columns, ignore=ignore, metric=name)
+    choices = _chosen(rules, "id", "columns", "ignore", "replace")
+    rows = request.read([file, *more], metric=name, **choices)
     if map:
         from tanglewood._views.places import map_rows
 
         request.mapped = map_rows(rows, name)
-    density = request.min_samples(min_samples, linkage)
     h = request.build(
         "from_points",
         rows,
         metric=metric,
-        metric_params=params,
-        min_samples=density,
+        metric_params=None if p is None else {"p": p},
+        min_samples=request.min_samples(rules.get("min_samples"), method),
         box=sides,
         **options,
     )
     request.answer(h, rows)
+
+
+def _chosen(rules: "Rules", *names: str) -> "Keywords":
+    """Take some options, where they have a value."""
+    return {name: rules[name] for name in names if name in rules}
 
 
 def _metric_name(metric: str | None, p: float | None) -> str | None:
@@ -137,12 +164,13 @@ def matrix(
     file: Hyphened,
     /,
     *,
-    similarity: bool = False,
+    similarity: Annotated[bool | None, Parameter(negative="--no-similarity")] = None,
     symmetrize: Literal["min", "max"] | None = None,
     row_names: Annotated[bool | None, Parameter(negative="--no-row-names")] = None,
-    linkage: Linkage = "single",
+    linkage: Linkage = None,
     absent: Absent = None,
     min_samples: int | None = None,
+    exclude: Exclude = None,
     threads: Threads = None,
     cuts: CutGroup = NO_CUTS,
     outputs: OutputGroup = NO_OUTPUTS,
@@ -165,20 +193,23 @@ def matrix(
         Link only where this many items are in reach, as HDBSCAN does. With --auto it defaults to
         --min-size.
     """
-    request = _request(cuts, outputs, reading, threads)
-    request.check([file], is_similarity=similarity)
-    data = request.kept(request.read("matrix", [file], row_names=row_names), similarity)
-    density = request.min_samples(min_samples, linkage)
-    h = request.build(
-        "from_matrix",
-        data,
+    from tanglewood._cli.request import Request
+
+    request = Request(cuts, outputs, reading, threads, exclude=exclude)
+    rules = request.settle(
+        "matrix",
         similarity=similarity,
         symmetrize=symmetrize,
         linkage=linkage,
         absent=absent,
-        min_samples=density,
+        min_samples=min_samples,
     )
-    request.answer(h, data)
+    is_similarity = rules.get("similarity", False)
+    request.check([file], is_similarity=is_similarity)
+    data = request.kept(request.read([file], is_matrix=True, row_names=row_names), is_similarity)
+    density = request.min_samples(rules.get("min_samples"), rules.get("linkage", "single"))
+    options = _chosen(rules, "similarity", "symmetrize", "linkage", "absent")
+    request.answer(request.build("from_matrix", data, min_samples=density, **options), data)
 
 
 def pairs(
@@ -190,13 +221,13 @@ def pairs(
     columns: str | None = None,
     ignore: Ignore = None,
     items: str | None = None,
-    linkage: ListedLinkage = "single",
+    linkage: ListedLinkage = None,
     absent: Absent = None,
     support: tuple[str, ...] = (),
     add_to: str | None = None,
     verdicts: str | None = None,
     one_per_source: tuple[str, ...] = (),
-    exclude: str | None = None,
+    exclude: Exclude = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
     cuts: CutGroup = NO_CUTS,
@@ -223,53 +254,72 @@ def pairs(
     support
         Join items only through a whole copy of this motif, such as triangle. May be repeated.
     add_to
-        A saved hierarchy of earlier pairs, to which these are added.
+        A saved hierarchy of earlier pairs, to which these are added. If it carries names, it is
+        also the default of --previous.
     verdicts
         A table with two ends and a column verdict. Pairs that are the same are joined first, and no
-        link joins two that are different.
+        link joins two that are different. They add to those of --previous; unsure withdraws one.
     one_per_source
         Sources, such as crm,billing, of which a cluster may hold only one record each.
-    exclude
-        A list of records to leave out with all their pairs, such as erased ones.
     """
-    if linkage != "single" and (add_to or scheduler):
-        raise ValueError(
-            f"--linkage {linkage} needs all pairs at once, so not --add-to or --scheduler"
-        )
-    if support and (add_to or scheduler):
-        raise ValueError("--support needs all pairs at once, so not --add-to or --scheduler")
-    if (verdicts or one_per_source) and (add_to or scheduler):
-        raise ValueError(
-            "--verdicts and --one-per-source need all pairs at once, so such a hierarchy "
-            "cannot be added to, nor built with --scheduler"
-        )
-    request = _request(cuts, outputs, reading, threads, scheduler)
-    inputs = [file, *more, add_to, verdicts, exclude]
-    request.check(inputs, items=items, is_similarity=distance is None)
-    options: dict[str, Any] = {"support": _checked_motifs(support)} if support else {}
-    options |= _linkage_options(linkage, absent, scheduler)
-    if one_per_source:
-        options["one_per_source"] = names_in(one_per_source) or one_per_source
-    earlier = request.earlier(add_to)
-    choices = {"distance": distance, "similarity": similarity, "columns": columns, "ignore": ignore}
-    tables = request.read("pairs", [file, *more], real_ids=getattr(earlier, "ids", None), **choices)
-    ids = request.beside.items(items, tables)
-    judged = {} if verdicts is None else request.beside.verdicts(verdicts)._asdict()
-    if exclusion := request.exclusion(exclude):
-        request.source["options"]["exclude"] = True
-        tables = replace(tables, exclusion=exclusion)
-        ids = None if ids is None else ids[exclusion.keeps(ids)]
+    from tanglewood._cli.request import Request
+
+    request = Request(
+        cuts, outputs, reading, threads, scheduler=scheduler, add_to=add_to, exclude=exclude
+    )
+    rules = request.settle(
+        "pairs",
+        distance=distance,
+        similarity=similarity,
+        columns=columns,
+        ignore=ignore,
+        linkage=linkage,
+        absent=absent,
+        support=support,
+        one_per_source=names_in(one_per_source) or one_per_source,
+    )
+    options: Keywords = {"verdicts": request.previous} if request.memory.keeps_verdicts() else {}
+    is_similarity = "distance" not in rules
+    request.check([file, *more, verdicts], items=items, is_similarity=is_similarity)
+    if add_to or scheduler:
+        _refuse_parts(rules, has_verdicts=bool(verdicts or options))
+    if "support" in rules:
+        options["support"] = _checked_motifs(rules["support"])
+    options |= _linkage_options(rules, scheduler) | _chosen(rules, "one_per_source")
+
+    earlier = request.added_to
+    choices = _chosen(rules, "distance", "similarity", "columns", "ignore")
+    tables = request.read([file, *more], real_ids=getattr(earlier, "ids", None), **choices)
+    ids = request.items(items, tables)
+    if verdicts is not None:
+        judged = request.beside.verdicts(verdicts)
+        options |= {"same": judged.same, "different": judged.different, "unsure": judged.unsure}
     if earlier is not None:
         from tanglewood._kinds.pairs import check_addable
 
         check_addable(earlier._record, tables, ids)
-    tables = request.kept(tables, distance is None)
-    h = request.build("from_pairs", tables, ids=ids, **options, **judged)
+    tables = request.kept(tables, is_similarity)
+    h = request.build("from_pairs", tables, ids=ids, **options)
     if earlier is not None:
         h = tw.combine([earlier, h], threads=threads)
         tables.check_ends(h.ids[:0] if items else h.ids)
         note(f"added to {add_to}: {counted(len(h) - len(earlier), 'new item')}")
     request.answer(h, None if add_to else tables)
+
+
+def _refuse_parts(rules: "Rules", *, has_verdicts: bool) -> None:
+    """Refuse what cannot be built from one part of the pairs at a time."""
+    if (linkage := rules.get("linkage", "single")) != "single":
+        raise ValueError(
+            f"--linkage {linkage} needs all pairs at once, so not --add-to or --scheduler"
+        )
+    if "support" in rules:
+        raise ValueError("--support needs all pairs at once, so not --add-to or --scheduler")
+    if has_verdicts or "one_per_source" in rules:
+        raise ValueError(
+            "--verdicts and --one-per-source need all pairs at once, so such a hierarchy "
+            "cannot be added to, nor built with --scheduler"
+        )
 
 
 def profiles(
@@ -280,10 +330,11 @@ def profiles(
     columns: str | None = None,
     ignore: Ignore = None,
     loci: str | None = None,
-    min_called: float = 0.9,
-    scaled: bool = False,
-    exclude: str | None = None,
-    linkage: Linkage = "single",
+    min_called: float | None = None,
+    scaled: Annotated[bool | None, Parameter(negative="--no-scaled")] = None,
+    replace: Replace = None,
+    exclude: Exclude = None,
+    linkage: Linkage = None,
     up_to: UpTo = None,
     add_to: AddTo = None,
     threads: Threads = None,
@@ -311,24 +362,30 @@ def profiles(
         Leave unlinked a sample with a smaller share of its loci called. By default 0.9.
     scaled
         Scale each count of differences up to the whole scheme.
-    exclude
-        A list of samples to leave out.
     """
+    from tanglewood._cli.request import Request
 
-    request = _request(cuts, outputs, reading, threads, scheduler)
-    request.check([file, *more, loci, exclude, add_to], is_similarity=False)
-    options = request.measuring(linkage, up_to, add_to)
-    rows = request.read(
+    request = Request(
+        cuts, outputs, reading, threads, scheduler=scheduler, add_to=add_to, exclude=exclude
+    )
+    rules = request.settle(
         "profiles",
-        [file, *more],
         id=id,
         columns=columns,
         ignore=ignore,
         loci=request.beside.names(loci),
-        exclude=request.exclusion(exclude),
+        replace=replace,
+        min_called=min_called,
+        scaled=scaled,
+        linkage=linkage,
+        up_to=up_to,
     )
-    h = request.build("from_profiles", rows, min_called=min_called, scaled=scaled, **options)
-    request.answer(h, rows)
+    request.check([file, *more, loci], is_similarity=False)
+    options = request.measuring(rules.get("linkage", "single"), rules.get("up_to"))
+    options |= _chosen(rules, "min_called", "scaled")
+    choices = _chosen(rules, "id", "columns", "ignore", "loci", "replace")
+    rows = request.read([file, *more], **choices)
+    request.answer(request.build("from_profiles", rows, **options), rows)
 
 
 def network(
@@ -337,14 +394,15 @@ def network(
     *,
     motif: tuple[str, ...] = (),
     score: Literal["count", "any", "normalized"] | None = None,
-    linkage: ListedLinkage = "single",
+    linkage: ListedLinkage = None,
     absent: Absent = None,
-    bipartite: bool = False,
+    bipartite: Annotated[bool | None, Parameter(negative="--no-bipartite")] = None,
     columns: str | None = None,
     ignore: Ignore = None,
     items: str | None = None,
     weight: str | None = None,
     no_weights: bool = False,
+    exclude: Exclude = None,
     max_seconds: float | None = None,
     estimate: bool = False,
     threads: Threads = None,
@@ -384,31 +442,38 @@ def network(
     estimate
         Only print how many seconds the count would take, roughly.
     """
+    from tanglewood._cli.request import Request
     from tanglewood._engines.motifs.effort import duration
+    from tanglewood.io._readers import require_weights
 
-    request = _request(cuts, outputs, reading, threads, scheduler)
-    request.check([file], items=items, is_similarity=True, is_network=True)
-    weighing = _weight_to_read(weight, no_weights, request.cuts.auto, bool(outputs.save))
-    merging = _linkage_options(linkage, absent, scheduler)
-    omega = _checked_motifs(motif or ["C4" if bipartite else "triangle"])
-    request.beside.is_sourced = bipartite
-    ids = request.beside.items(items)
-    graph = request.read(
+    request = Request(cuts, outputs, reading, threads, scheduler=scheduler, exclude=exclude)
+    rules = request.settle(
         "network",
-        [file],
+        motif=motif,
+        score=score,
+        linkage=linkage,
+        absent=absent,
+        bipartite=bipartite,
         columns=columns,
         ignore=ignore,
-        weight=weighing,
-        bipartite=bipartite or None,
-        real_ids=ids,
+        weight=weight,
+        no_weights=no_weights or None,
     )
-    if weight is not None and graph.weights is None:  # even the default name, once it is given
-        raise InputError(f"names {weight!r}, but the edges have no such attribute", option="weight")
-    if graph.weight_fault is not None:
-        raise graph.weight_fault
-    options: dict[str, Any] = {
-        "score": score or ("normalized" if cuts.auto else "count"),
-        "bipartite": bipartite,
+    request.check([file], items=items, is_similarity=True, is_network=True)
+    is_auto, is_bipartite = request.cuts.auto, rules.get("bipartite", False)
+    if weight is not None:
+        _check_weight(no_weights, is_used=is_auto or bool(outputs.save))
+    weighing = rules.get("weight", "weight" if is_auto and "no_weights" not in rules else None)
+    merging = _linkage_options(rules, scheduler)
+    omega = _checked_motifs(rules.get("motif", ["C4" if is_bipartite else "triangle"]))
+    request.beside.is_sourced = is_bipartite
+    ids = request.items(items)
+    choices = _chosen(rules, "columns", "ignore", "bipartite")
+    graph = request.read([file], weight=weighing, real_ids=ids, **choices)
+    require_weights(graph, rules.get("weight"))
+    options: Keywords = {
+        "score": rules.get("score", "normalized" if is_auto else "count"),
+        "bipartite": is_bipartite,
         "ids": ids,
     }
     if estimate or set(omega) - {"edge", "triangle", "K3"} or graph.a.size > _FEW_EDGES:
@@ -429,32 +494,23 @@ def network(
     )
 
 
-def _linkage_options(linkage: str, absent: float | None, scheduler: str | None) -> dict[str, Any]:
+def _linkage_options(rules: "Rules", scheduler: str | None) -> "Keywords":
     """Give a builder of listed pairs its linkage. Those on a scheduler have only one."""
     if scheduler is None:
-        return {"linkage": linkage, "absent": absent}
-    if linkage != "single" or absent is not None:
+        return _chosen(rules, "linkage", "absent")
+    if rules.get("linkage", "single") != "single" or "absent" in rules:
         raise ValueError("--scheduler is for single linkage, without --absent")
     return {}
 
 
-def _weight_to_read(given: str | None, no_weights: bool, is_auto: bool, saves: bool) -> str | None:
+def _check_weight(no_weights: bool, *, is_used: bool) -> None:
     """Weights count only in communities: those of this run, or of a later cut of its file."""
-    if given is None:
-        return "weight" if is_auto and not no_weights else None
     if no_weights:
         raise ValueError("give only one of --weight and --no-weights")
-    if not (is_auto or saves):
+    if not is_used:
         raise ValueError(
             "--weight is for --auto or --save, since motifs are counted without weights"
         )
-    return given
-
-
-def _request(*options: Any) -> "Request":
-    from tanglewood._cli.request import Request
-
-    return Request(*options)
 
 
 def _checked_motifs(texts: Iterable[str]) -> dict[str, float]:

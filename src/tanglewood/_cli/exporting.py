@@ -23,20 +23,34 @@ FORMAT_OF_SUFFIX = dict.fromkeys(NEWICK_SUFFIXES, "newick") | {".npy": "linkage"
 
 def write_export(h: "Hierarchy", path: str | None, form: str, join_at: float | None) -> None:
     """Write one of the formats to a file or to standard output."""
-    height, content = np.inf if join_at is None else join_at, None
+    height = np.inf if join_at is None else join_at
     if form.endswith("newick"):
-        content = (_newick(h, join_at, spanning=form == "mst-newick").rstrip("\n") + "\n").encode()
+        text = _newick(h, join_at, spanning=form == "mst-newick")
+        _write_content((text.rstrip("\n") + "\n").encode(), path)
     elif form == "linkage" and plain_suffix(path or "") == ".npy":
         np.save(array := io.BytesIO(), h.to_linkage(join_at=height))
-        content = array.getvalue()
+        _write_content(array.getvalue(), path)
+    elif form == "linkage":
+        write_frame(_linkage(h, height), path)
     else:
-        frame = _links(h) if form == "links" else _linkage(h, height)
+        write_frame(h.aliases() if form == "aliases" else _links(h), path)
+
+
+def write_frame(frame: "pd.DataFrame", path: str | None) -> None:
+    """Write a command's one table to a file or to standard output."""
     if path is None:
-        stream = standard_output().buffer
-        write_text_table(frame, stream) if content is None else stream.write(content)
+        write_text_table(frame, standard_output().buffer)
         return
     with replacing(path) as draft:
-        write_table(frame, path, draft) if content is None else write_bytes(content, draft)
+        write_table(frame, path, draft)
+
+
+def _write_content(content: bytes, path: str | None) -> None:
+    if path is None:
+        standard_output().buffer.write(content)
+        return
+    with replacing(path) as draft:
+        write_bytes(content, draft)
 
 
 def _newick(h: "Hierarchy", join_at: float | None, *, spanning: bool) -> str:

@@ -2,10 +2,10 @@
 
 import math
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
@@ -16,7 +16,8 @@ from tanglewood._tables.input_files import STANDARD_INPUT
 from tanglewood._tables.reading_options import Reading
 
 if TYPE_CHECKING:
-    from tanglewood._kinds.naming import NamedCut
+    from tanglewood._kinds.naming import Naming
+    from tanglewood._kinds.record import Rules
 
 DEFAULT_AUTO_SIZE = 5
 
@@ -43,11 +44,22 @@ class Cuts:
         Leave the items of smaller clusters unnamed. With --auto it defaults to 5, except in a
         network.
     previous
-        An earlier saved file, or table with ids in its first column, whose cluster names are kept.
-        A saved file also gives its thresholds and sizes, if no cut is asked for.
+        The last run's saved file: its names and history go on, and its options, verdicts and
+        exclusions hold unless others are given. Or a table with ids in its first column, for its
+        names alone.
     previous_columns
-        The columns of --previous, if another tool wrote it: one for each threshold in order, or
-        as 4=NAME,7=NAME.
+        For each threshold, the column or the threshold of --previous that it goes on from, or
+        none: in order, or as 4=NAME,7=NAME.
+    forget
+        Options of --previous that are not to be inherited, such as names,min-size,verdicts.
+    label
+        What the history calls this run, such as its date.
+    on_merge
+        Which name a merged cluster keeps. By default that of its largest part.
+    allow_gone
+        Go on although over a tenth of the items of --previous, and at least 20, have gone.
+    reinstate
+        A list of excluded items that may come back.
     names
         A pattern that numbers new clusters, such as 'Lm{at}-{n:04}'. By default that of
         --previous, or else each cluster's smallest id.
@@ -64,6 +76,11 @@ class Cuts:
     min_size: int | None = None
     previous: str | None = None
     previous_columns: str | None = None
+    forget: tuple[str, ...] = ()
+    label: str | None = None
+    on_merge: Literal["largest", "oldest"] | None = None
+    allow_gone: bool = False
+    reinstate: str | None = None
     names: str | None = None
     truth: str | None = None
 
@@ -76,15 +93,6 @@ class Cuts:
     def is_given(self) -> bool:
         """Whether any cut is asked for."""
         return bool(self.at) or self.auto or (self.n_clusters, self.max_size) != (None, None)
-
-    def like(self, carried: Sequence["NamedCut"]) -> Self:
-        """Ask for the cuts that a hierarchy carries, if options alone made them."""
-        how = carried[0].how if carried else {}
-        if "labels" in how or any(cut.how != how for cut in carried):
-            return self
-        at = tuple(repr(cut.at) for cut in carried if cut.at is not None)
-        given: dict[str, Any] = {} if self.min_size is None else {"min_size": self.min_size}
-        return replace(self, at=at, **how | given)
 
     def check(self, is_similarity: bool, is_network: bool) -> None:
         """Refuse what could never be cut."""
@@ -102,12 +110,14 @@ class Cuts:
             raise ValueError("--auto needs distances or a network; with similarities, give --at")
         if self.resolution is not None and not (self.auto and is_network and self.resolution > 0):
             raise ValueError("--resolution is for --auto in a network, and must be above 0")
-        if self.names is not None:
+        if self.names:
             from tanglewood._ledger.patterns import pattern_at
 
             pattern_at(self.names, 0.0)
         if self.previous_columns and not self.previous:
             raise ValueError("--previous-columns names columns of --previous, which is not given")
+        if self.allow_gone and not self.previous:
+            raise ValueError("--allow-gone is for the items of --previous, which is not given")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,15 +128,18 @@ class Outputs:
     ----------
     output
         Write the table of clusters here (.csv, .tsv, .parquet, .xlsx), not to standard output.
+    address
+        Add to that table a column with each item's names from the loosest cut to the strictest.
     save
-        Save the hierarchy, for cut, why, export and verify.
+        Save the hierarchy, for --previous, cut, why, history, export and verify.
     report
         Write an HTML page to explore the clusters in. It works offline.
     metadata
         A table with ids in its first column, for --describe, --date and --keep-by. The report
         holds the columns that the first two name, and those that group the items.
     describe
-        Columns of --metadata to add to the table and the report, and to count in the summary.
+        Columns of --metadata to add to the table, the suspects and the report, and to count in
+        the summary and the changes.
     date
         The column of --metadata that gives each cluster its first and last date, and its timeline.
     day_first
@@ -137,7 +150,9 @@ class Outputs:
     summary
         Write each cluster's size, level, nearest outsider and widest pair.
     changes
-        Write what is new, grown, merged or split since --previous.
+        Write a row for each cluster whose name or members differ from those of --previous.
+    moves
+        Write a row for each item whose cluster differs from that of --previous, with the cause.
     sweep
         Write the number of clusters and the largest at every level, with the --truth scores.
     suspects
@@ -145,6 +160,7 @@ class Outputs:
     """
 
     output: Annotated[str | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None
+    address: bool = False
     save: str | None = None
     report: str | None = None
     metadata: str | None = None
@@ -154,6 +170,7 @@ class Outputs:
     keep_by: str | None = None
     summary: str | None = None
     changes: str | None = None
+    moves: str | None = None
     sweep: str | None = None
     suspects: str | None = None
 
@@ -162,7 +179,7 @@ class Outputs:
         """The path of each table that goes to a file."""
         paths = {
             name: getattr(self, name)
-            for name in ("summary", "changes", "sweep", "suspects", "output")
+            for name in ("summary", "changes", "moves", "sweep", "suspects", "output")
         }
         if self.output == STANDARD_INPUT:
             del paths["output"]
@@ -184,7 +201,7 @@ class Outputs:
         self,
         cuts: Cuts,
         inputs: Iterable[str | None],
-        carried: Sequence["NamedCut"],
+        carried: "Naming",
         *,
         has_items: bool,
     ) -> None:
@@ -198,29 +215,34 @@ class Outputs:
             raise ValueError("--metadata is only for --describe, --date, --keep-by or a --report")
         if self.day_first is not None and not (self.metadata or named):
             raise ValueError("--day-first and --month-first are for the dates in --metadata")
-        needs_cut = {
+        needs_cut: dict[str, object] = {
             "-o": self.output,
             "--summary": self.summary,
             "--previous": cuts.previous,
             "--min-size": cuts.min_size,
             "--names": cuts.names,
             "--keep-by": self.keep_by,
-        } | ({} if self.report else named)
+            "--address": self.address or None,
+            "--label": cuts.label,
+            "--on-merge": cuts.on_merge,
+        }
+        if not self.report:
+            needs_cut |= named
+            if self.suspects:  # which have a use for it without a cut
+                needs_cut.pop("--describe", None)
         for option, value in needs_cut.items():
-            if value is not None and not (cuts.is_given or carried):
+            if value is not None and not (cuts.is_given or carried.cuts):
                 raise ValueError(f"{option} needs a cut: --at, --n-clusters, --max-size or --auto")
-        if (
-            self.changes
-            and not cuts.previous
-            and not any(cut.past and len(cut.past.uses) > 1 for cut in carried)
-        ):
-            raise ValueError("--changes needs a --previous run to compare with")
+        is_compared = cuts.previous or any(map(carried.is_compared, carried.cuts))
+        for option, path in (("--changes", self.changes), ("--moves", self.moves)):
+            if path and not is_compared:
+                raise ValueError(f"{option} needs a --previous run to compare with")
         for path in self.tables.values():
             check_table_path(path)
         paths = self.tables | {"save": self.save, "report": self.report}
         check_paths(
             {f"--{name}": path for name, path in paths.items() if path is not None},
-            [*inputs, cuts.previous, cuts.truth, self.metadata],
+            [*inputs, cuts.previous, cuts.reinstate, cuts.truth, self.metadata],
             prints="output" not in paths,
         )
 
@@ -241,7 +263,7 @@ class ReadingOptions(Reading):
     table_encoding: str | None = None
 
     @property
-    def given(self) -> dict[str, Any]:
+    def given(self) -> "Rules":
         """The options for the input itself, as the readers take them."""
         values = {one.name: getattr(self, one.name) for one in fields(Reading)}
         return {name: value for name, value in values.items() if value is not None}
@@ -252,11 +274,11 @@ OutputGroup = Annotated[Outputs, Parameter(name="*", group=Group("Outputs", sort
 ReadingGroup = Annotated[ReadingOptions, Parameter(name="*", group=Group("Reading", sort_key=3))]
 Ignore = Annotated[str | None, Parameter(help="Columns to leave out, with commas between them.")]
 Linkage = Annotated[
-    Literal["single", "complete", "average", "weighted", "ward"],
+    Literal["single", "complete", "average", "weighted", "ward"] | None,
     Parameter(help="How near two clusters are. By default single."),
 ]
 ListedLinkage = Annotated[
-    Literal["single", "complete", "average"],
+    Literal["single", "complete", "average"] | None,
     Parameter(help="How near two clusters are. By default single."),
 ]
 Absent = Annotated[
@@ -269,7 +291,25 @@ Absent = Annotated[
 UpTo = Annotated[float | None, Parameter(help="Build the hierarchy only up to this distance.")]
 AddTo = Annotated[
     str | None,
-    Parameter(help="A saved hierarchy of some of these items, whose work is used again."),
+    Parameter(help="A saved hierarchy of some of these items, to reuse if not --previous."),
+]
+Exclude = Annotated[
+    str | None,
+    Parameter(help="A list of items to leave out, now and in all runs that go on from this one."),
+]
+Replace = Annotated[
+    bool | None,
+    Parameter(
+        negative="--no-replace", help="A later file's row replaces an earlier one of its id."
+    ),
+]
+Output = Annotated[
+    str | None,
+    Parameter(
+        alias="-o",
+        allow_leading_hyphen=True,
+        help="Write the table here (.csv, .tsv, .parquet, .xlsx), not to standard output.",
+    ),
 ]
 Threads = Annotated[int | None, Parameter(help="The number of threads. By default, all cores.")]
 Scheduler = Annotated[str | None, Parameter(help="Run on the Dask scheduler at this address.")]

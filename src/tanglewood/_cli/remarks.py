@@ -1,6 +1,7 @@
 """What the command says of a result, beside writing it."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from tanglewood._answers.display import some_of
 from tanglewood._answers.suggestions import round_thresholds
 from tanglewood._cli.messages import say, standard_output
 from tanglewood._kinds.record import Record
+from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.messages import counted, number, warn
+from tanglewood._tables.verdict_tables import Verdicts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +36,7 @@ def say_counts(record: Record, min_size: int | None) -> None:
         say(line)
 
 
-def say_scores(record: Record, truth: Any) -> None:
+def say_scores(record: Record, truth: "pd.DataFrame | Verdicts") -> None:
     """Score each cut as it is written, with whatever its sizes left out."""
     from tanglewood._answers.sweep import cut_scores  # loads pandas
 
@@ -51,7 +54,7 @@ def say_best_level(sweep: "pd.DataFrame") -> None:
         say(f"best at {number(best['level'])}: {_worded(best)}")
 
 
-def _worded(row: Any) -> str:
+def _worded(row: "Mapping[str, float] | pd.Series") -> str:
     return f"precision {row['precision']:.4f}, recall {row['recall']:.4f}, F1 {row['f1']:.4f}"
 
 
@@ -72,7 +75,7 @@ def offer_levels(record: Record, sweep: "pd.DataFrame") -> None:
     print(shown.round(4).to_string(index=False), file=standard_output())
 
 
-def _rows_at(record: Record, sweep: "pd.DataFrame", thresholds: Any) -> Any:
+def _rows_at(record: Record, sweep: "pd.DataFrame", thresholds: Array) -> Array:
     """Find the row of a sweep that holds at each threshold, or -1 before the first merge."""
     costs = record.flip(sweep["level"].to_numpy())
     return np.searchsorted(costs, list(map(record.limit, thresholds)), "right") - 1

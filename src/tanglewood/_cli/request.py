@@ -1,13 +1,16 @@
 """What the user asked for besides the input: it is checked first, and answered last."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import tanglewood as tw
-from tanglewood._answers.columns import Asked, cluster_table, column_name
+from tanglewood._answers.columns import Asked, addresses, cluster_table, column_name
 from tanglewood._cli.beside import Beside
+from tanglewood._cli.memory import Memory, reading_under
 from tanglewood._cli.messages import standard_output, wants_progress
 from tanglewood._cli.options import DEFAULT_AUTO_SIZE, Cuts, Outputs, ReadingOptions
 from tanglewood._cli.remarks import (
@@ -17,26 +20,37 @@ from tanglewood._cli.remarks import (
     say_left_out,
     say_scores,
 )
-from tanglewood._ids.exclusion import Exclusion
-from tanglewood._ids.ids import Ids
+from tanglewood._ids.exclusion import NO_IDS, Exclusion
 from tanglewood._inputs.levels import checked_threshold
-from tanglewood._kinds.naming import NamedCut
+from tanglewood._kinds.adding import STARTING_OVER
+from tanglewood._kinds.naming import NO_NAMING, Naming
+from tanglewood._kinds.record import Record, Rule, Rules
+from tanglewood._ledger.excluding import exclusion_after
+from tanglewood._ledger.rules import AUTO, RULES
 from tanglewood._ledger.runs import RunOptions, named_record
+from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.atomic import Drafts
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import number, warn
 from tanglewood._tables.input_files import STANDARD_INPUT
 from tanglewood._tables.pair_tables import PairTables
+from tanglewood._tables.rows import Rows
 from tanglewood.hierarchy import Hierarchy
-from tanglewood.io._readers import held, ids_of
+from tanglewood.io._excluding import Input, without
+from tanglewood.io._readers import held, ids_of, is_sourced
 from tanglewood.io._saved import is_saved
 from tanglewood.io._writing import is_text_table, write_table, write_text_table
+
+Keywords: TypeAlias = dict[str, Any]  # for a reader, a builder or an answer, which checks them
 
 _SUSPECTS = 1000
 
 
 class Request:
-    """The shared options of one run. A sub-command calls `check`, `read`, `build` and `answer`."""
+    """The shared options of one run.
+
+    A sub-command calls `settle`, `check`, `read`, `build` and `answer`, in that order.
+    """
 
     def __init__(
         self,
@@ -44,14 +58,40 @@ class Request:
         outputs: Outputs,
         reading: ReadingOptions,
         threads: int | None,
+        *,
         scheduler: str | None = None,
+        add_to: str | None = None,
+        exclude: str | None = None,
+        carried: Naming = NO_NAMING,
     ) -> None:
-        self.cuts, self.outputs, self.scheduler = cuts, outputs, scheduler
-        self.beside = Beside(reading)
-        self.source: dict[str, Any] = {}  # how the input was read, for `verify` and the report
-        self.mapped: Any = None  # the coordinates, if the report is to hold them
-        self.erased: Ids | None = None
         self._threads = None if threads is None else whole_number("threads", threads)
+        self.outputs, self.scheduler, self._carried = outputs, scheduler, carried
+        self._add_to, self._exclude = add_to, exclude
+        self.beside = Beside(reading)
+        self.mapped: Rows | None = None  # the coordinates, if the report is to hold them
+        self._source: Rules = {}  # how the input was read, for `verify`, the report and later runs
+
+        self.previous: Hierarchy | None = None  # if it is a saved file
+        if (path := cuts.previous) not in (None, STANDARD_INPUT):
+            Path(path).stat()  # if it is absent, that is why there is no cut
+            self.previous = tw.load(path) if is_saved(path) else None
+        elif path is None and self.added_to is not None and self.added_to._record.naming.cuts:
+            self.previous, cuts = self.added_to, replace(cuts, previous=add_to)
+        self.memory = Memory(_record_of(self.previous), cuts.forget)
+        self.cuts = self.memory.cuts(cuts, is_cut_already=bool(carried.cuts))
+
+    @cached_property
+    def added_to(self) -> Hierarchy | None:
+        """The hierarchy that --add-to names."""
+        return None if self._add_to is None else tw.load(self._add_to)
+
+    def settle(self, command: str, **given: Rule) -> Rules:
+        """Give those of a command's own options that have a value, given or inherited."""
+        rules = self.memory.input(command, given, self.beside.reading)
+        self.beside.reading = reading_under(rules, self.beside.reading)
+        kept = {name: value for name, value in rules.items() if value is not False}
+        self._source = {"command": command, RULES: kept}
+        return rules
 
     def check(
         self,
@@ -60,53 +100,71 @@ class Request:
         is_similarity: bool,
         is_network: bool = False,
         items: str | None = None,
-        carried: tuple[NamedCut, ...] = (),
     ) -> None:
         """Refuse options that do not fit together, and outputs that cannot be written."""
-        if (path := self.cuts.previous) and path != STANDARD_INPUT and not self.cuts.is_given:
-            Path(path).stat()  # if it is absent, that is why there is no cut
-        if path is not None and is_saved(path):
-            if self.cuts.previous_columns is not None:
-                raise ValueError(f"--previous-columns is for a table, and {path} is a saved file")
-            self.beside.previous = tw.load(path)
-            if not (self.cuts.is_given or carried):
-                self.cuts = self.cuts.like(self.beside.previous._record.naming.cuts)
+        self.memory.tell(self.cuts.previous)
         self.cuts.check(is_similarity, is_network)
-        self.outputs.check(self.cuts, [*inputs, items], carried, has_items=items is not None)
+        if self.cuts.reinstate and self._history is None and self._source:
+            raise ValueError("--reinstate needs a saved --previous run, which holds the exclusions")
+        paths = [*inputs, items, self._add_to, self._exclude]
+        self.outputs.check(self.cuts, paths, self._carried, has_items=items is not None)
 
-    def read(self, command: str, files: list[str], **options: Any) -> Any:
-        """Read the input, and the tables beside it."""
-        options = options | self.beside.reading.given
-        data = getattr(tw.io, f"read_{command}")(*files, **options)
+    def read(self, files: list[str], *, is_matrix: bool = False, **options: Rule) -> Any:
+        """Read the input without the excluded items, and the tables beside it.
+
+        Gives what the reader of the settled command does.
+        """
+        read = getattr(tw.io, f"read_{self._source['command']}")
+        options |= self.beside.reading.given
+        data = read(*files, **options)
+        self.beside.is_sourced |= is_sourced(data)
+        data = without(data, self.exclusion, is_matrix=is_matrix)
         name = "standard input" if files[0] == STANDARD_INPUT else Path(files[0]).absolute().name
         kept = {key: one for key, one in options.items() if one is not None and key != "real_ids"}
-        kept |= {"exclude": True} if "exclude" in kept else {}  # erased ids must not be saved
-        self.source = {"file": name, "command": command, "options": kept}
-        self.beside.is_sourced |= isinstance(data, PairTables) and data.is_sourced
-        self.beside.read(self.cuts, self.outputs)
-        has_tables = self.cuts.previous or self.cuts.truth or self.outputs.metadata
+        self._source |= {"file": name, "options": kept}
+        self.read_beside()
+        has_tables = self._previous_table or self.cuts.truth or self.outputs.metadata
         if has_tables and options.get("real_ids") is None and (ids := ids_of(data)) is not None:
-            self.beside.match(ids, self.cuts, self.outputs)
+            self.beside.match(ids, self.outputs)
         return data
 
-    def exclusion(self, path: str | None) -> Exclusion | None:
-        """Read the list of items to leave out, which no name may recall either."""
-        if (exclusion := self.beside.exclusion(path)) is not None:
-            self.erased = exclusion.ids
-        return exclusion
+    def read_beside(self) -> None:
+        """Read the tables that come beside the input."""
+        self.beside.read(self._previous_table, self.cuts, self.outputs)
 
-    def kept(self, data: Any, is_similarity: bool) -> Any:
+    def items(self, path: str | None, pairs: PairTables | None = None) -> Array | None:
+        """Read the list of all items, without the excluded ones."""
+        ids = self.beside.items(path, pairs)
+        return ids if ids is None or self.exclusion is None else ids[self.exclusion.keeps(ids)]
+
+    @cached_property
+    def exclusion(self) -> Exclusion | None:
+        """What leaves out the listed items and those that earlier runs excluded, if any."""
+        listed, history = self.beside.listed(self._exclude, "exclude"), self._history
+        if history is None:
+            return None if self._exclude is None else Exclusion(listed)
+        if self._exclude is None and history.source.get("options", {}).get("exclude"):
+            warn(
+                "the previous run excluded some items, but its file is too old to hold which",
+                "list them in {exclude} once more",
+            )
+        if not (self._exclude or self.cuts.reinstate or history.excluded.salt):
+            return None
+        reinstated = self.beside.listed(self.cuts.reinstate, "reinstate")
+        return exclusion_after(history, listed, reinstated)
+
+    @property
+    def _history(self) -> Record | None:
+        """The saved run whose exclusions hold."""
+        return _record_of(self.added_to if self.previous is None else self.previous)
+
+    @property
+    def _previous_table(self) -> str | None:
+        return self.cuts.previous if self.previous is None else None
+
+    def kept(self, data: Input, is_similarity: bool) -> Any:
         """Hold what would otherwise stream, if an output needs it again."""
         return held(data, is_similarity) if self.outputs.summary else data
-
-    def earlier(self, path: str | None) -> Hierarchy | None:
-        """Open the hierarchy that is added to."""
-        h = None if path is None else tw.load(path)
-        cuts = () if h is None or self.cuts.previous else h._record.naming.cuts
-        if any(cut.names is not None for cut in cuts):
-            cause = f"{path} carries lasting names, which --add-to alone does not keep"
-            warn(cause, "give it as {previous} too")
-        return h
 
     def min_samples(self, given: int | None, linkage: str) -> int:
         """Give the density that the builder should use."""
@@ -115,10 +173,10 @@ class Request:
         is_hdbscan = self.cuts.auto and linkage == "single"
         return (self.cuts.min_size or DEFAULT_AUTO_SIZE) if is_hdbscan else 1
 
-    def measuring(self, linkage: str, up_to: float | None, add_to: str | None) -> dict[str, Any]:
+    def measuring(self, linkage: str, up_to: float | None) -> Keywords:
         """Give a builder's options. Where nothing needs more than the thresholds, they bound it."""
         outputs, top = self.outputs, max(self.cuts.thresholds, default=None)
-        if self.scheduler and (linkage != "single" or add_to):
+        if self.scheduler and (linkage != "single" or self._add_to):
             raise ValueError("--scheduler is for single linkage, without --add-to")
         if up_to is None:
             needs_all = (outputs.save, outputs.report, outputs.summary, outputs.sweep)
@@ -127,29 +185,38 @@ class Request:
             raise ValueError(f"--at {number(top or 0)} needs more than --up-to {number(up_to)}")
         elif self.cuts.auto or (self.cuts.max_size is not None and top is None):
             raise ValueError("--auto, and --max-size without --at, need all levels; drop --up-to")
-        local = {} if self.scheduler else {"linkage": linkage, "add_to": self.earlier(add_to)}
-        return {"up_to": up_to} | local
+        if self.scheduler:
+            return {"up_to": up_to}
+        earlier = self.previous if self.added_to is None else self.added_to
+        return {"up_to": up_to, "linkage": linkage, "add_to": earlier}
 
-    def build(self, name: str, *data: Any, **options: Any) -> Hierarchy:
+    def build(self, name: str, *data: object, **options: object) -> Hierarchy:
         """Call the builder of this name: the local one, or the one that runs on the scheduler."""
-        if self.scheduler is None:
+        if self.scheduler is not None:
+            with tw.distributed.connect(self.scheduler) as client:
+                return getattr(tw.distributed, name)(*data, **options, client=client)
+        with warnings.catch_warnings():
+            if self._add_to is None:  # nobody asked for the previous run's work to be reused
+                warnings.filterwarnings("ignore", STARTING_OVER)
             return getattr(tw, name)(*data, **options, **self._running)
-        with tw.distributed.connect(self.scheduler) as client:
-            return getattr(tw.distributed, name)(*data, **options, client=client)
 
-    def answer(self, h: Hierarchy, data: Any = None) -> None:
+    def answer(self, h: Hierarchy, data: Input | None = None) -> None:
         """Write every output, or none."""
-        h = Hierarchy(replace(h._record, source=self.source)) if self.source else h
+        h = Hierarchy(self._with_memory(h._record))
         outputs, beside = self.outputs, self.beside
-        beside.match(h._record.ids, self.cuts, outputs)
+        beside.match(h._record.ids, outputs)
         say_left_out(h._record)
-        frames: dict[str, Any] = {}
+        frames: Keywords = {}
         if has_cut := bool(self.cuts.is_given or h._record.naming.cuts):
             h = self._named(h)
             frames = self._cut_tables(h, data if h._record.kind.has_pair_values else None)
             say_counts(h._record, self.cuts.min_size)
         if outputs.suspects:
-            frames["suspects"] = h.suspect_links(limit=_SUSPECTS)
+            frames["suspects"] = h.suspect_links(
+                limit=_SUSPECTS,
+                metadata=beside.metadata if outputs.described else None,
+                describe=outputs.described,
+            )
         # The best threshold is an answer only for someone who chooses thresholds.
         is_by_level = all(cut.at is not None for cut in h._record.naming.cuts)
         seeks_best = beside.truth is not None and is_by_level
@@ -162,7 +229,7 @@ class Request:
         with Drafts() as drafts:
             if outputs.report:
                 with drafts.of(outputs.report) as draft:
-                    shown: dict[str, Any] = {"columns": outputs.described, "points": self.mapped}
+                    shown: Keywords = {"columns": outputs.described, "points": self.mapped}
                     tw.report(h, draft, keep_by=outputs.keep_by, **shown, **self._dated)
             if outputs.save:
                 with drafts.of(outputs.save) as draft:
@@ -176,18 +243,36 @@ class Request:
             write_text_table(frames["output"], standard_output().buffer)
 
     @property
-    def _running(self) -> dict[str, Any]:
+    def _running(self) -> Keywords:
         return {"threads": self._threads, "progress": wants_progress()}
 
     @property
-    def _dated(self) -> dict[str, Any]:
+    def _dated(self) -> Keywords:
         outputs, metadata = self.outputs, self.beside.metadata
         return {"metadata": metadata, "date": outputs.date, "day_first": outputs.day_first}
 
+    def _with_memory(self, record: Record) -> Record:
+        """Add what the next run inherits, besides the cuts."""
+        source = dict(self._source or record.source)
+        if self._source and self.exclusion is not None:
+            record = replace(record, excluded=self.exclusion.excluded)
+        if source and self.cuts.is_given and not self._is_auto_stored(record):
+            source.pop(AUTO, None)
+            if self.cuts.auto:
+                resolution = self.cuts.resolution
+                source[AUTO] = {"auto": True} | ({"resolution": resolution} if resolution else {})
+            if not self._source and self.cuts.auto != (AUTO in record.source):
+                source.pop(RULES, None)  # under these cuts, they would imply another hierarchy
+        return replace(record, source=source)
+
+    def _is_auto_stored(self, record: Record) -> bool:
+        """Tell whether --auto asks for the clusters that a record carries."""
+        cuts, is_stored = self.cuts, any("labels" in cut.how for cut in record.naming.cuts)
+        return cuts.auto and is_stored and cuts.min_size is None and cuts.resolution is None
+
     def _named(self, h: Hierarchy) -> Hierarchy:
         cuts = self.cuts
-        is_stored = any("labels" in cut.how for cut in h._record.naming.cuts)
-        if not cuts.auto or (is_stored and cuts.min_size is None and cuts.resolution is None):
+        if not cuts.auto or self._is_auto_stored(h._record):
             labels = None
         elif h._record.kind.has_graph:
             labels = tw.community_labels(h, resolution=cuts.resolution or 1)
@@ -196,24 +281,39 @@ class Request:
         asked = Asked(
             cuts.thresholds or None, cuts.n_clusters, cuts.max_size, cuts.min_size, labels
         )
-        previous = self.beside.previous
         options = RunOptions(
-            getattr(previous, "_record", previous), self.beside.previous_columns, pattern=cuts.names
+            previous=self.beside.previous if self.previous is None else self.previous._record,
+            previous_columns=self.beside.previous_columns(cuts),
+            allow_gone=cuts.allow_gone,
+            pattern=cuts.names,
+            on_merge=cuts.on_merge,
+            label=cuts.label,
+            # An input that was read has them already.
+            reinstate=NO_IDS if self._source else self.beside.listed(cuts.reinstate, "reinstate"),
         )
         return Hierarchy(named_record(h._record, asked, options))
 
-    def _cut_tables(self, h: Hierarchy, data: Any) -> dict[str, Any]:
-        outputs, frames = self.outputs, dict[str, Any]()
-        about: dict[str, Any] = self._dated | {"describe": outputs.described}
+    def _cut_tables(self, h: Hierarchy, data: Input | None) -> Keywords:
+        outputs, frames = self.outputs, Keywords()
+        about: Keywords = self._dated | {"describe": outputs.described}
         if outputs.named_columns or not is_text_table(outputs.tables.get("output", "")):
-            frames["output"] = h.table(**about, keep_by=outputs.keep_by)
+            frames["output"] = h.table(**about, keep_by=outputs.keep_by, address=outputs.address)
         else:  # the same, without the time that pandas takes to load
             frames["output"] = cluster_table(h._record, h._record.naming.cuts)
+            if outputs.address:
+                frames["output"]["address"] = addresses(h._record, h._record.naming.cuts)
         if outputs.summary:
             frames["summary"] = h.summary(data=data, **about, **self._running)
         if outputs.changes:
-            frames["changes"] = h.changes()
-            for cut in () if self.cuts.previous else h._record.naming.cuts:
+            frames["changes"] = h.changes(**about)
+        if outputs.moves:
+            frames["moves"] = h.moves()
+        if (outputs.changes or outputs.moves) and not self.cuts.previous:
+            for cut in h._record.naming.cuts:
                 if not h._record.naming.is_compared(cut):
                     warn(f"no run before this one had {column_name(cut.at)}, so it has no changes")
         return frames
+
+
+def _record_of(h: Hierarchy | None) -> Record | None:
+    return None if h is None else h._record

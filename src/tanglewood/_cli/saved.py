@@ -12,6 +12,7 @@ from tanglewood._cli.options import (
     PLAIN_READING,
     CutGroup,
     Hyphened,
+    Output,
     OutputGroup,
     ReadingGroup,
     ReadingOptions,
@@ -45,17 +46,13 @@ def cut(
     from tanglewood._cli.request import Request
 
     h = tw.load(saved)
-    request = Request(cuts, outputs, ReadingOptions(table_encoding=table_encoding), threads)
-    request.check(
-        [saved],
-        is_similarity=h.is_similarity,
-        is_network=h._record.kind.has_graph,
-        carried=h._record.naming.cuts,
-    )
+    reading = ReadingOptions(table_encoding=table_encoding)
+    request = Request(cuts, outputs, reading, threads, carried=h._record.naming)
+    request.check([saved], is_similarity=h.is_similarity, is_network=h._record.kind.has_graph)
     if request.cuts.auto and h._record.kind.has_graph and "edge_weight" not in h._record.extras:
         say(f"{saved} holds no weights, so each edge weighs 1")
     request.beside.is_sourced = h._record.ids.have_sources
-    request.beside.read(request.cuts, outputs)
+    request.read_beside()
     request.answer(h)
 
 
@@ -98,9 +95,11 @@ def near(
     *more: str,
     query: Hyphened | None = None,
     id: Hyphened | None = None,
+    cluster: Hyphened | None = None,
+    at: float | None = None,
     within: float | None = None,
     k: int | None = None,
-    output: Annotated[str | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None,
+    output: Output = None,
     threads: Threads = None,
     reading: ReadingGroup = PLAIN_READING,
 ) -> None:
@@ -118,22 +117,45 @@ def near(
         A file of new items, in the same form.
     id
         One of the hierarchy's own items.
+    cluster
+        Look only at the cluster of this name. By itself, this lists every pair in it.
+    at
+        The threshold of --cluster, where several have that name.
     within
         The greatest distance.
     k
         The most neighbours for each item.
-    output
-        Write the table here (.csv, .tsv, .parquet, .xlsx), not to standard output.
     """
-    from tanglewood._cli.nearby import write_nearby
+    from tanglewood._cli.nearby import Search, write_nearby
 
     if query is not None and id is not None:
         raise ValueError("give only one of --query and --id")
-    if within is None and k is None:
-        raise ValueError("say how far to look: give --within, --k or both")
+    if within is None and k is None and cluster is None:
+        raise ValueError("say how far to look: give --within, --k or both, or a --cluster")
+    if at is not None and cluster is None:
+        raise ValueError("--at is the threshold of --cluster, which is not given")
     path = _checked_output("-o", output, [saved, file, *more, query])
     record = tw.load(saved)._record
-    write_nearby(record, [file, *more], reading.given, query, id, within, k, path, threads)
+    search = Search(query, id, cluster, at, within, k)
+    write_nearby(record, [file, *more], reading.given, search, path, threads)
+
+
+def history(saved: str, name_or_id: str | None = None, /, *, output: Output = None) -> None:
+    """List the changes of all runs so far, or the story of one cluster or item.
+
+    Parameters
+    ----------
+    saved
+        A file that --save wrote.
+    name_or_id
+        A name that some cluster has had, or the id of an item.
+    """
+    from tanglewood._cli.exporting import write_frame
+    from tanglewood.io._writing import check_table_path
+
+    path = _checked_output("-o", output, [saved])
+    check_table_path(path or "")
+    write_frame(tw.load(saved).history(name_or_id), path)
 
 
 def export(
@@ -141,10 +163,10 @@ def export(
     file: Hyphened,
     /,
     *,
-    format: Literal["newick", "mst-newick", "linkage", "links"] | None = None,
+    format: Literal["newick", "mst-newick", "linkage", "links", "aliases"] | None = None,
     join_at: float | None = None,
 ) -> None:
-    """Write a saved hierarchy as Newick, as SciPy's linkage matrix, or as its links.
+    """Write a saved hierarchy as Newick or SciPy's linkage matrix, or its links or aliases.
 
     Parameters
     ----------
@@ -154,7 +176,8 @@ def export(
         Where to write; - is standard output.
     format
         By default newick for .nwk, .newick, .tree and .tre, linkage for .npy, and else links.
-        mst-newick is the spanning tree, as GrapeTree shows it.
+        mst-newick is the spanning tree, as GrapeTree shows it. aliases maps every name that was
+        ever given to today's.
     join_at
         The height at which the roots of a forest are joined. By default inf in a linkage matrix,
         and in Newick a quarter above the highest merge; there inf gives a line for each tree.
@@ -163,7 +186,7 @@ def export(
 
     path = _checked_output("the export", file, [saved])
     chosen = format or FORMAT_OF_SUFFIX.get(plain_suffix(file), "links")
-    if join_at is not None and chosen == "links":
+    if join_at is not None and chosen in ("links", "aliases"):
         raise ValueError("--join-at applies only to Newick and to --format linkage")
     write_export(tw.load(saved), path, chosen, join_at)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tanglewood._ids.end_numbering import EndNumbering, numbered_ends
+from tanglewood._ids.exclusion import Exclusion
 from tanglewood._ids.id_types import Id, IdList, id_column, objects, require_room, tuple_parts
 from tanglewood._ids.ids import Ids, checked_ids, node_ids, position_ids
 from tanglewood._runtime.arrays import (
@@ -58,6 +59,7 @@ class EdgeList(NamedTuple):
     weight_fault: InputError | None = None  # to be raised if the weights are to count
     is_listed: bool = False  # whether `a` and `b` were two columns, with no list of vertices
     is_bipartite: bool = False  # whether the ids are (side, id), with `a` on side 0 and `b` on 1
+    exclusion: Exclusion | None = None  # under which they were read
 
     def weighed(self, weights: Weights) -> "EdgeList":
         """Take what was read as the weights."""

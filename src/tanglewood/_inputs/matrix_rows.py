@@ -10,6 +10,7 @@ import numpy as np
 from tanglewood._engines.forest.streaming import GrowingForest
 from tanglewood._engines.metrics.precomputed import ALIKE, Cells, PrecomputedMatrix, direction
 from tanglewood._engines.mst.precomputed import useful_cells
+from tanglewood._ids.exclusion import Exclusion
 from tanglewood._ids.id_types import objects
 from tanglewood._ids.ids import ascending_order, checked_ids
 from tanglewood._inputs.matrix_rules import MatrixRules, PaddingWatch, typical_size
@@ -29,6 +30,7 @@ class MatrixRows:
     n_items: int
     names: list[str]  # of all items, or of those read so far, or of none
     shape: Shape
+    exclusion: Exclusion | None = None  # under which it is read
 
     def bands(self, no_link: float) -> Iterator[tuple[int, Array]]:
         """Yield some whole rows at a time, after the number of the first."""
@@ -53,7 +55,7 @@ class MatrixRows:
             matrix[rows, part], matrix[part, rows] = band[:, part], band[:, part].T
             corner = band[:, rows]
             matrix[rows, rows] = np.where(np.eye(len(band)), corner, corner + corner.T)
-        return Rows(matrix, self.names or None)
+        return Rows(matrix, self.names or None, exclusion=self.exclusion)
 
     def names_ahead(self) -> list[str]:
         """Give the items' names, if they have any, without reading the cells."""

@@ -9,9 +9,16 @@ import numpy as np
 from tanglewood._ids.ids import checked_ids
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.limits import require_items, require_memory
-from tanglewood._runtime.messages import InputError, offering
-from tanglewood._tables.allele_calls import FIRST_LABEL, AlleleCoder, are_codes, bases
+from tanglewood._runtime.messages import InputError, counted, note, offering
+from tanglewood._tables.allele_calls import (
+    FIRST_LABEL,
+    AlleleCoder,
+    are_codes,
+    bases,
+    refuse_other_naming,
+)
 from tanglewood._tables.cells import as_typed
+from tanglewood._tables.column_names import locus_key
 from tanglewood._tables.frame_tables import FrameTable
 from tanglewood._tables.profile_tables import profiles_in
 from tanglewood._tables.rows import Rows, as_rows, in_columns_of, is_frame
@@ -70,10 +77,26 @@ def profiles_like(data: Rows, query: Any) -> Rows:
     are_sequences = is_flat and isinstance(query[0], str | bytes) and len(query[0]) == width
     if isinstance(query, str) or (is_flat and len(query) == width and not are_sequences):
         query = [query]
-    rows = in_columns_of(data, profile_rows(query), width)
+    rows = in_columns_of(data, _at_loci_of(data, profile_rows(query)), width)
+    refuse_other_naming(data.values, rows.values, "the query", "the data")
     if not rows.labels:
         return rows
     code = {label: FIRST_LABEL + at for at, label in enumerate(data.labels or ())}
     known = [code.setdefault(label, FIRST_LABEL + len(code)) for label in rows.labels]
     shared = np.array(known, np.int32).take(rows.values - FIRST_LABEL, mode="clip")
     return replace(rows, values=np.where(rows.values >= FIRST_LABEL, shared, rows.values))
+
+
+def _at_loci_of(data: Rows, query: Rows) -> Rows:
+    """Give a query the data's loci, where both name theirs. One that it lacks is a missing call."""
+    if data.columns is None or query.columns is None or data.columns == query.columns:
+        return query
+    place = {locus_key(str(name)): at for at, name in enumerate(data.columns)}
+    places = [place.get(locus_key(str(name)), -1) for name in query.columns]
+    if -1 in places or len(set(places)) < len(places):
+        return query  # it may be of another scheme, and `in_columns_of` names the loci that differ
+    if n_lacking := len(data.columns) - len(places):
+        note(f"the query lacks {counted(n_lacking, 'column')} of loci, taken as missing calls")
+    values = np.zeros((len(query), len(data.columns)), query.values.dtype)
+    values[:, places] = query.values
+    return replace(query, values=values, columns=data.columns)

@@ -18,3 +18,8 @@ def scheme_of(motifs: Any) -> "Scheme":
     plain = {member: weight for member, weight in members if not isinstance(member, Family)}
     families = tuple(member for member, _ in members if isinstance(member, Family))
     return Scheme(tuple(plain), tuple(plain.values()), families)
+
+
+def motif_options(motifs: list[dict[str, Any]]) -> list[str]:
+    """Write each as the command takes it: ``MOTIF`` or ``MOTIF:WEIGHT``."""
+    return [one["text"] + ("" if one["weight"] == 1 else f":{one['weight']!r}") for one in motifs]

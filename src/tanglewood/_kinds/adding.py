@@ -5,31 +5,45 @@ from dataclasses import fields
 import numpy as np
 
 from tanglewood._engines.metrics.levels import checked_forest
-from tanglewood._engines.mst.choosing import grown_forest
+from tanglewood._engines.mst.choosing import Algorithm, grown_forest
+from tanglewood._ids.id_types import IdList
 from tanglewood._inputs.row_hashes import ROW_HASH, are_same
-from tanglewood._kinds.measured import Prepared
+from tanglewood._kinds.measured import Measured, Prepared, check_algorithm
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Int32s, Links, arange, renumbered
 from tanglewood._runtime.messages import counted, note, warn
 from tanglewood._runtime.workers import Workers, spans
+
+STARTING_OVER = "starting over"  # how the warning begins
 
 
 class _StartOverError(Exception):
     """Why the earlier work cannot be used."""
 
 
-def added(earlier: Record, prepared: Prepared, workers: Workers) -> Links | None:
-    """Give the forest that starting over would; or None, with a warning, if that must be done."""
+def added_to(
+    earlier: Record | None,
+    kind: Measured,
+    data: object,
+    ids: IdList | None,
+    workers: Workers,
+    algorithm: Algorithm = "auto",
+) -> Record:
+    """Give what building from all the data would, with an earlier record's work if that can be."""
+    if earlier is None:
+        return kind.build(data, ids, workers, algorithm)
+    check_algorithm(algorithm)
+    prepared = kind.prepare(data, ids, workers)
     metric, rank = prepared.metric, prepared.rank
     try:
         known, new = _known_work(earlier, prepared, workers)
     except _StartOverError as cause:
-        warn(f"starting over, since {cause}")
-        return None
+        warn(f"{STARTING_OVER}, since {cause}")
+        return kind.record(prepared, workers, algorithm)
     n_new = len(prepared.ids) - earlier.n_items
     note(f"adding {counted(n_new, 'new item')} to {earlier.n_items:,}")
     costs = grown_forest(metric, known, new, workers, rank, prepared.kind.highest_cost(metric))
-    return checked_forest(metric, costs, rank, prepared.row_name, workers)
+    return prepared.record(checked_forest(metric, costs, rank, prepared.row_name, workers))
 
 
 def _known_work(earlier: Record, prepared: Prepared, workers: Workers) -> tuple[Links, Int32s]:

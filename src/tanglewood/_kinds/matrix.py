@@ -26,7 +26,7 @@ from tanglewood._inputs.matrix_rules import MatrixRules, check_square, dense_mat
 from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.measured import Measured, Prepared
 from tanglewood._kinds.pairs import Pairs
-from tanglewood._kinds.record import Record
+from tanglewood._kinds.record import Record, Rules
 from tanglewood._kinds.tree import Branches, Newick
 from tanglewood._runtime.arrays import Float64s, Links, select_links
 from tanglewood._runtime.kernels import kernel
@@ -56,6 +56,9 @@ class Matrix(Measured):
         if self.linkage == "ward" and self.is_similarity:
             cause = "Ward's linkage needs distances, not similarities"
             raise InputError(cause, 'give {linkage:"average"}')
+
+    def rules(self) -> Rules:
+        return super().rules() | {"similarity": self.is_similarity}
 
     def _rules(self, name: Callable[[int], Any]) -> MatrixRules:
         return MatrixRules(self.is_similarity, self.symmetrize, name)
@@ -141,14 +144,7 @@ class Matrix(Measured):
             level = np.maximum(level, np.maximum(core[a], core[b]))
         return spanning_forest(len(prepared.ids), a, b, level, workers, prepared.rank)
 
-    def build(
-        self,
-        data: Any,
-        ids: Any,
-        workers: Workers,
-        algorithm: Algorithm = "auto",
-        add_to: Record | None = None,
-    ) -> Record:
+    def build(self, data: Any, ids: Any, workers: Workers, algorithm: Algorithm = "auto") -> Record:
         """Cluster a matrix, or what `io.read_matrix` found in place of one."""
         is_plain = self.min_samples == 1 and self.linkage == "single"
         if isinstance(data, Branches):

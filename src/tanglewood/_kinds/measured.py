@@ -256,24 +256,10 @@ class Measured(Linked):
         note_ties(n_tied, merges)
         return renumbered(in_order(metric.n_items, merges, workers), order)
 
-    def build(
-        self,
-        data: Any,
-        ids: Any,
-        workers: Workers,
-        algorithm: Algorithm = "auto",
-        add_to: Record | None = None,
-    ) -> Record:
-        """Cluster the data. Of an earlier hierarchy of some of it, the work is used again."""
-        if algorithm not in get_args(Algorithm):
-            raise ValueError(f"algorithm must be one of {get_args(Algorithm)}, got {algorithm!r}")
-        prepared = self.prepare(data, ids, workers)
-        if add_to is not None:
-            from tanglewood._kinds.adding import added
-
-            if (forest := added(add_to, prepared, workers)) is not None:
-                return prepared.record(forest)
-        return self.record(prepared, workers, algorithm)
+    def build(self, data: Any, ids: Any, workers: Workers, algorithm: Algorithm = "auto") -> Record:
+        """Cluster the data."""
+        check_algorithm(algorithm)
+        return self.record(self.prepare(data, ids, workers), workers, algorithm)
 
     def pair_values(
         self, record: Record, data: Any, metric: Any, workers: Workers, is_checked: bool = True
@@ -289,6 +275,12 @@ class Measured(Linked):
         prepared, rows = plain.again(record, data, metric, workers)
         forest = plain.record(prepared, workers).forest
         return renumbered(forest, inverse_permutation(rows))
+
+
+def check_algorithm(algorithm: Algorithm) -> None:
+    """Refuse an algorithm that there is not."""
+    if algorithm not in get_args(Algorithm):
+        raise ValueError(f"algorithm must be one of {get_args(Algorithm)}, got {algorithm!r}")
 
 
 def _changed(record: Record, prepared: Prepared, rows: Int32s) -> Int64s:

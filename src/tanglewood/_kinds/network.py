@@ -16,9 +16,9 @@ from tanglewood._engines.motifs.planner import Planner
 from tanglewood._engines.motifs.schemes import Scheme
 from tanglewood._ids.ids import id_parts
 from tanglewood._inputs.graphs import EdgeList, checked_network
-from tanglewood._inputs.saved_motifs import scheme_of
+from tanglewood._inputs.saved_motifs import motif_options, scheme_of
 from tanglewood._kinds.linked import Linked
-from tanglewood._kinds.record import Record, check_edges, normalise
+from tanglewood._kinds.record import Record, Rules, check_edges, normalise
 from tanglewood._runtime.arrays import Array, Links
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
@@ -95,6 +95,11 @@ class Network(Linked):
 
     def reading(self) -> tuple[str, dict[str, Any]]:
         return self.name, {"weight": self.weight, "bipartite": self.bipartite}
+
+    def rules(self) -> Rules:
+        rules = super().rules()
+        motifs = motif_options(rules.pop("motifs"))
+        return rules | {"motif": motifs, "no_weights": self.weight is None}
 
     def checked(self, data: Any, ids: Any, workers: Workers) -> EdgeList:
         """Check a graph in any form."""

@@ -13,7 +13,7 @@ from tanglewood._ids.id_types import id_column
 from tanglewood._ids.ids import Ids, checked_ids, id_parts
 from tanglewood._inputs.listed_pairs import listed_pairs
 from tanglewood._inputs.pair_values import checked_values, one_direction
-from tanglewood._inputs.saved_motifs import scheme_of
+from tanglewood._inputs.saved_motifs import motif_options, scheme_of
 from tanglewood._inputs.verdicts import (
     NOT_JUDGED,
     Judged,
@@ -24,7 +24,7 @@ from tanglewood._inputs.verdicts import (
 )
 from tanglewood._inputs.waiting_verdicts import NONE_WAITING, WaitingVerdicts
 from tanglewood._kinds.linked import Linked
-from tanglewood._kinds.record import Kind, Record, check_edges, check_extra
+from tanglewood._kinds.record import Kind, Record, Rules, check_edges, check_extra
 from tanglewood._runtime.arrays import Array, Links, for_kernels, join_links, renumbered
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
@@ -116,6 +116,12 @@ class Pairs(Linked):
 
     def reading(self) -> tuple[str, dict[str, Any]]:
         return self.name, {"similarity" if self.is_similarity else "distance": self.score or "3"}
+
+    def rules(self) -> Rules:
+        rules = super().rules()
+        rules["similarity" if self.is_similarity else "distance"] = rules.pop("score", None)
+        motifs = rules.pop("motifs", None)
+        return rules | {"support": motif_options(motifs) if self.support else None}
 
     def pair_values(
         self, record: Record, data: Any, metric: Any, workers: Workers, is_checked: bool = True

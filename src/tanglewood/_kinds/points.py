@@ -17,7 +17,7 @@ from tanglewood._inputs.point_rows import Checked, appended, checked_points, poi
 from tanglewood._inputs.row_hashes import ROW_HASH, point_hashes
 from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.measured import Measured, Prepared, Query
-from tanglewood._kinds.record import Record, check_extra, normalise
+from tanglewood._kinds.record import Record, Rules, check_extra, normalise
 from tanglewood._runtime.arrays import Array, Bools, arange
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers
@@ -82,6 +82,14 @@ class Points(Measured):
 
     def reading(self) -> tuple[str, dict[str, Any]]:
         return self.name, {"metric": self.metric}
+
+    def rules(self) -> Rules:
+        rules = super().rules()
+        params = rules.pop("metric_params", {})
+        rules["p"] = params.pop("p", None)
+        if params:  # the command has no option for them, and must refuse this metric
+            rules["metric"] = f"{self.metric} with {', '.join(params)}"
+        return rules | {"box": self.box and ",".join(map(number, self.box))}
 
     def checked(self, data: Any, ids: Any) -> Checked:
         """Check the rows."""

@@ -3,7 +3,7 @@
 import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from tanglewood._engines.motifs.schemes import Scheme
 
 Levels = TypeVar("Levels", float, Float64s)
+Rule: TypeAlias = Any  # the value of one of the command's options, as JSON can hold it
+Rules: TypeAlias = dict[str, Rule]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +112,11 @@ class Kind:
     def reading(self) -> tuple[str, dict[str, Any]]:
         """Name the command that reads such input, with the options that it needs."""
         return self.name, {}
+
+    def rules(self) -> Rules:
+        """Give the options under which that command builds such a hierarchy."""
+        ours = ("builder", "float32", "averages_float32", "is_weighted", "has_verdicts")
+        return {name: value for name, value in self.origin().items() if name not in ours}
 
     @property
     def links_are_nearest(self) -> bool:

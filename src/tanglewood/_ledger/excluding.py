@@ -1,10 +1,11 @@
 """Exclusions in a history: they accumulate, and each takes an id out of all that is kept."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._ids.exclusion import NO_IDS, Excluded, Exclusion, refuse_both
+from tanglewood._ids.exclusion import NO_IDS, NOT_EXCLUDED, Excluded, Exclusion, refuse_both
 from tanglewood._ids.ids import Ids
 from tanglewood._ids.numbering import UNKNOWN
 from tanglewood._kinds.record import Record
@@ -60,6 +61,25 @@ def erasure_of(own: Excluded, earlier: Excluded, roster: Roster) -> Erasure:
             "list them in {exclude} once more",
         )
     return Erasure(excluded.changed(Ids(known)), own, True)
+
+
+class Exclusions:
+    """Gathers those of the hierarchies that are combined, as they pass by."""
+
+    def __init__(self) -> None:
+        self._excluded = NOT_EXCLUDED
+
+    def noted(self, part: Record) -> Record:
+        """Add a part's exclusions."""
+        if part.excluded.salt:
+            self._excluded = erasure_of(part.excluded, self._excluded, Roster.of(part)).excluded
+        return part
+
+    def put_into(self, whole: Record) -> Record:
+        """Stop if one part holds an item that another excludes."""
+        if len(listed := self._excluded.listed):
+            refuse_excluded(whole.ids.values, listed.find(whole.ids.values) != UNKNOWN)
+        return replace(whole, excluded=self._excluded)
 
 
 def exclusion_after(record: Record, listed: Ids, reinstated: Ids) -> Exclusion:

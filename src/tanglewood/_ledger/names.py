@@ -69,6 +69,13 @@ def name_texts(roster: Roster, names: Names, chosen: Array) -> Array:
     return texts
 
 
+def place_of(roster: Roster, names: Names, text: str) -> int:
+    """Find a name, or give -1."""
+    kept = np.flatnonzero(names.namesake != ERASED)
+    found = kept[name_texts(roster, names, kept) == text]
+    return int(found[0]) if found.size else UNKNOWN
+
+
 def with_numbered(roster: Roster, names: Names, pattern: Pattern, n_more: int) -> Names:
     """Add names from a pattern, counting on from the highest number that any name has."""
     counter = names.counter

@@ -16,7 +16,7 @@ from tanglewood._kinds.naming import ABSENT, ERASED, UNNAMED, Column, NamedCut, 
 from tanglewood._kinds.record import Record
 from tanglewood._ledger.account import KINDS, NO_EVENT, Account
 from tanglewood._ledger.logs import heirs_of, select_rows, sizes_of, successors_of
-from tanglewood._ledger.names import name_texts, name_values
+from tanglewood._ledger.names import name_texts, name_values, place_of
 from tanglewood._ledger.overlaps import paired
 from tanglewood._ledger.previous import column_of
 from tanglewood._ledger.roster import Roster
@@ -61,7 +61,7 @@ def history_table(record: Record, of: Hashable | None) -> pd.DataFrame:
         account = Account(column, 0)
         rows = account.rows
         if text is not None:
-            name = _name_of(roster, column.past.names, text)
+            name = place_of(roster, column.past.names, text)
             is_known = is_known or name != UNKNOWN
             rows = rows[_concerns(account, column, name, item)[rows]]
         run = account.events.run[rows].astype(np.int64)
@@ -83,12 +83,6 @@ def _columns(record: Record, wanted: str) -> list[Column]:
         cause = f"{wanted} needs named clusters, and this hierarchy carries none"
         raise InputError(cause, "name a cut first, as with {at}")
     return [*(column_of(record, cut) for cut in record.naming.cuts), *record.naming.idle]
-
-
-def _name_of(roster: Roster, names: Names, text: str) -> int:
-    kept = np.flatnonzero(names.namesake != ERASED)
-    found = kept[name_texts(roster, names, kept) == text]
-    return int(found[0]) if found.size else UNKNOWN
 
 
 def _concerns(account: Account, column: Column, name: int, item: int) -> Bools:

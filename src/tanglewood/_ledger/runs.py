@@ -91,11 +91,16 @@ def _check(options: RunOptions) -> None:
         raise InputError(f"must be text, got {options.label!r}", option="label")
 
 
+def _pattern(options: RunOptions, inherited: str | None) -> str | None:
+    """An empty pattern turns an inherited one off."""
+    return inherited if options.pattern is None else options.pattern or None
+
+
 def _same_run(record: Record, cuts: list[NamedCut], options: RunOptions) -> Record:
     """Cut a run again. Its names hold, and its changes stay those since the run before it."""
     naming = record.naming
     naming = naming._replace(
-        pattern=options.pattern or naming.pattern,
+        pattern=_pattern(options, naming.pattern),
         on_merge=options.on_merge or naming.on_merge,
         labels=naming.labels if options.label is None else (*naming.labels[:-1], options.label),
     )
@@ -152,7 +157,7 @@ def _next_run(record: Record, cuts: list[NamedCut], options: RunOptions) -> Reco
     """Name some cuts after a previous run, whose history replaces any of the record's own."""
     earlier = options.previous if isinstance(options.previous, Record) else None
     rules = record.naming if earlier is None else earlier.naming
-    pattern = options.pattern or rules.pattern or record.naming.pattern
+    pattern = _pattern(options, rules.pattern or record.naming.pattern)
     previous = _previous(record, cuts, options, pattern)
     erasure = erasure_of(
         record.excluded, NOT_EXCLUDED if earlier is None else earlier.excluded, previous.roster

@@ -24,6 +24,9 @@ MISSING_CALLS = frozenset(
     ]
 )
 FIRST_LABEL = 1 << 30  # allele numbers below this are their own codes
+# No scheme has numbered this many alleles of a locus, and over 99% of CRC32 hashes are higher.
+_LEAST_HASH = 1 << 24
+_ROWS_JUDGED = 1000
 _MISSING_AMONG_NUMBERS = ("X", "I", "x", "i")  # BIGSdb's; among letters they are letters
 # EnteroBase's negative numbers, Ridom's remarks, and the inexact matches of mlst.
 _NO_CALL = re.compile(r"-\d+(\.0)?|\? *\(.*\)|~\d+|\d+\?", re.ASCII)
@@ -55,6 +58,30 @@ def is_call(cell: str) -> bool:
 def are_codes(values: Array) -> bool:
     """Tell whether an array of calls can serve as its own codes."""
     return values.dtype.kind in "iu" and int(values.max(initial=0)) < FIRST_LABEL
+
+
+def refuse_other_naming(codes: Array, later: Array, name: str, earlier_name: str) -> None:
+    """Stop if one of two sets of profiles numbers its alleles and the other hashes them.
+
+    No call would then match. A scheme may hash only its novel alleles, so a mixture passes.
+    """
+    if not ((codes[:_ROWS_JUDGED] > 0).any() and (later > 0).any()):
+        return
+    is_hashed = np.median(_hashed_shares(codes[:_ROWS_JUDGED])) > 0.5
+    shares = _hashed_shares(later)
+    if (shares < 0.1 if is_hashed else shares > 0.9).any():
+        own, other = ("numbers", "hashes") if is_hashed else ("hashes", "numbers")
+        raise InputError(
+            f"the alleles in {name} are {own}, but those in {earlier_name} are {other}, so none "
+            "would match",
+            "call both with one schema, and hash both or neither",
+        )
+
+
+def _hashed_shares(codes: Array) -> Array:
+    """Give the share of hashes among the calls of each profile that has any."""
+    n_called = np.count_nonzero(codes > 0, axis=1)
+    return np.count_nonzero(codes >= _LEAST_HASH, axis=1)[n_called > 0] / n_called[n_called > 0]
 
 
 def _plain(call: str) -> str:

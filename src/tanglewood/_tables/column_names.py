@@ -72,6 +72,11 @@ def folded(name: str) -> str:
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).casefold().strip("_")
 
 
+def locus_key(name: str) -> str:
+    """Spell a locus so that ``lmo0001.fasta``, after its schema's file, equals ``lmo0001``."""
+    return folded(re.sub(r"(?i)\.(fasta|fas?|fna|tfa)$", "", name.strip()))
+
+
 class NameIndex:
     """Finds columns or attributes by name: spelt exactly so if there are any, else `folded`."""
 

@@ -17,6 +17,7 @@ from tanglewood._tables.packed_cells import (
     bytes_of_text,
     is_hash,
 )
+from tanglewood._tables.replacing import without_replaced
 from tanglewood._tables.rows import Rows
 from tanglewood._tables.table import Batch, Choices, InputTable, RowColumns, lined_up
 
@@ -90,9 +91,11 @@ def _bytes_of(table: InputTable, cells: Column, fault: Fault) -> Array:
     raise table.error(f"its hashes have the type {stored}", "give integers, bytes or hex text")
 
 
-def packed_in(tables: Iterable[InputTable], choices: Choices = _NO_CHOICES) -> Rows:
+def packed_in(
+    tables: Iterable[InputTable], choices: Choices = _NO_CHOICES, replace: bool = False
+) -> Rows:
     """Read the ids of some tables, and their hashes as rows of bytes."""
-    first, cells, ids = None, _Cells(), []
+    first, cells, ids, file_ends = None, _Cells(), [], []
     for table in tables:
         own = _packed_columns(table, choices)
         first = first or own
@@ -107,21 +110,24 @@ def packed_in(tables: Iterable[InputTable], choices: Choices = _NO_CHOICES) -> R
                 names = next(table.read(id_columns, [])).ids
             cells.add(table, batch, columns, names if table.is_file else [])
             ids += names
+        file_ends.append(cells.n_rows)
     assert first is not None
     table, found = first.table, None if first.id is None else joined_ids(ids)
-    if first.id is not None and choices.id is None:
-        refuse_shared_ids(table, first.id, found, table.columns(choices.ignore, "ignore"))
     is_missing = np.concatenate([np.empty(0, np.bool_), *cells.is_missing])
     whole = np.flatnonzero(~is_missing)
     values = cells.as_bytes(table, whole) if whole.size else np.empty((0, 1), np.uint8)
     if whole.size < cells.n_rows:
         of_whole, values = values, np.zeros((cells.n_rows, values.shape[1]), np.uint8)
         values[whole] = of_whole
+    rows = Rows(values, found, drops_missing=table.drops_missing, is_missing=is_missing)
+    rows = without_replaced(rows, file_ends, replace)
+    if first.id is not None and choices.id is None:
+        refuse_shared_ids(table, first.id, rows.ids, table.columns(choices.ignore, "ignore"))
     if table.is_file:
         named = "are positions from 0" if first.id is None else f"from {table.label(first.id)}"
-        size = f"{counted(cells.n_rows, 'row')} of {8 * values.shape[1]:,} bits"
+        size = f"{counted(len(rows), 'row')} of {8 * values.shape[1]:,} bits"
         note(f"read {table.name}: {size}, from {table.listing(first.values)}; ids {named}")
-    return Rows(values, found, drops_missing=table.drops_missing, is_missing=is_missing)
+    return rows
 
 
 def _packed_columns(table: InputTable, choices: Choices) -> RowColumns:

@@ -11,6 +11,7 @@ from tanglewood._runtime.messages import InputError, counted, note
 from tanglewood._tables.column_names import has_role
 from tanglewood._tables.id_columns import find_id_column, refuse_shared_ids
 from tanglewood._tables.matrix_likeness import refuse_matrix
+from tanglewood._tables.replacing import without_replaced
 from tanglewood._tables.rows import Rows
 from tanglewood._tables.table import Choices, InputTable, RowBlock, RowColumns, lined_up
 
@@ -21,26 +22,29 @@ _NO_CHOICES = Choices()
 
 
 def points_in(
-    tables: Iterable[InputTable], metric: MetricChoice, choices: Choices = _NO_CHOICES
+    tables: Iterable[InputTable],
+    metric: MetricChoice,
+    choices: Choices = _NO_CHOICES,
+    replace: bool = False,
 ) -> Rows:
     """Read the ids and the coordinates of some tables."""
     blocks: list[RowBlock] = []
-    first, needs_sphere = None, None
+    first, needs_sphere, file_ends = None, None, []
     for table in tables:
         own, fault = _point_columns(table, metric, choices)
         first, needs_sphere = first or own, needs_sphere or fault
         blocks += table.read([] if own.id is None else [own.id], lined_up(first, own))
+        file_ends.append(sum(len(block.numbers) for block in blocks))
         if own.id is not None and blocks:
             table.refuse_total(blocks[-1].ids[0])
     assert first is not None
-    table, values = first.table, _stacked(first, blocks)
-    ids = None
-    if first.id is not None:
-        ids = joined_ids([block.ids[0] for block in blocks])
-        if choices.id is None:
-            refuse_shared_ids(table, first.id, ids, table.columns(choices.ignore, "ignore"))
-    elif choices.columns is None:
+    ids = None if first.id is None else joined_ids([block.ids[0] for block in blocks])
+    rows = without_replaced(Rows(_stacked(first, blocks), ids), file_ends, replace)
+    table, values, ids = first.table, rows.values, rows.ids
+    if first.id is None and choices.columns is None:
         _refuse_row_numbers(table, first.values, values)
+    elif first.id is not None and choices.id is None:
+        refuse_shared_ids(table, first.id, ids, table.columns(choices.ignore, "ignore"))
     if table.is_file:
         named = "are positions from 0" if first.id is None else f"from {table.label(first.id)}"
         size, listed = counted(len(values), "point"), table.listing(first.values)

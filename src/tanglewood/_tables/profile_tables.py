@@ -8,12 +8,19 @@ import numpy as np
 from tanglewood._ids.id_types import IdList, joined_ids
 from tanglewood._runtime.arrays import Array, Int32s
 from tanglewood._runtime.messages import counted, note
-from tanglewood._tables.allele_calls import NAMED_CALL, AlleleCoder, are_codes, is_call
+from tanglewood._tables.allele_calls import (
+    NAMED_CALL,
+    AlleleCoder,
+    are_codes,
+    is_call,
+    refuse_other_naming,
+)
 from tanglewood._tables.cells import as_numpy, as_strings, is_whole
-from tanglewood._tables.column_names import folded, has_role, stem_of
+from tanglewood._tables.column_names import folded, has_role, locus_key, stem_of
 from tanglewood._tables.frame_tables import FrameTable
 from tanglewood._tables.id_columns import find_id_column, refuse_shared_ids
 from tanglewood._tables.matrix_likeness import refuse_matrix
+from tanglewood._tables.replacing import without_replaced
 from tanglewood._tables.rows import Rows, as_rows
 from tanglewood._tables.table import Batch, Choices, InputTable, RowColumns, lined_up
 
@@ -23,16 +30,21 @@ _NO_CHOICES = Choices()
 
 
 def profiles_in(
-    tables: Iterable[InputTable], choices: Choices = _NO_CHOICES, loci: Sequence[str] | None = None
+    tables: Iterable[InputTable],
+    choices: Choices = _NO_CHOICES,
+    loci: Sequence[str] | None = None,
+    *,
+    replace: bool = False,
+    is_query: bool = False,
 ) -> Rows:
-    """Read the ids and the calls of some tables."""
-    first, codes = None, np.empty((0, 0), np.int32)
+    """Read the ids and the calls of some tables. A query need not have all the `loci`."""
+    first, codes, file_ends = None, np.empty((0, 0), np.int32), [0]
     ids: list[IdList] = []
     for table in tables:
-        own = _profile_columns(table, choices, loci or ())
+        own = _profile_columns(table, choices, _listed_loci(table, loci or (), is_query))
         if first is None:
             first, coder = own, AlleleCoder(table.missing)
-        chosen = lined_up(first, own)
+        chosen = lined_up(first, own, locus_key)
         id_columns = [] if own.id is None else [own.id]
         if isinstance(table, FrameTable):
             ids = list(map(table.native, id_columns))
@@ -46,8 +58,12 @@ def profiles_in(
             codes[len(codes) - batch.size :] = _coded(table, batch, chosen, names, coder)
         if ids:
             table.refuse_total(ids[-1])
+        n_before = file_ends[-1]
+        refuse_other_naming(codes[:n_before], codes[n_before:], table.name, first.table.name)
+        file_ends.append(len(codes))
     assert first is not None
-    return _finished(first, choices, coder, Rows(codes, joined_ids(ids) if ids else None))
+    rows = without_replaced(Rows(codes, joined_ids(ids) if ids else None), file_ends[1:], replace)
+    return _finished(first, choices, coder, rows)
 
 
 def _finished(first: RowColumns, choices: Choices, coder: AlleleCoder, rows: Rows) -> Rows:
@@ -66,10 +82,22 @@ def _finished(first: RowColumns, choices: Choices, coder: AlleleCoder, rows: Row
     return rows
 
 
-def _profile_columns(table: InputTable, choices: Choices, loci: Sequence[str]) -> RowColumns:
+def _listed_loci(table: InputTable, loci: Sequence[str], may_lack: bool) -> list[int]:
+    """Find loci by their names, with or without a file's suffix."""
+    places = {locus_key(name): at for at, name in enumerate(table.names) if name and loci}
+    found = []
+    for locus in map(str, loci):
+        if not table.named(locus) and locus_key(locus) in places:
+            found.append(places[locus_key(locus)])
+        elif table.named(locus) or not may_lack:
+            found.append(table.column(locus, "loci"))
+    return found
+
+
+def _profile_columns(table: InputTable, choices: Choices, loci: list[int]) -> RowColumns:
     chosen = table.columns(choices.columns, "columns")
     ignored = table.columns(choices.ignore, "ignore")
-    chosen += [table.column(one, "loci") for one in loci]
+    chosen += loci
     id_at = _sample_column(table, choices.id, chosen + ignored)
     chosen = [at for at in dict.fromkeys(chosen) if at not in ignored]
     chosen = chosen or _locus_columns(table, id_at, ignored)

@@ -57,6 +57,16 @@ class SideTable(NamedTuple):
         headings = [*self.names, *(column[0] for column in self.columns if column)]
         return not set(VERDICT_HEADINGS).isdisjoint(map(folded, headings))
 
+    def as_entities(self) -> "SideTable":
+        """Take it as the true entity of each id."""
+        if len(self.names) != 2:
+            cause = (
+                f"{self.name} must have two columns, id and entity, or else two ends and a column "
+                "verdict"
+            )
+            raise InputError(cause, option="truth")
+        return self
+
     def all_ids(self, pairs: PairTables | None) -> Array:
         """List all items. Only a pair can show that a doubtful first or last row is one."""
 

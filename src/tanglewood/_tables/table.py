@@ -263,24 +263,28 @@ class RowColumns(NamedTuple):
     values: list[int]  # the coordinates, or the loci
 
 
-def lined_up(first: RowColumns, other: RowColumns) -> list[int]:
+def lined_up(first: RowColumns, other: RowColumns, key: Callable[[str], str] = folded) -> list[int]:
     """Give a later table's values in the order of the first table's."""
     if (first.id is None) != (other.id is None):
         cause = f"either it or {first.table.name} lacks ids"
         raise other.table.error(cause, "name them with {id}")
-    return in_same_order(first.table, first.values, other.table, other.values)
+    return in_same_order(first.table, first.values, other.table, other.values, key)
 
 
 def in_same_order(
-    first: InputTable, chosen: list[int], other: InputTable, own: list[int]
+    first: InputTable,
+    chosen: list[int],
+    other: InputTable,
+    own: list[int],
+    key: Callable[[str], str] = folded,
 ) -> list[int]:
     """Line a later file's columns up with the first file's: by name or, without names, by place."""
     wanted, found = [first.names[at] for at in chosen], [other.names[at] for at in own]
     if wanted == found:
         return own
-    places = dict(zip(map(folded, found), own, strict=True))
-    if len(places) == len(own) == len(chosen) and places.keys() == set(map(folded, wanted)):
-        return [places[folded(name)] for name in wanted]
+    places = dict(zip(map(key, found), own, strict=True))
+    if len(places) == len(own) == len(chosen) and places.keys() == set(map(key, wanted)):
+        return [places[key(name)] for name in wanted]
     odd = sorted(set(wanted) ^ set(found), key=lambda name: (not name, name))[:4]
     listed = ", ".join(filter(None, odd)) or "their number"
     cause = f"its columns are not those of {first.name}: {listed}"

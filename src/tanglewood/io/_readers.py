@@ -3,19 +3,17 @@
 import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import partial
 from typing import Unpack
 
-import numpy as np
-
 from tanglewood._engines.metrics.catalogue import PACKED_METRICS
-from tanglewood._ids.exclusion import Exclusion
+from tanglewood._ids.exclusion import NO_IDS, Exclusion
 from tanglewood._ids.id_types import TUPLE_SEPARATOR, IdList
 from tanglewood._ids.ids import Ids, checked_ids
 from tanglewood._inputs.graphs import EdgeList, graph_in, two_sided
 from tanglewood._inputs.matrix_rows import MatrixRows
-from tanglewood._kinds.record import Record
+from tanglewood._kinds.record import Record, Rules
 from tanglewood._kinds.tree import Branches
 from tanglewood._runtime.atomic import FilePath
 from tanglewood._runtime.messages import InputError, note
@@ -37,14 +35,12 @@ from tanglewood._tables.rows import Rows
 from tanglewood._tables.side_files import ToExclude, exclusion_of, listed_names
 from tanglewood._tables.table import Choices, Columns
 from tanglewood._tables.verdict_tables import VERDICT_HEADINGS, Verdicts, verdicts_in
+from tanglewood.io._excluding import Input, without
 from tanglewood.io._fasta import is_fasta, read_alignments
 from tanglewood.io._matrices import open_matrix
 from tanglewood.io._matrix_market import is_matrix_market, read_matrix_market
 from tanglewood.io._networks import is_undirected_list, open_edges, read_graph
 from tanglewood.io._newick import read_newick
-
-# What a reader gives, and its builder takes.
-Input = Rows | MatrixRows | PairTables | Branches | EdgeList
 
 
 def read_points(
@@ -53,6 +49,8 @@ def read_points(
     columns: Columns | None = None,
     ignore: Columns | None = None,
     metric: str | None = None,
+    replace: bool = False,
+    exclude: ToExclude | None = None,
     **reading: Unpack[ReadingKeywords],
 ) -> Rows:
     """Read coordinates for `from_points`, from tables or a ``.npy`` array.
@@ -70,6 +68,10 @@ def read_points(
     metric
         On the globe, only the columns named latitude and longitude are read. For "bits" and
         "tanimoto", the cells are hashes, and ``values`` are their bytes.
+    replace
+        Let a later file's row replace an earlier file's row of the same id.
+    exclude
+        The ids of items to leave out, a file that lists them, or a `Hierarchy.exclusion`.
     **reading
         ``encoding``, ``sep``, ``skip``, ``decimal``, ``header``, ``sheet``, ``missing`` and
         ``drop_missing``, as the command takes them.
@@ -80,17 +82,20 @@ def read_points(
         With ``values``, ``ids`` and ``columns``. Indexing picks rows, and keeps their ids.
     """
     sources = sources_of(paths, Reading(**reading))
-    choices = Choices(id, columns, ignore)
+    rows = _points(sources, Choices(id, columns, ignore), metric and metric.lower(), replace)
+    return without(rows, exclusion_of(exclude))
+
+
+def _points(sources: list[Source], choices: Choices, metric: str | None, replace: bool) -> Rows:
     if sources[0].kind == "array":
-        values = _array(sources, choices).values
+        values = _array(sources, [*choices, replace or None]).values
         values = values[:, None] if values.ndim == 1 else values
-        return Rows(values, drops_missing=bool(reading.get("drop_missing")))
-    if metric and metric.lower() in PACKED_METRICS:
+        return Rows(values, drops_missing=bool(sources[0].reading.drop_missing))
+    if metric in PACKED_METRICS:
         expected = Expected(names_in(*choices), is_hash)
-        return packed_in((open_table(source, expected) for source in sources), choices)
+        return packed_in((open_table(source, expected) for source in sources), choices, replace)
     expected = Expected(names_in(*choices), holds_points=True)
-    tables = (open_table(source, expected) for source in sources)
-    return points_in(tables, metric and metric.lower(), choices)
+    return points_in((open_table(source, expected) for source in sources), metric, choices, replace)
 
 
 def read_profiles(
@@ -99,49 +104,56 @@ def read_profiles(
     columns: Columns | None = None,
     ignore: Columns | None = None,
     loci: FilePath | Sequence[str] | None = None,
+    replace: bool = False,
     exclude: ToExclude | None = None,
     **reading: Unpack[ReadingKeywords],
 ) -> Rows:
     """Read allele calls for `from_profiles`, from tables, FASTA alignments or a ``.npy`` array.
 
-    Takes what `read_points` takes. Loci are matched by name, in any order.
+    Takes what `read_points` takes. Loci are matched by name, in any order, and with or without a
+    suffix such as ``.fasta``.
 
     Parameters
     ----------
     loci
         The names of the loci to use, or a file that lists them.
-    exclude
-        The ids of samples to leave out, a file that lists them, or a `Hierarchy.exclusion`.
 
     Returns
     -------
     Rows
         With ``ids``, the loci as ``columns``, and codes as ``values``: 0 is a missing call.
     """
-    rows = _profiles(sources_of(paths, Reading(**reading)), Choices(id, columns, ignore), loci)
-    if (exclusion := exclusion_of(exclude)) is None:
-        return rows
-    rows = rows[exclusion.keeps(np.arange(len(rows)) if rows.ids is None else rows.ids)]
-    exclusion.report()
-    return replace(rows, exclusion=exclusion)
+    sources = sources_of(paths, Reading(**reading))
+    rows = _profiles(sources, Choices(id, columns, ignore), loci, replace=replace)
+    return without(rows, exclusion_of(exclude))
 
 
 def _profiles(
-    sources: list[Source], choices: Choices, loci: FilePath | Sequence[str] | None
+    sources: list[Source],
+    choices: Choices,
+    loci: FilePath | Sequence[str] | None,
+    *,
+    replace: bool = False,
+    is_query: bool = False,
 ) -> Rows:
     if sources[0].kind == "array":
-        return _array(sources, [*choices, loci])
+        return _array(sources, [*choices, loci, replace or None])
     if is_fasta(sources[0]):
         if any(choices) or loci:
             raise sources[0].error("an alignment has no columns to choose", "cut it beforehand")
-        return read_alignments(sources)
+        return read_alignments(sources, replace)
     names = listed_names(loci) if isinstance(loci, str | os.PathLike) else loci
     expected = Expected(names_in(*choices, names), is_call)
-    return profiles_in((open_table(source, expected) for source in sources), choices, names)
+    tables = (open_table(source, expected) for source in sources)
+    return profiles_in(tables, choices, names, replace=replace, is_query=is_query)
 
 
 def read_matrix(
-    path: FilePath, *, row_names: bool | None = None, **reading: Unpack[ReadingKeywords]
+    path: FilePath,
+    *,
+    row_names: bool | None = None,
+    exclude: ToExclude | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> MatrixRows | Rows | PairTables | Branches:
     """Read for `from_matrix` a matrix in any layout, three columns of pairs, or a Newick tree.
 
@@ -151,10 +163,17 @@ def read_matrix(
     ----------
     row_names
         Whether each row starts with its item's name, where the file does not show that.
-    **reading
-        As for `read_points`.
+    exclude, **reading
+        As for `read_points`. An array that has an excluded item is copied without it.
     """
-    source, *others = sources_of([path], Reading(**reading))
+    matrix = _matrix(sources_of([path], Reading(**reading)), row_names)
+    return without(matrix, exclusion_of(exclude, is_sourced=is_sourced(matrix)), is_matrix=True)
+
+
+def _matrix(
+    sources: list[Source], row_names: bool | None
+) -> MatrixRows | Rows | PairTables | Branches:
+    source, *others = sources
     if others or source.kind == "array" or is_matrix_market(source) or _is_newick(source):
         if row_names is not None:
             raise InputError("is for a matrix that is written as one table", option="row_names")
@@ -203,7 +222,7 @@ def read_pairs(
     real_ids
         Ends that are real, though they look like a missing value or a spoiled number.
     exclude
-        The ids of records to leave out with their pairs, as for `read_profiles`.
+        The ids of records to leave out with their pairs, as for `read_points`.
     """
     parts = [partial(open_table, one) for one in sources_of(paths, Reading(**reading))]
     tables = PairTables(
@@ -216,7 +235,7 @@ def read_pairs(
     )
     if exclude is None:
         return tables
-    return replace(tables, exclusion=exclusion_of(exclude, is_sourced=tables.is_sourced))
+    return without(tables, exclusion_of(exclude, is_sourced=tables.is_sourced))
 
 
 def read_verdicts(path: FilePath, **reading: Unpack[ReadingKeywords]) -> Verdicts:
@@ -237,6 +256,7 @@ def read_network(
     weight: str | None = "weight",
     bipartite: bool = False,
     real_ids: IdList | None = None,
+    exclude: ToExclude | None = None,
     **reading: Unpack[ReadingKeywords],
 ) -> EdgeList:
     """Read for `from_network` or `communities` tables of edges, or one file in a graph format.
@@ -251,6 +271,17 @@ def read_network(
         As for `from_network`. KONECT's two-sided lists and a rectangular matrix need it.
     """
     sources = sources_of(paths, Reading(**reading))
+    graph = _network(sources, Choices(None, columns, ignore), weight, bipartite, real_ids)
+    return without(graph, exclusion_of(exclude, is_sourced=bipartite))
+
+
+def _network(
+    sources: list[Source],
+    choices: Choices,
+    weight: str | None,
+    bipartite: bool,
+    real_ids: IdList | None,
+) -> EdgeList:
     if len(sources) == 1 and (graph := read_graph(sources[0], weight, bipartite)):
         if graph.weight_fault is not None and weight != DEFAULT_WEIGHT:
             raise graph.weight_fault
@@ -261,13 +292,13 @@ def read_network(
     parts = [partial(open_edges, source) for source in sources]
     tables = PairTables(
         parts=parts,
-        columns=columns,
-        ignore=ignore,
+        columns=choices.columns,
+        ignore=choices.ignore,
         similarity=weight,
         real_ids=real_ids,
         is_network=True,
     )
-    if bipartite and columns is None:
+    if bipartite and choices.columns is None:
         refuse_biadjacency(tables.first.table, tables.first.ends)
     with Workers() as workers:
         graph = graph_in(tables, None, workers)._replace(is_undirected=is_undirected)
@@ -293,18 +324,50 @@ _READERS: dict[str, Callable[..., Input]] = {
 
 def read_again(record: Record, paths: Sequence[FilePath], reading: Mapping[str, object]) -> Input:
     """Read a hierarchy's input as it was first read, but for the options in `reading`."""
+    read, options = _reader_of(record, reading)
+    if len(paths) > 1 and read is read_matrix:
+        raise ValueError("a matrix comes in one file")
+    # Without the hashes of the excluded ids, as in format version 2, keep the hierarchy's own.
+    exclusion = Exclusion(record.ids, is_inverted=True) if options.pop("exclude", None) else None
+    if record.excluded.hashes.size:
+        exclusion = Exclusion(NO_IDS, record.excluded.only_hashes(), [record.ids])
+    return read(*paths, **options, exclude=exclusion)
+
+
+def read_query(record: Record, path: FilePath, reading: Mapping[str, object]) -> Input:
+    """Read new rows, as a hierarchy's own were read. Profiles may lack some of its loci."""
+    read, options = _reader_of(record, reading)
+    options = {name: value for name, value in options.items() if name not in ("exclude", "replace")}
+    if not (loci := options.pop("loci", None)):
+        return read(path, **options)
+    choices = Choices(*(options.pop(name, None) for name in Choices._fields))
+    return _profiles(sources_of([path], Reading(**options)), choices, loci, is_query=True)
+
+
+def _reader_of(record: Record, reading: Mapping[str, object]) -> tuple[Callable[..., Input], Rules]:
     command, stored = record.kind.reading()
     if record.source:
         command, stored = str(record.source.get("command")), record.source["options"]
     if (read := _READERS.get(command)) is None:
         raise ValueError(f"a hierarchy from {record.kind.name} has no input file to read")
-    if len(paths) > 1 and read is read_matrix:
-        raise ValueError("a matrix comes in one file")
     options = {"weight": None, **stored, **reading, "real_ids": record.ids.values}
-    # The ids that were excluded are not kept, so then any that the hierarchy lacks is left out.
-    options["exclude"] = Exclusion(record.ids, is_inverted=True) if options.get("exclude") else None
     taken = {*inspect.signature(read).parameters, *(one.name for one in fields(Reading))}
-    return read(*paths, **{name: value for name, value in options.items() if name in taken})
+    return read, {name: value for name, value in options.items() if name in taken}
+
+
+def is_sourced(data: Input) -> bool:
+    """Tell whether each id in what a reader gave has two parts, such as a source and an id."""
+    if isinstance(data, EdgeList):
+        return data.is_bipartite
+    return isinstance(data, PairTables) and data.is_sourced
+
+
+def require_weights(graph: EdgeList, named: str | None) -> None:
+    """Refuse weights that are in doubt, or that were named and are not there."""
+    if named is not None and graph.weights is None:  # even the default name, once it is given
+        raise InputError(f"names {named!r}, but the edges have no such attribute", option="weight")
+    if graph.weight_fault is not None:
+        raise graph.weight_fault
 
 
 def held(data: Input, is_similarity: bool) -> Input:
