@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 ESTIMATORS = ("AgglomerativeClustering", "HDBSCAN", "DBSCAN")
-FILES = ("csv", "parquet", "npy")
+TABLES = ("csv", "parquet")
+FILES = (*TABLES, "npy")
 ROWS = ("points", "profiles")
 MATRICES = ("distances", "similarities")
 MEASURED = (*ROWS, *MATRICES)
@@ -161,9 +162,22 @@ FEATURES = {
     "verdicts": switch(lambda case: case.kind == "pairs"),
     "sources": switch(lambda case: case.kind == "pairs"),
     "exclusion": switch(
-        lambda case: case.kind in ("profiles", "pairs") and case.container in FILES
+        lambda case: (
+            case.container in TABLES or (case.container, case.interface) == ("npy", "command")
+        )
     ),
-    "names": choice(("smallest id", "pattern", "previous"), is_builder),
+    "replace": switch(lambda case: case.kind in ROWS and case.container in TABLES),
+    # Under "inherited", the command is given only its input and the previous run.
+    "names": Feature(
+        ("smallest id", "pattern", "previous", "inherited"),
+        lambda case, names: (
+            names == "smallest id"
+            or case.interface == "command"
+            or (case.interface == "library" and names != "inherited")
+        ),
+    ),
+    "oldest": switch(is_builder),
+    "address": switch(is_builder),
     "saving": Feature(
         ("none", "file", "pickle"),
         lambda case, saving: (
