@@ -55,13 +55,13 @@ CASES = [
     (f"{PAIRS} --support edge --add-to s.tw", "so not --add-to", f"{PAIRS} --support edge --at 0.5", CLUSTERS),
     (f"{PAIRS} --verdicts v.csv --add-to s.tw", "all pairs at once", f"{PAIRS} --verdicts v.csv --at 0", CLUSTERS),
     # Earlier names
-    (f"{POINTS} --changes out.csv", "--previous", f"{POINTS} --changes out.csv --previous far.tw", "merged,2,0,a; b"),
+    (f"{POINTS} --changes out.csv", "--previous", f"{POINTS} --changes out.csv --previous far.tw --min-samples 1", "merged,2,0,a; b"),
     (f"{POINTS} --previous old.csv", "match one with --previous-columns", f"{POINTS} --previous old.csv --previous-columns outbreak", KEPT_NAMES),
     (f"{POINTS} --previous-columns outbreak", "--previous, which is not given", f"{POINTS} --previous-columns outbreak --previous old.csv", KEPT_NAMES),
     (f"{POINTS},9 --previous old.csv --previous-columns 2", "give one for each", f"{POINTS},9 --previous old.csv --previous-columns 2,3", "b,X,W\nc,Y,W"),
     (f"{POINTS},9 --previous old.csv --previous-columns 2", "write 4=NAME", f"{POINTS},9 --previous old.csv --previous-columns 9=wide", "b,a,W\nc,c,W"),
     (f"{POINTS} --previous named.tw --previous-columns 2", "it has cluster_1", f"{POINTS} --previous named.tw", "b,N1\nc,N2"),
-    (f"{POINTS} --previous uncut.tw", "give the table", f"{POINTS} --previous named_ids.csv", KEPT_NAMES),
+    ("points p.csv --auto --previous uncut.tw", "give the table", f"{POINTS} --previous named_ids.csv", KEPT_NAMES),
     (f"{POINTS} --previous late_ids.csv", "in one named id", f"{POINTS} --previous named_ids.csv", KEPT_NAMES),
     # Tables beside the input
     (f"{POINTS} --describe place", "a column of --metadata", f"{POINTS} --describe place --metadata plain.csv", "b,a,Faro"),
@@ -93,7 +93,7 @@ CASES = [
 REMARKS = [
     ("export calls.tw - --format newick", "--join-at inf keeps them apart", "export calls.tw - --format newick --join-at inf", ";\nc;\n"),
     (POINTS + " --previous named_ids.csv --names 'N{n}'", "give that as --previous", "points p.csv --previous named.tw", "b,N1\nc,N2"),
-    ("points p.csv --at 2 --previous named_ids.csv", "--previous-columns", "points p.csv --at 2 --previous named_ids.csv --previous-columns cluster_1", KEPT_NAMES),
+    ("points p.csv --at 2 --previous named_ids.csv --names 'N{at}-{n}'", "--previous-columns", "points p.csv --at 2 --previous named_ids.csv --previous-columns cluster_1", KEPT_NAMES),
 ]  # fmt: skip
 
 SAVED = {

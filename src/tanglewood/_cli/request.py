@@ -24,9 +24,8 @@ from tanglewood._ids.exclusion import NO_IDS, Exclusion
 from tanglewood._inputs.levels import checked_threshold
 from tanglewood._kinds.adding import STARTING_OVER
 from tanglewood._kinds.naming import NO_NAMING, Naming
-from tanglewood._kinds.record import Record, Rule, Rules
+from tanglewood._kinds.record import Inherited, Record, Rule, Rules
 from tanglewood._ledger.excluding import exclusion_after
-from tanglewood._ledger.rules import AUTO, RULES
 from tanglewood._ledger.runs import RunOptions, named_record
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.atomic import Drafts
@@ -69,7 +68,8 @@ class Request:
         self._add_to, self._exclude = add_to, exclude
         self.beside = Beside(reading)
         self.mapped: Rows | None = None  # the coordinates, if the report is to hold them
-        self._source: Rules = {}  # how the input was read, for `verify`, the report and later runs
+        self._source: Rules = {}  # how the input was read, for `verify` and the report
+        self._rules: Rules = {}
 
         self.previous: Hierarchy | None = None  # if it is a saved file
         if (path := cuts.previous) not in (None, STANDARD_INPUT):
@@ -89,8 +89,8 @@ class Request:
         """Give those of a command's own options that have a value, given or inherited."""
         rules = self.memory.input(command, given, self.beside.reading)
         self.beside.reading = reading_under(rules, self.beside.reading)
-        kept = {name: value for name, value in rules.items() if value is not False}
-        self._source = {"command": command, RULES: kept}
+        self._rules = {name: value for name, value in rules.items() if value is not False}
+        self._source = {"command": command}
         return rules
 
     def check(
@@ -253,17 +253,17 @@ class Request:
 
     def _with_memory(self, record: Record) -> Record:
         """Add what the next run inherits, besides the cuts."""
-        source = dict(self._source or record.source)
-        if self._source and self.exclusion is not None:
-            record = replace(record, excluded=self.exclusion.excluded)
-        if source and self.cuts.is_given and not self._is_auto_stored(record):
-            source.pop(AUTO, None)
-            if self.cuts.auto:
-                resolution = self.cuts.resolution
-                source[AUTO] = {"auto": True} | ({"resolution": resolution} if resolution else {})
-            if not self._source and self.cuts.auto != (AUTO in record.source):
-                source.pop(RULES, None)  # under these cuts, they would imply another hierarchy
-        return replace(record, source=source)
+        cuts, (rules, auto) = self.cuts, record.inherited
+        if cuts.is_given and not self._is_auto_stored(record):
+            if cuts.auto != (auto is not None):
+                rules = None  # with such cuts, they would imply another hierarchy
+            resolution = {"resolution": cuts.resolution} if cuts.resolution else {}
+            auto = {"auto": True} | resolution if cuts.auto else None
+        if not self._source:
+            return replace(record, inherited=Inherited(rules, auto))
+        excluded = record.excluded if self.exclusion is None else self.exclusion.excluded
+        inherited = Inherited(self._rules, auto)
+        return replace(record, source=self._source, excluded=excluded, inherited=inherited)
 
     def _is_auto_stored(self, record: Record) -> bool:
         """Tell whether --auto asks for the clusters that a record carries."""

@@ -3,7 +3,7 @@
 import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -158,6 +158,16 @@ def normalise(kind: Kind, **options: Any) -> None:
         object.__setattr__(kind, name, value)
 
 
+class Inherited(NamedTuple):
+    """The command's options that the next run inherits, where a record does not show them."""
+
+    input: Rules | None = None  # of reading and building, as the run was given them
+    auto: Rules | None = None  # under which it chose its clusters, if it did
+
+
+_NOTHING_INHERITED = Inherited()
+
+
 @dataclass(frozen=True, eq=False)
 class Record:
     """Ids and a forest, whose levels are costs: lower is stronger, so similarities are negated."""
@@ -170,6 +180,7 @@ class Record:
     naming: Naming = NO_NAMING
     excluded: Excluded = NOT_EXCLUDED  # the ids that its history keeps out
     waiting: WaitingVerdicts = NONE_WAITING
+    inherited: Inherited = _NOTHING_INHERITED
 
     def __post_init__(self) -> None:
         for array in (*self.forest, *self.extras.values()):

@@ -3,14 +3,10 @@
 from tanglewood._kinds.record import Record, Rules
 from tanglewood._runtime.messages import number
 
-# The keys in a record's source.
-RULES = "rules"  # the options of reading and building that the run was given or inherited
-AUTO = "auto"  # the options under which it chose its clusters, if it did
-
 # Nobody need have given these. Under --auto they must hold, since its own defaults differ.
 _DEFAULTS = {"min_samples": 1, "score": "count", "no_weights": True}
-# Of the options of reading. The kind has the weights that were found, not those looked for.
-_NOT_RULES = ("exclude", "weight")
+# Of the options of reading. The kind has the metric and the weights that were used.
+_NOT_RULES = ("exclude", "metric", "weight")
 
 
 def cut_rules(record: Record) -> Rules:
@@ -23,7 +19,7 @@ def cut_rules(record: Record) -> Rules:
         return rules
     rules |= naming.cuts[0].how
     if rules.pop("labels", False):
-        rules |= record.source.get(AUTO, {})
+        rules |= record.inherited.auto or {}
     if at := tuple(number(cut.at) for cut in naming.cuts if cut.at is not None):
         rules["at"] = at
     return rules
@@ -33,15 +29,15 @@ def input_rules(record: Record) -> tuple[str, Rules]:
     """Give the command that builds such a record, and its options."""
     source = record.source
     command = source.get("command") or record.kind.reading()[0]
-    if RULES in source:
-        return command, dict(source[RULES])
+    if record.inherited.input is not None:
+        return command, dict(record.inherited.input)
     # It was built in Python, cut again or saved by an earlier release. The kind knows the rest.
     rules = record.kind.rules()
     if options := source.get("options"):
         if options.keys() & {"distance", "similarity"}:
             rules |= {"distance": None, "similarity": None}
         rules |= {name: value for name, value in options.items() if name not in _NOT_RULES}
-    unstated = {} if AUTO in source else _DEFAULTS
+    unstated = {} if record.inherited.auto else _DEFAULTS
     return command, {
         name: value
         for name, value in rules.items()

@@ -13,7 +13,7 @@ from typing import BinaryIO
 import numpy as np
 
 from tanglewood._ids.ids import node_ids
-from tanglewood._kinds.record import Kind, Record
+from tanglewood._kinds.record import Inherited, Kind, Record
 from tanglewood._runtime.arrays import Links
 from tanglewood._runtime.limits import TooLargeError, require_memory
 from tanglewood._runtime.messages import InputError
@@ -63,6 +63,7 @@ def write_saved(stream: BinaryIO, record: Record) -> None:
         "written_by": __version__,
         "is_similarity": record.is_similarity,
         "origin": record.origin,
+        "inherited": record.inherited._asdict(),
     }
     a, b, level = record.forest
     arrays: Arrays = {
@@ -175,9 +176,15 @@ def _checked(header: Json, arrays: Arrays, nodes: list[Hashable] | None) -> Reco
     expect(not is_linked.any(), "it links an item that was not compared")
     if header["version"] < 3:
         return replace(record, naming=read_version_2_naming(record, arrays))
+    inherited = Inherited(*map(header["inherited"].get, Inherited._fields))
+    expect(all(isinstance(one, dict | None) for one in inherited), "its options are not listed")
     naming = read_naming(ids, arrays, absent_nodes)
     return replace(
-        record, naming=naming, excluded=read_excluded(arrays), waiting=read_waiting(arrays)
+        record,
+        naming=naming,
+        excluded=read_excluded(arrays),
+        waiting=read_waiting(arrays),
+        inherited=inherited,
     )
 
 
