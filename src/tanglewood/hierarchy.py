@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tanglewood._answers.columns import Asked, addresses, cluster_table
+from tanglewood._answers.columns import Asked, addresses, cluster_table, distinct_counts
 from tanglewood._answers.cutting import CutOptions, best_members, groups_of_labels, numbered
 from tanglewood._answers.display import one_line
 from tanglewood._answers.matrices import branches, linkage_matrix, spanning_branches, ultrametric
@@ -20,7 +20,7 @@ from tanglewood._engines.tree.building import Tree, multiway_tree
 from tanglewood._ids.exclusion import NO_IDS, Exclusion
 from tanglewood._ids.id_types import Id
 from tanglewood._ids.ids import Ids, position_ids
-from tanglewood._kinds.naming import OnMerge
+from tanglewood._kinds.naming import NamedCut, OnMerge
 from tanglewood._kinds.record import Record
 from tanglewood._ledger.excluding import exclusion_after
 from tanglewood._ledger.runs import RunOptions, loosest_cut, named_record
@@ -365,7 +365,7 @@ class Hierarchy:
         self,
         *,
         at: float | Sequence[float] | None = None,
-        n_clusters: int | None = None,
+        n_clusters: int | Iterable[int] | None = None,
         max_size: int | None = None,
         min_size: int | None = None,
         labels: ArrayLike | None = None,
@@ -387,6 +387,8 @@ class Hierarchy:
 
         Parameters
         ----------
+        n_clusters : int or list of int
+            Several counts give the columns ``cluster_k2``, ``cluster_k3`` and so on.
         metadata, describe, date, day_first
             As for `summary`. The columns that they name are added.
         keep_by : str
@@ -406,8 +408,13 @@ class Hierarchy:
         from tanglewood._answers.cluster_metadata import Described, beside
         from tanglewood._answers.frames import frame_of
 
-        asked = Asked(at, n_clusters, max_size, min_size, labels)
-        cuts = self._named(asked, previous, previous_columns, allow_gone).naming.cuts
+        counts = distinct_counts(n_clusters)
+        if len(counts) > 1 and previous is not None:
+            raise InputError("", "{previous} passes its names on to only one count of {n_clusters}")
+        cuts: list[NamedCut] = []
+        for count in counts:
+            asked = Asked(at, count, max_size, min_size, labels)
+            cuts += self._named(asked, previous, previous_columns, allow_gone).naming.cuts
         described = Described(self._record, metadata, describe, date, day_first, keep_by)
         last = {"address": addresses(self._record, cuts)} if address else {}
         table = beside(cluster_table(self._record, cuts) | last, described.of_items(cuts))
@@ -582,7 +589,8 @@ class Hierarchy:
         metadata : frame
             With the ids in its first column or its index.
         describe : list of str
-            Columns of `metadata` whose values are counted, as in ``PT (3); ES (2)``.
+            Columns of `metadata` whose values are counted, as in ``PT (3); ES (2)``. Numbers give
+            their median, min and max, and are counted only if whole, since those may be codes.
         date : str
             A column of `metadata`. Adds ``first_date``, ``last_date`` and ``span_days``.
         day_first : bool

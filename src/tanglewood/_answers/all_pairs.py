@@ -12,14 +12,25 @@ from tanglewood._engines.silhouettes import mean_silhouettes
 from tanglewood._engines.tree.building import binary_merges
 from tanglewood._inputs.listed_pairs import strongest_of_repeats
 from tanglewood._kinds.linked import Linked
-from tanglewood._kinds.measured import Measurer
+from tanglewood._kinds.measured import Measured, Measurer
 from tanglewood._kinds.record import Record
-from tanglewood._runtime.arrays import Float64s, Int32s, Int64s, arange, join_links, renumbered
+from tanglewood._runtime.arrays import (
+    Array,
+    Float64s,
+    Int32s,
+    Int64s,
+    arange,
+    join_links,
+    renumbered,
+)
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
 
 MOST_CLUSTERS = 20  # that are scored unless others are asked for
+
+# Within both, one more pass over the pairs takes a second or two.
+_MOST_UNASKED, _MOST_SECONDS = 50_000, 50
 
 
 def measurer_of(
@@ -81,3 +92,19 @@ def silhouettes(record: Record, measure: Measurer, counts: Int64s, workers: Work
     if np.isnan(scores[is_scored]).any():
         raise InputError("a silhouette needs a finite distance for every pair, and some have none")
     return scores
+
+
+def quick_silhouettes(record: Record, data: object, workers: Workers) -> dict[str, Array] | None:
+    """Score the last cuts unasked; or give None where that would mislead, fail or take long."""
+    kind = record.kind
+    if data is None or not isinstance(kind, Measured) or kind.linkage == "single":
+        return None
+    if record.is_similarity or kind.up_to is not None or record.n_items > _MOST_UNASKED:
+        return None
+    measure, counts = measurer_of(record, data, None, workers), existing_counts(record)
+    if not counts.size or record.n_items**2 * measure.metric.seconds_per_pair > _MOST_SECONDS:
+        return None
+    try:
+        return {"n_clusters": counts, "silhouette": silhouettes(record, measure, counts, workers)}
+    except InputError:  # some pair has no distance
+        return None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tanglewood._answers.columns import column_name
+from tanglewood._answers.columns import column_names
 from tanglewood._answers.cutting import best_members
 from tanglewood._answers.dates import day_ranges
 from tanglewood._answers.frames import Columns, ResultColumn, listed
@@ -44,7 +44,7 @@ class Described:
             raise InputError("", advice + ", which is not given")
         columns = metadata_columns(metadata, record.ids, wanted=named) if named else []
         self._record = record
-        self._merit = None if keep_by is None else _merits(columns.pop(), metadata, day_first)
+        self.merit = None if keep_by is None else _merits(columns.pop(), metadata, day_first)
         self._described = columns[: len(described)]
         for column in self._described:
             warn_of_spellings(column)
@@ -54,12 +54,12 @@ class Described:
     def of_items(self, cuts: Sequence[NamedCut]) -> dict[str, Picked]:
         """Give the columns that join the table of clusters."""
         table = {name: Picked(objects(values), codes) for name, values, codes in self._shown}
-        if self._merit is None:
+        if self.merit is None:
             return table
-        for cut in cuts:
+        for title, cut in zip(column_names(cuts), cuts, strict=True):
             is_kept = (cut.first == NOISE).astype(np.int32)
-            is_kept[best_members(self._record, cut.first, self._merit)] = 1
-            name = "keep" if len(cuts) == 1 else column_name(cut.at).replace("cluster", "keep")
+            is_kept[best_members(self._record, cut.first, self.merit)] = 1
+            name = "keep" if len(cuts) == 1 else title.replace("cluster", "keep")
             table[name] = Picked(np.array([False, True]), is_kept)
         return table
 
@@ -73,7 +73,15 @@ class Described:
 
     def of_clusters(self, first: Int32s, clusters: Int32s) -> Columns:
         """Give the columns that join a summary. `first` is each item's cluster, or -1."""
-        table: Columns = {one.name: _counted(one, first, clusters) for one in self._described}
+        table: Columns = {}
+        for column in self._described:
+            numbers = _numbers(column)
+            if numbers is None or (numbers % 1 == 0).all():  # whole numbers may be codes
+                table[column.name] = _counted(column, first, clusters)
+            if numbers is not None:
+                values = np.append(numbers, np.nan)[column.codes]
+                for name, found in _median_and_range(values, first, clusters).items():
+                    table[f"{column.name}_{name}"] = found
         if self._days is not None:
             n_places = max(first.size, clusters.size) + 1  # the last is for the items in none
             ends = np.full((2, n_places), np.datetime64("NaT", "D"))
@@ -104,6 +112,18 @@ def _counted(column: Attribute, first: Int32s, clusters: Int32s) -> Array:
     (owners, codes), counts = np.divmod(keys[order], texts.size), counts[order]
     suffixes = objects(list(map(" ({})".format, range(counts.max(initial=0) + 1))))
     return listed(texts[codes] + suffixes[counts], owners - 1, clusters)
+
+
+def _numbers(column: Attribute) -> Float64s | None:
+    """Read a column's distinct values, if all are finite numbers."""
+    numbers = pd.to_numeric(pd.Series(column.values, dtype=object), errors="coerce").to_numpy(float)
+    return numbers if numbers.size and np.isfinite(numbers).all() else None
+
+
+def _median_and_range(values: Float64s, first: Int32s, clusters: Int32s) -> dict[str, Float64s]:
+    """Give those of each cluster's values that are not NaN; or NaN, if it has none."""
+    groups = pd.Series(values).groupby(first).agg(["median", "min", "max"]).reindex(clusters)
+    return {name: column.to_numpy() for name, column in groups.items()}
 
 
 def _days(column: Attribute, metadata: Frame, day_first: bool | None) -> list[Array]:

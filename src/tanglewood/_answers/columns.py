@@ -78,6 +78,22 @@ def column_name(at: float | None) -> str:
     return "cluster" if at is None else f"cluster_{number(at)}"
 
 
+def column_names(cuts: Sequence[NamedCut]) -> list[str]:
+    """Name the columns of some cuts. Several counts are told apart from thresholds by a k."""
+    if len(cuts) > 1 and all("n_clusters" in cut.how for cut in cuts):
+        return [f"cluster_k{cut.how['n_clusters']}" for cut in cuts]
+    return [column_name(cut.at) for cut in cuts]
+
+
+def distinct_counts(n_clusters: int | Iterable[int] | None) -> list[int | None]:
+    """Give each count of clusters once, in the order given; or only None."""
+    if isinstance(n_clusters, str) or not isinstance(n_clusters, Iterable):
+        return [n_clusters]
+    if not (counts := [whole_number("n_clusters", count) for count in n_clusters]):
+        raise ValueError("n_clusters must be a count or a list of counts, and this list is empty")
+    return list(dict.fromkeys(counts))
+
+
 def _thresholds(record: Record, at: Thresholds | None) -> list[float | None]:
     if at is None:
         return [None]
@@ -103,18 +119,21 @@ def cluster_names(record: Record, cut: NamedCut, items: Int32s | slice = slice(N
     return Picked(record.ids.values if cut.names is None else cut.names, cut.name[items])
 
 
-def cluster_table(record: Record, cuts: Iterable[NamedCut]) -> dict[str, Picked]:
+def cluster_table(record: Record, cuts: Sequence[NamedCut]) -> dict[str, Picked]:
     """Give each item's id, and the name of its cluster in each cut."""
     everyone = arange(record.n_items)
     table = {"id": Picked(record.ids.values, everyone)}
-    table |= {column_name(cut.at): cluster_names(record, cut) for cut in cuts}
+    for name, cut in zip(column_names(cuts), cuts, strict=True):
+        table[name] = cluster_names(record, cut)
     others = record.kind.item_columns(record)
     return table | {name: Picked(values, everyone) for name, values in others.items()}
 
 
 def addresses(record: Record, cuts: Iterable[NamedCut]) -> Picked:
     """Join each item's names by dots, from the loosest cut to the strictest that names it."""
-    from_loosest = sorted(cuts, key=lambda cut: record.flip(cut.at or 0.0), reverse=True)
+    from_loosest = sorted(
+        cuts, key=lambda cut: (-record.flip(cut.at or 0.0), cut.how.get("n_clusters", 0))
+    )
     address = np.full(record.n_items, -1)  # each item's place in `texts`
     texts: list[Array] = []
     is_named = np.ones(record.n_items, np.bool_)

@@ -33,7 +33,8 @@ class Cuts:
     at
         Thresholds, such as 4,7,15. Distances join at or below one, similarities at or above.
     n_clusters
-        Cut at the finest level that gives at most this many clusters.
+        Cut at the finest level that gives at most this many clusters. Several, such as 2,3,4, give
+        a column each.
     max_size
         Take the largest clusters that are no bigger. Combines with --at.
     auto
@@ -69,7 +70,7 @@ class Cuts:
     """
 
     at: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
-    n_clusters: int | None = None
+    n_clusters: tuple[str, ...] = ()
     max_size: int | None = None
     auto: bool = False
     resolution: float | None = None
@@ -90,17 +91,26 @@ class Cuts:
         return list(dict.fromkeys(numbers_in(",".join(self.at), "--at"))) if self.at else []
 
     @property
+    def counts(self) -> list[int]:
+        """The distinct numbers in `n_clusters`, in the order given."""
+        given = numbers_in(",".join(self.n_clusters), "--n-clusters") if self.n_clusters else []
+        return [
+            whole_number("n_clusters", int(count) if count.is_integer() else count)
+            for count in dict.fromkeys(given)
+        ]
+
+    @property
     def is_given(self) -> bool:
         """Whether any cut is asked for."""
-        return bool(self.at) or self.auto or (self.n_clusters, self.max_size) != (None, None)
+        return bool(self.at or self.n_clusters) or self.auto or self.max_size is not None
 
     def check(self, is_similarity: bool, is_network: bool) -> None:
         """Refuse what could never be cut."""
-        for option in ("n_clusters", "max_size", "min_size"):
+        for option in ("max_size", "min_size"):
             if getattr(self, option) is not None:
                 whole_number(option, getattr(self, option))
         by_level = bool(self.at) or self.max_size is not None
-        if by_level + self.auto + (self.n_clusters is not None) > 1:
+        if by_level + self.auto + bool(self.counts) > 1:
             raise ValueError(
                 "give only one of --auto, --n-clusters and --at (which --max-size may join)"
             )
@@ -147,6 +157,9 @@ class Outputs:
     keep_by
         Mark, in the column keep, the item of each cluster that has the highest number or the
         latest date in this column of --metadata, or else of --items.
+    deduplicate
+        Keep items so that no two are within --at, taking them by --keep-by and then by id. Adds
+        the columns kept, each item's nearest kept one, and distance.
     summary
         Write each cluster's size, level, nearest outsider and widest pair.
     changes
@@ -168,6 +181,7 @@ class Outputs:
     date: str | None = None
     day_first: Annotated[bool | None, Parameter(negative="--month-first")] = None
     keep_by: str | None = None
+    deduplicate: bool = False
     summary: str | None = None
     changes: str | None = None
     moves: str | None = None
@@ -233,6 +247,10 @@ class Outputs:
         for option, value in needs_cut.items():
             if value is not None and not (cuts.is_given or carried.cuts):
                 raise ValueError(f"{option} needs a cut: --at, --n-clusters, --max-size or --auto")
+        if self.deduplicate and len(cuts.thresholds) != 1:
+            raise ValueError("--deduplicate needs one threshold in --at")
+        if len(cuts.counts) > 1:
+            self._refuse_one_cut_options(cuts)
         is_compared = cuts.previous or any(map(carried.is_compared, carried.cuts))
         for option, path in (("--changes", self.changes), ("--moves", self.moves)):
             if path and not is_compared:
@@ -245,6 +263,13 @@ class Outputs:
             [*inputs, cuts.previous, cuts.reinstate, cuts.truth, self.metadata],
             prints="output" not in paths,
         )
+
+    def _refuse_one_cut_options(self, cuts: Cuts) -> None:
+        """Several counts are for comparing in the table. Only one can be named and carried on."""
+        names = ("save", "report", "summary", "previous", "names", "label", "on_merge", "truth")
+        for name in names:
+            if (vars(self) | vars(cuts))[name] is not None:
+                raise ValueError(f"--{name.replace('_', '-')} takes only one count in --n-clusters")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tanglewood._answers.all_pairs import quick_silhouettes
 from tanglewood._answers.display import some_of
 from tanglewood._answers.suggestions import round_thresholds
 from tanglewood._cli.messages import say, standard_output
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.messages import counted, number, warn
+from tanglewood._runtime.workers import Workers
 from tanglewood._tables.verdict_tables import Verdicts
 
 if TYPE_CHECKING:
@@ -73,6 +75,15 @@ def offer_levels(record: Record, sweep: "pd.DataFrame") -> None:
     shown = sweep.iloc[rows[rows >= 0]].assign(level=list(map(number, offered[rows >= 0])))
     say("no cut was asked for; here are some thresholds for --at")
     print(shown.round(4).to_string(index=False), file=standard_output())
+
+
+def offer_counts(record: Record, data: object, workers: Workers) -> None:
+    """Print the silhouettes of the last cuts, where they have a meaning and take little time."""
+    from tanglewood._answers.frames import frame_of
+
+    if (scores := quick_silhouettes(record, data, workers)) is not None:
+        say("and here are some counts for --n-clusters; a higher silhouette is better")
+        print(frame_of(scores).round(4).to_string(index=False), file=standard_output())
 
 
 def _rows_at(record: Record, sweep: "pd.DataFrame", thresholds: Array) -> Array:

@@ -7,13 +7,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 import tanglewood as tw
 from tanglewood._answers.columns import Asked, addresses, cluster_table, column_name
+from tanglewood._answers.deduplication import deduplicated
 from tanglewood._cli.beside import Beside
 from tanglewood._cli.memory import Memory, reading_under
-from tanglewood._cli.messages import standard_output, wants_progress
+from tanglewood._cli.messages import say, standard_output, wants_progress
 from tanglewood._cli.options import DEFAULT_AUTO_SIZE, Cuts, Outputs, ReadingOptions
 from tanglewood._cli.remarks import (
+    offer_counts,
     offer_levels,
     say_best_level,
     say_counts,
@@ -27,10 +31,11 @@ from tanglewood._kinds.naming import NO_NAMING, Naming
 from tanglewood._kinds.record import Inherited, Record, Rule, Rules
 from tanglewood._ledger.excluding import exclusion_after
 from tanglewood._ledger.runs import RunOptions, named_record
-from tanglewood._runtime.arrays import Array
+from tanglewood._runtime.arrays import Array, Picked, arange
 from tanglewood._runtime.atomic import Drafts
 from tanglewood._runtime.limits import whole_number
-from tanglewood._runtime.messages import number, warn
+from tanglewood._runtime.messages import counted, number, warn
+from tanglewood._runtime.workers import Workers
 from tanglewood._tables.input_files import STANDARD_INPUT
 from tanglewood._tables.pair_tables import PairTables
 from tanglewood._tables.rows import Rows
@@ -104,6 +109,10 @@ class Request:
         """Refuse options that do not fit together, and outputs that cannot be written."""
         self.memory.tell(self.cuts.previous)
         self.cuts.check(is_similarity, is_network)
+        if self.outputs.deduplicate and (is_network or not self._source):
+            raise ValueError(
+                "--deduplicate measures the input of points, profiles, matrix or pairs"
+            )
         if self.cuts.reinstate and self._history is None and self._source:
             raise ValueError("--reinstate needs a saved --previous run, which holds the exclusions")
         paths = [*inputs, items, self._add_to, self._exclude]
@@ -162,9 +171,11 @@ class Request:
     def _previous_table(self) -> str | None:
         return self.cuts.previous if self.previous is None else None
 
-    def kept(self, data: Input, is_similarity: bool) -> Any:
-        """Hold what would otherwise stream, if an output needs it again."""
-        return held(data, is_similarity) if self.outputs.summary else data
+    def kept(self, data: Input, is_similarity: bool, linkage: str = "single") -> Any:
+        """Hold what would otherwise stream, if an output or the offer of counts needs it again."""
+        may_offer_counts = linkage != "single" and not self.cuts.is_given
+        is_needed = self.outputs.summary or self.outputs.deduplicate or may_offer_counts
+        return held(data, is_similarity) if is_needed else data
 
     def min_samples(self, given: int | None, linkage: str) -> int:
         """Give the density that the builder should use."""
@@ -173,14 +184,19 @@ class Request:
         is_hdbscan = self.cuts.auto and linkage == "single"
         return (self.cuts.min_size or DEFAULT_AUTO_SIZE) if is_hdbscan else 1
 
-    def measuring(self, linkage: str, up_to: float | None) -> Keywords:
-        """Give a builder's options. Where nothing needs more than the thresholds, they bound it."""
+    def measuring(self, linkage: str, up_to: float | None, *, are_counts: bool) -> Keywords:
+        """Give a builder's options. Where nothing needs more than the thresholds, they bound it.
+
+        A bound changes the order of a linkage's sums, which could settle a tie another way unless
+        the distances `are_counts`.
+        """
         outputs, top = self.outputs, max(self.cuts.thresholds, default=None)
         if self.scheduler and (linkage != "single" or self._add_to):
             raise ValueError("--scheduler is for single linkage, without --add-to")
         if up_to is None:
             needs_all = (outputs.save, outputs.report, outputs.summary, outputs.sweep)
-            up_to = None if any(needs_all) or self.cuts.truth else top
+            is_exact = linkage in ("single", "complete") or (linkage == "average" and are_counts)
+            up_to = top if is_exact and not (any(needs_all) or self.cuts.truth) else None
         elif (top or 0) > checked_threshold(up_to, False, "up_to"):
             raise ValueError(f"--at {number(top or 0)} needs more than --up-to {number(up_to)}")
         elif self.cuts.auto or (self.cuts.max_size is not None and top is None):
@@ -207,7 +223,12 @@ class Request:
         beside.match(h._record.ids, outputs)
         say_left_out(h._record)
         frames: Keywords = {}
-        if has_cut := bool(self.cuts.is_given or h._record.naming.cuts):
+        has_cut = bool(self.cuts.is_given or h._record.naming.cuts)
+        if len(self.cuts.counts) > 1:
+            frames["output"] = self._table(
+                h, n_clusters=self.cuts.counts, min_size=self.cuts.min_size
+            )
+        elif has_cut:
             h = self._named(h)
             frames = self._cut_tables(h, data if h._record.kind.has_pair_values else None)
             say_counts(h._record, self.cuts.min_size)
@@ -239,6 +260,8 @@ class Request:
                     write_table(frames[name], path, draft)
         if not has_cut:
             offer_levels(h._record, frames["sweep"])
+            with Workers(self._threads) as workers:
+                offer_counts(h._record, data, workers)
         elif "output" not in outputs.tables:
             write_text_table(frames["output"], standard_output().buffer)
 
@@ -279,7 +302,11 @@ class Request:
         else:
             labels = h.stable_clusters(min_size=cuts.min_size or DEFAULT_AUTO_SIZE)
         asked = Asked(
-            cuts.thresholds or None, cuts.n_clusters, cuts.max_size, cuts.min_size, labels
+            cuts.thresholds or None,
+            next(iter(cuts.counts), None),
+            cuts.max_size,
+            cuts.min_size,
+            labels,
         )
         options = RunOptions(
             previous=self.beside.previous if self.previous is None else self.previous._record,
@@ -293,15 +320,46 @@ class Request:
         )
         return Hierarchy(named_record(h._record, asked, options))
 
+    def _table(self, h: Hierarchy, keepers: dict[str, Picked] | None = None, **cut: Rule) -> Any:
+        """Give the table of the cuts that `h` carries, or of another `cut`."""
+        outputs, record = self.outputs, h._record
+        if not (cut or outputs.named_columns) and is_text_table(outputs.tables.get("output", "")):
+            # The same, without the time that pandas takes to load.
+            last = {"address": addresses(record, record.naming.cuts)} if outputs.address else {}
+            return cluster_table(record, record.naming.cuts) | (keepers or {}) | last
+        keep_by = None if keepers else outputs.keep_by  # the best of a chain may not be kept
+        about: Keywords = self._dated | {"describe": outputs.described, "keep_by": keep_by}
+        table = h.table(**cut, **about, address=outputs.address)
+        if keepers:
+            from tanglewood._answers.frames import frame_of
+
+            table = table.rename(columns={name: f"{name}_metadata" for name in keepers})
+            for name, column in frame_of(keepers).items():
+                table.insert(table.shape[1] - outputs.address, name, column)
+        return table
+
+    def _keepers(self, h: Hierarchy, data: Input | None) -> dict[str, Picked]:
+        """Give the columns of --deduplicate."""
+        record, merit = h._record, None
+        if data is None:
+            raise ValueError("--deduplicate needs all the pairs, so not --add-to or a tree")
+        if self.outputs.keep_by:
+            from tanglewood._answers.cluster_metadata import Described
+
+            merit = Described(record, keep_by=self.outputs.keep_by, **self._dated).merit
+        with Workers(**self._running) as workers:
+            found = deduplicated(record, data, self.cuts.thresholds[0], merit, None, workers)
+        everyone = arange(record.n_items)
+        say(f"{counted(int(np.count_nonzero(found.kept == everyone)), 'item')} kept")
+        return {
+            "kept": Picked(record.ids.values, found.kept),
+            "distance": Picked(found.distance, everyone),
+        }
+
     def _cut_tables(self, h: Hierarchy, data: Input | None) -> Keywords:
         outputs, frames = self.outputs, Keywords()
         about: Keywords = self._dated | {"describe": outputs.described}
-        if outputs.named_columns or not is_text_table(outputs.tables.get("output", "")):
-            frames["output"] = h.table(**about, keep_by=outputs.keep_by, address=outputs.address)
-        else:  # the same, without the time that pandas takes to load
-            frames["output"] = cluster_table(h._record, h._record.naming.cuts)
-            if outputs.address:
-                frames["output"]["address"] = addresses(h._record, h._record.naming.cuts)
+        frames["output"] = self._table(h, self._keepers(h, data) if outputs.deduplicate else None)
         if outputs.summary:
             frames["summary"] = h.summary(data=data, **about, **self._running)
         if outputs.changes:

@@ -20,6 +20,8 @@ def cut_rules(record: Record) -> Rules:
     rules |= naming.cuts[0].how
     if rules.pop("labels", False):
         rules |= record.inherited.auto or {}
+    if "n_clusters" in rules:
+        rules["n_clusters"] = (str(rules["n_clusters"]),)
     if at := tuple(number(cut.at) for cut in naming.cuts if cut.at is not None):
         rules["at"] = at
     return rules
