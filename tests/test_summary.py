@@ -132,7 +132,8 @@ def test_suspect_links_match_their_definition(pairs, ids, at):
         rest.add_edges_from(link[:2] for link in links if link[2] <= level and link[:2] != (i, j))
         sizes = [len(nx.node_connected_component(rest, end)) for end in sorted([i, j])]
         suspicion = min(sizes) / np.sqrt(sum(link[2] >= level for link in links))
-        expected.append((*sorted([i, j]), level, *sizes, suspicion, names[i]))
+        if level > 0:
+            expected.append((*sorted([i, j]), level, *sizes, suspicion, names[i]))
     expected.sort(key=lambda row: (-row[5], row))
     assert list(h.suspect_links(at=at, limit=None).itertuples(index=False)) == expected
     assert list(h.suspect_links(at=at, limit=2).itertuples(index=False)) == expected[:2]

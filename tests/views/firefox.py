@@ -34,6 +34,7 @@ def launched(program, folder):
     lines = (f"user_pref({json.dumps(name)}, {json.dumps(v)});\n" for name, v in settings.items())
     (folder / "user.js").write_text("".join(lines))
     command = [program, "--headless", "--marionette", "--no-remote", "--profile", folder]
+    command.append("--remote-allow-system-access")  # for `set_viewport_size`
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             noted = folder / "MarionetteActivePort"
@@ -52,7 +53,7 @@ class Page:
         self._stream, self._downloads = stream, downloads
         self._receive()  # a greeting
         self._ask("NewSession")
-        self._ask("SetWindowRect", width=1400, height=1500)
+        self._ask("SetWindowRect", width=1500, height=1500)
 
     def _receive(self):
         length = b""
@@ -60,13 +61,13 @@ class Page:
             length += self._stream.read(1) or b"closed:"
         return json.loads(self._stream.read(int(length[:-1])))
 
-    def _ask(self, command, **options):
-        message = json.dumps([0, 0, f"WebDriver:{command}", options]).encode()
+    def _ask(self, command, module="WebDriver", **options):
+        message = json.dumps([0, 0, f"{module}:{command}", options]).encode()
         self._stream.write(b"%d:%b" % (len(message), message))
         self._stream.flush()
         _, _, error, result = self._receive()
         assert error is None, error
-        return result.get("value")
+        return result and result.get("value")
 
     def _element(self, selector):
         (found,) = self._ask("FindElement", using="css selector", value=selector).values()
@@ -74,7 +75,34 @@ class Page:
 
     def goto(self, address):
         self._ask("Navigate", url=address)
+        self._watch()
+
+    def _watch(self):
         self.evaluate("() => { window.faults = []; onerror = (text) => faults.push(text); }")
+
+    @property
+    def url(self):
+        return self._ask("GetCurrentURL")
+
+    def reload(self):
+        self._ask("Refresh")
+        self._watch()
+
+    def set_viewport_size(self, size):
+        """The window has borders and a least width, so size the frame that holds the page."""
+        script = """const { style } = gBrowser.selectedBrowser;
+            style.minWidth = style.maxWidth = `${arguments[0].width}px`;
+            style.minHeight = style.maxHeight = `${arguments[0].height}px`;"""
+        self._ask("SetContext", "Marionette", value="chrome")
+        self._ask("ExecuteScript", script=script, args=[size])
+        self._ask("SetContext", "Marionette", value="content")
+
+    def swipe(self, points):
+        first, *others = ({"type": "pointerMove", "x": x, "y": y} for x, y in points)
+        moves = [first, {"type": "pointerDown", "button": 0}, *others]
+        finger = {"type": "pointer", "id": "finger", "parameters": {"pointerType": "touch"}}
+        actions = [*moves, {"type": "pointerUp", "button": 0}]
+        self._ask("PerformActions", actions=[finger | {"actions": actions}])
 
     def go_back(self):
         self._ask("Back")
@@ -98,7 +126,7 @@ class Page:
         self._ask("ElementSendKeys", id=self._element(selector), text=text)
 
     def press(self, selector, key):
-        self._ask("ElementSendKeys", id=self._element(selector), text=KEYS[key])
+        self._ask("ElementSendKeys", id=self._element(selector), text=KEYS.get(key, key))
 
     def download(self, selector):
         def finished():

@@ -1,6 +1,7 @@
 """What a reader does with a page, in either browser."""
 
 import io
+import time
 import xml.etree.ElementTree as ET
 import zipfile
 from pathlib import Path
@@ -21,6 +22,46 @@ def each(page, selector, function="(node) => node.textContent"):
 def rows(page, name):
     cells = "(row) => [...row.children].map((cell) => cell.textContent)"
     return each(page, f"#{name} [role=option]", cells)
+
+
+def resize(page, width, height=700):
+    page.set_viewport_size({"width": width, "height": height})
+    while each(page, "html", "() => innerWidth") != [width]:
+        pass
+    each(page, "html")  # the page hears of it in the next frame
+
+
+def is_in_view(page, selector):
+    """Tell whether all of an element is on the screen."""
+    seen = """(node) => {
+      const { top, bottom, height } = node.getBoundingClientRect();
+      return height > 0 && top >= -1 && bottom <= innerHeight + 1;
+    }"""
+    return each(page, selector, seen) == [True]
+
+
+def swipe(page, selector, dx, dy):
+    """Put a finger on the middle of an element, move it, and lift it."""
+    middle = """(node) => {
+      node.scrollIntoView({ block: "center" });
+      const { x, y, width, height } = node.getBoundingClientRect();
+      return [x + width / 2, y + height / 2];
+    }"""
+    ((x, y),) = each(page, selector, middle)
+    points = [(round(x + dx * step / 5), round(y + dy * step / 5)) for step in range(6)]
+    (top,) = each(page, "html", "() => scrollY")
+    if hasattr(page, "swipe"):
+        page.swipe(points)
+    else:
+        session = page.context.new_cdp_session(page)
+        for step, (x, y) in enumerate(points):
+            touch = {"type": "touchMove" if step else "touchStart"}
+            session.send("Input.dispatchTouchEvent", touch | {"touchPoints": [{"x": x, "y": y}]})
+        # A finger that has rested does not fling the page.
+        rested = {"type": "touchEnd", "touchPoints": [], "timestamp": time.time() + 1}
+        session.send("Input.dispatchTouchEvent", rested)
+        session.detach()
+    return each(page, "html", "() => scrollY")[0] - top
 
 
 def pick(page, box, text):

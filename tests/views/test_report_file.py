@@ -111,6 +111,7 @@ def test_only_columns_that_group_the_items_or_are_named_go_in(options, named, tm
     text, held = (tmp_path / "p.html").read_text("utf-8"), [*named, "ward", "thrice"]
     assert [name for name in codes if f"{name}#" in text] == held
     others = ", ".join(name for name in codes if name not in held)
+    assert f"<dt>Left out</dt><dd>{others}</dd>" in text
     assert (
         f"columns {', '.join(held)}; it leaves out what does not group the items: {others}."
         in caplog.text

@@ -83,7 +83,7 @@ def test_the_list_and_the_download_equal_the_library(open_report, key):
     h = random_hierarchy(300, key)
     page = open_report(h)
     for at in [0.5, 0, 1e-05, 1e16, float(h.links.level[100])]:
-        page.fill("#threshold", repr(at))
+        pick(page, "threshold", repr(at))
         assert downloaded(page) == table_text(h, at)
         listed = [row[:2] for row in rows(page, "cluster-list")]
         assert listed == [
@@ -120,7 +120,7 @@ def test_ids_and_metadata_stay_text(open_report):
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
     about = page.inner_text("#about")
     assert all(text in about for text in [*HOSTILE[:2], "id = <b>", f"tanglewood {tw.__version__}"])
-    page.fill("#threshold", "3")
+    pick(page, "threshold", "3")
     assert sheet_cells(workbook(page)) == table_cells(h, 3)
 
 
@@ -234,7 +234,7 @@ def test_a_deep_chain_of_100_000_items_builds_only_what_is_in_view(open_report):
     page.press("#cluster-list", "End")
     assert page.inner_text("#cluster-title") == "Cluster 99999"
     assert rows(page, "cluster-list")[-1][0] == "99999"
-    page.fill("#threshold", "99999")
+    pick(page, "threshold", "99999")
     assert page.evaluate("document.querySelectorAll('*').length") < 4000
     assert downloaded(page) == table_text(h, 99_999)
 
@@ -267,7 +267,7 @@ def test_the_smallest_hierarchies_work(open_report, ends, options):
     page = open_report(h)
     for key in ["End", "ArrowLeft", "ArrowLeft", "Home", "ArrowRight"]:
         page.press("#slider", key)
-    page.fill("#threshold", "1")
+    pick(page, "threshold", "1")
     assert downloaded(page) == table_text(h, 1)
 
 
@@ -278,22 +278,9 @@ def test_febrl_gives_the_published_clusters(open_report, data):
     h = tw.from_pairs(*ends, similarity=pairs["match_probability"], ids=truth["unique_id"])
     page = open_report(h, metadata=truth)
     for at, count in {0.01: "1,712", 0.5: "2,042", 0.999: "2,229"}.items():
-        page.fill("#threshold", str(at))
+        pick(page, "threshold", str(at))
         assert page.inner_text("#n-clusters") == count
     assert downloaded(page) == table_text(h, 0.999)
-
-
-@in_both_browsers
-def test_the_box_and_the_clusters_agree_after_going_back(open_report, small):
-    page = open_report(small, at=2)
-    page.fill("#threshold", "5")
-    open_report(small, at=9)
-    page.go_back()
-    typed = page.input_value("#threshold")
-    assert (
-        page.inner_text("#clusters-title")
-        == f"{len(small.groups(at=float(typed)))} clusters at {typed}"
-    )
 
 
 @pytest.mark.parametrize("key", ["distance", "similarity"])
@@ -306,7 +293,7 @@ def test_a_shown_level_reproduces_its_cut_in_few_digits(open_report, key, dtype)
     for name, _, forms, _ in rows(page, "cluster-list")[:16]:
         assert len(forms) <= (10 if name in ("2", "4") else 7)
         assert h.groups(at=float(forms)) == h.groups(at=float(levels[int(name) // 2]))
-    page.fill("#threshold", "0.9")
+    pick(page, "threshold", "0.9")
     assert page.inner_text("#n-clusters") == str(len(h.groups(at=0.9)))
 
 
@@ -428,4 +415,4 @@ def test_a_printed_cluster_is_whole(open_report):
     })""")
     page.pdf()
     assert page.evaluate("() => document.body.dataset.printed") == "37,37"
-    assert len(rows(page, "member-list")) < 37
+    assert each(page, "#member-list", "(list) => list.clientHeight < list.scrollHeight") == [True]

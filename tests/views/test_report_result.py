@@ -10,6 +10,7 @@ import pytest
 
 import tanglewood as tw
 from tanglewood._cli import run
+from tests.views.conftest import EXAMPLES
 from tests.views.reading import (
     as_written,
     ask,
@@ -23,7 +24,6 @@ from tests.views.reading import (
     workbook,
 )
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 SCORES = "pairs pairs.csv --similarity match_probability"
 
 
@@ -70,7 +70,9 @@ def test_the_download_is_the_table_and_the_list_is_the_summary(command, open_fil
     listed = rows(page, "cluster-list")
     for (name, size, forms, *_), own in zip(listed, summary.itertuples(), strict=False):
         assert (name, int(size)) == (own.cluster, own.size)
-        assert float(forms or "nan") == pytest.approx(own.level, rel=0.01, nan_ok=True)
+        is_no_branch = line.startswith("network") and not own.level > own.nearest_level
+        level = np.nan if is_no_branch else own.level
+        assert float(forms or "nan") == pytest.approx(level, rel=0.01, nan_ok=True)
 
 
 def test_the_workbook_is_the_commands_too(command, open_file):
@@ -98,31 +100,34 @@ def test_lasting_names_reach_the_list_search_why_and_download(command, open_file
     pick(page, "search", name.lower())
     assert page.inner_text("#cluster-title") == f"Cluster {name}"
     ask(page, *table["id"][table["cluster_4"] == name][:2])
-    assert page.inner_text("#verdict-more") == f"In this cut, both are in cluster {name}."
+    assert page.inner_text("#verdict-more") == f"At 4, both are in cluster {name}."
 
     pick(page, "threshold", "5")
     assert page.inner_text("#standing") == "Exploring"
     assert download(page, "download")[0] == "exploring_clusters_5.csv"
-    assert set(table["id"]) >= {row[0] for row in rows(page, "cluster-list")}
+    assert {*table["id"], "Not compared"} >= {row[0] for row in rows(page, "cluster-list")}
     pick(page, "threshold", "7")
     assert page.inner_text("#standing") == "The run's result"
     assert rows(page, "cluster-list")[0][0].startswith("L7-")
 
 
-def test_a_cut_by_size_answers_why_by_its_own_clusters(open_report, small):
+def test_a_cut_by_size_says_that_its_limit_parts_two_items(open_report, small):
     page = open_report(small.named(at=9, max_size=3, min_size=2))
     assert [row[:2] for row in rows(page, "cluster-list")] == [
         ["a", "3"],
         ["d", "2"],
         ["In no cluster", "2"],
     ]
-    assert ask(page, "c", "d") == "In this cut, c is in cluster a and d in cluster d."
-    assert page.inner_text("#verdict-more") == "c and d join at 5."
+    assert ask(page, "c", "d") == "c and d are together at 9: they join at 5."
+    assert page.inner_text("#verdict-more") == (
+        "At 9, c is in cluster a and d in cluster d. That is because of the limit on a cluster's "
+        "size."
+    )
     assert rows(page, "chain") == [["c", "d", "5", "cut"]]
-    assert ask(page, "f", "g") == "In this cut, both are in no cluster."
+    assert ask(page, "f", "g").startswith("f and g never join")
+    assert page.inner_text("#verdict-more") == "At 9, both are in no cluster."
     assert each(page, "#verdict", "(node) => node.className") == ["verdict apart"]
     assert [row[0] for row in rows(page, "member-list")] == ["f", "g"]
-    page.click("#enlarge")
     page.click("#member-list-1")
     assert page.inner_text("#cluster-title") == "In no cluster"
 

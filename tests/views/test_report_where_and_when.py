@@ -7,7 +7,7 @@ import pytest
 import tanglewood as tw
 from tanglewood._answers.metadata import Attribute
 from tanglewood._views.attributes import _read
-from tanglewood._views.colouring import groups_of
+from tanglewood._views.colouring import bins_of
 from tanglewood._views.places import places_of
 from tanglewood._views.styling import PALETTE
 from tests.views.reading import each, in_both_browsers, pick, rows
@@ -110,7 +110,86 @@ def test_the_timeline_runs_from_the_first_date_to_the_last(open_report):
     ],
 )
 def test_dates_are_coloured_in_time_order(dates, labels, groups):
-    found = groups_of(
-        _read(Attribute("day", dates, np.arange(len(dates))), None, True, is_date=True)
-    )
+    found = bins_of(_read(Attribute("day", dates, np.arange(len(dates))), None, True, is_date=True))
     assert (found.labels, found.of_value.tolist()) == (labels, groups)
+
+
+@pytest.mark.parametrize(
+    ("dates", "period", "bars"),
+    [
+        (["2021", "2022", "2022"], "year", ["2021", "2022"]),
+        (["2021", "2021", "2021"], "year", ["2021"]),
+        (["2021", "2022", "2022-05-06"], "year", ["2021", "2022"]),
+        (["2021-03", "2021-04", "2021-04"], "month", ["2021-03", "2021-04"]),
+    ],
+)
+def test_the_bars_are_no_finer_than_most_dates(open_report, dates, period, bars):
+    metadata = pd.DataFrame({"id": range(3), "seen": dates})
+    page = open_report(tw.from_points([0, 1, 2]), at=1, metadata=metadata, date="seen")
+    assert each(page, "#timeline .caption") == [f"Items by {period}"]
+    assert [text.split(":")[0] for text in each(page, "#timeline rect")] == bars
+
+
+RING, OUTLINE = "#c25100", "#1f2933"
+
+
+@pytest.fixture
+def open_map(open_report):
+    """The cluster 0, 1, 2 is in the south-west, 3, 4 in the north-east, and 5 and 6 are in none."""
+    xy = np.array([[0, 0], [0, 0.5], [0.5, 0], [20, 20], [20, 20.5], [18, 2], [2, 18]])
+    page = open_report(tw.from_points(xy).named(at=1, min_size=2), points=xy)
+    rows(page, "cluster-list")
+    return page
+
+
+def ring_from_centre(page):
+    """Give the place of the selected item, in shares of the map's size."""
+    (size,) = each(page, "#map canvas", "(canvas) => [canvas.width, canvas.height]")
+    return np.divide(page.evaluate(CENTRES, [RING])[0], size) - 0.5
+
+
+@in_both_browsers
+def test_the_map_follows_the_selected_item_and_outlines_no_other_stray(open_map):
+    page = open_map
+    pick(page, "search", "5")
+    assert page.inner_text("#place") == "5 is in no cluster."
+    whole = ring_from_centre(page)
+    assert (np.abs(whole) > 0.15).all()
+    for _ in range(3):
+        page.click("#map-enlarge")
+    assert ring_from_centre(page) == pytest.approx([0, 0], abs=0.01)
+    pick(page, "search", "3")
+    assert ring_from_centre(page) == pytest.approx([0, 0], abs=0.01)
+    page.click("#map-reset")
+    pick(page, "search", "5")
+    assert ring_from_centre(page) == pytest.approx(whole)
+    ring, outline = page.evaluate(CENTRES, [RING, OUTLINE])
+    assert outline == pytest.approx(ring, abs=4)  # and not between 5 and 6
+    page.click("#map-zoom")
+    assert page.evaluate(CENTRES, PALETTE[:2]) == [None, None]
+    assert ring_from_centre(page) == pytest.approx([0, 0], abs=0.01)
+
+
+def test_the_wheel_zooms_about_the_pointer_and_print_keeps_the_view(open_map):
+    page = open_map
+    page.set_viewport_size({"width": 1400, "height": 900})
+    rows(page, "cluster-list")
+    before = page.evaluate(CENTRES, [RING])[0]
+    page.hover("#map canvas", position={"x": before[0], "y": before[1]})
+    page.mouse.wheel(0, -600)
+    rows(page, "cluster-list")
+    ring, far = page.evaluate(CENTRES, [RING, PALETTE[1]])
+    assert (ring, far) == (pytest.approx(before, abs=5), None)
+
+    page.emulate_media(media="print")
+    rows(page, "cluster-list")
+    printed = page.evaluate(CENTRES, PALETTE[:2])
+    page.emulate_media(media="null")
+    rows(page, "cluster-list")
+    assert [bool(at) for at in printed] == [True, False]
+    assert page.evaluate(CENTRES, [RING])[0] == pytest.approx(ring, abs=1)
+
+    page.click("#map-reset")
+    page.hover("#map canvas")
+    page.mouse.wheel(0, 200)
+    page.wait_for_function("() => scrollY > 0")  # with all in view, the wheel is the page's

@@ -32,6 +32,15 @@ def test_why_gives_the_answer_of_the_library(open_report, key):
         ]
 
 
+def assert_same_words(shown, printed):
+    """The page adds units, and rounds levels."""
+    fraction = re.compile(r"≈?(\d+\.\d+)")
+    own = fraction.split(re.sub(r"(?<=\d) differences?", "", shown))
+    theirs = fraction.split(printed)
+    assert own[::2] == theirs[::2]
+    assert list(map(float, own[1::2])) == pytest.approx(list(map(float, theirs[1::2])), rel=0.01)
+
+
 def hierarchies():
     random = np.random.default_rng(5)
     grid = random.integers(0, 6, (9, 2))
@@ -59,13 +68,13 @@ def test_every_pair_gets_the_sentences_of_the_library(open_report, kind):
     for (a, b), (lead, rest) in zip(pairs, answers, strict=True):
         why = h.why(a, b, at=2)
         first, *others = str(why).splitlines()
-        assert re.sub(r"(?<=\d) differences?", "", lead) == first
+        assert_same_words(lead, first)
         assert why.merge is None or rest.startswith(others[0])
 
 
 def test_nothing_is_said_never_to_merge_unless_that_is_known(open_report):
     page = open_report(hierarchies()["poor calls"](), at=5)
-    assert [row[3] for row in rows(page, "cluster-list")][1:] == ["left out"] * 2
+    assert [row[3] for row in rows(page, "cluster-list")][1:] == ["not compared"] * 2
     pick(page, "search", "7")
     assert "was not compared with any other" in page.inner_text("#cluster-facts")
     page = open_report(tw.from_points([0, 1, 9], up_to=3), at=2)
@@ -94,11 +103,8 @@ def test_the_weakest_and_the_suspect_links_are_named(open_report):
         (str(one.a), str(one.b), f"{one.size_a} + {one.size_b}")
         for one in h.suspect_links(at=100).itertuples()
     ]
-    pick(page, "threshold", "1")
     page.click("#suspect-list-0")
-    assert page.inner_text("#verdict").startswith(
-        "2 and 3 are together at 100 km: they join at 83.3"
-    )
+    assert page.inner_text("#verdict") == "2 and 3 are together at 100 km: they join at 83.4 km."
 
 
 @pytest.mark.parametrize(
@@ -166,3 +172,63 @@ def test_a_page_with_no_cut_explores_and_still_lists_suspect_links(open_report, 
     assert (page.inner_text("#standing"), page.input_value("#threshold")) == ("Exploring", "2")
     expected = small.suspect_links(at=2)[["a", "b"]].to_numpy().tolist()
     assert [row[:2] for row in rows(page, "suspect-list")] == expected
+
+
+@in_both_browsers
+def test_why_under_a_least_size_gives_the_answer_of_the_command(open_file, outbreak):
+    h = tw.load(outbreak.with_suffix(".tw"))
+    page = open_file(outbreak, "#cut=cluster_7")
+    for a, b in [("S003", "S015"), ("S003", "S035"), ("S035", "S045"), ("S003", "S060")]:
+        why = h.why(a, b, at=7)
+        assert_same_words(ask(page, a, b), why.sentences[0])
+        assert page.inner_text("#verdict-more") == why.sentences[1]
+        is_cut = ["cut" in row[3] for row in rows(page, "chain")]
+        assert is_cut == [link.level > 7 for link in why.chain]
+    assert each(page, "#verdict", "(node) => node.className") == ["verdict unknown"]
+
+
+def test_a_group_that_is_too_small_is_together_and_its_links_are_not_cut(open_report, small):
+    page = open_report(small.named(at=2, min_size=3))
+    assert ask(page, "d", "e") == "d and e are together at 2: they join at 1."
+    assert page.inner_text("#verdict-more").startswith("At 2, both are in no cluster. That is")
+    assert rows(page, "chain") == [["d", "e", "1", ""]]
+    assert ask(page, "d", "a") == small.why("d", "a", at=2).sentences[0]
+
+
+def test_why_for_communities_names_the_link_that_crosses(open_report):
+    """The weakest link, b - c, is inside a community, so neither abc nor de is a branch."""
+    h = tw.from_pairs(list("abcdef"), list("bcdefg"), similarity=[9, 1, 6, 5, 0.5, 8])
+    page = open_report(h.named(labels=[0, 0, 0, 1, 1, 2, 2]))
+    assert ask(page, "a", "e") == "In this cut, a is in cluster a and e in cluster d."
+    assert [row[3] for row in rows(page, "chain")] == ["", "", "cut", ""]
+    assert each(page, "#chain [aria-selected=true] > :first-child") == ["c"]
+    meaning = page.inner_text("#meaning")
+    assert meaning.endswith("crosses from cluster a to cluster d: c \u2013 d, at 6.")
+    ask(page, "a", "c")
+    assert page.inner_text("#meaning").endswith("It stays inside cluster a.")
+    assert [row[2:] for row in rows(page, "cluster-list")] == [["", ""], ["", ""], ["8", "0.5"]]
+    assert page.inner_text("#cluster-facts") == "3 items, which are no single branch of the tree."
+
+
+def test_levels_in_why_are_short_and_on_the_right_side_of_the_threshold(open_report):
+    levels = [2**0.5, 0.1 + 0.2, 0.3, 0.12339, 0.7 + 0.1, 0.8]
+    page = open_report(tw.from_pairs(list("abcdef"), list("bcdefg"), distance=levels), at=2)
+    assert ask(page, "a", "g").endswith("they join at 1.415.")
+    assert [row[2] for row in rows(page, "chain")][3:] == ["0.1234", "≈0.8", "0.8"]
+    pick(page, "threshold", "1.4143")
+    assert page.inner_text("#verdict").endswith("together at 1.4143: they join at 1.4143.")
+    pick(page, "threshold", "0.3")
+    assert ask(page, "b", "c").endswith("They join at 0.3001.")
+
+
+def test_a_chain_cannot_be_sorted(open_report, small):
+    page = open_report(small, at=2)
+    ask(page, "e", "a")
+    assert each(page, "#why .head > *") == ["From", "To", "At", ""]
+    assert each(page, "#why .head button") == []
+
+
+def test_a_link_at_distance_zero_is_no_suspect(open_report):
+    h = tw.from_points([0, 0, 0, 0, 1, 1])
+    assert h.suspect_links(at=1)["level"].tolist() == [1]
+    assert [row[2] for row in rows(open_report(h, at=1), "suspect-list")] == ["1"]

@@ -32,6 +32,7 @@ def suspect_table(record: Record, at: float | None, limit: int | None) -> pd.Dat
     a, b = np.where(is_turned, [links.b, links.a], [links.a, links.b])
     size_a, size_b = np.where(is_turned, [size_b, size_a], [size_a, size_b])
     order = stable_order(rank[a].astype(np.int64) * record.n_items + rank[b])
+    order = order[links.level[order] > record.item_level]  # no link is firmer than one at 0
     top = order[stable_order(-suspicion[order])][:limit]
     ids = record.ids.values
     table = {

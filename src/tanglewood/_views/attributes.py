@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from tanglewood._answers.metadata import Attribute, day_order, metadata_columns,
 from tanglewood._ids.ids import Ids
 from tanglewood._runtime.arrays import Array, Float64s, Int64s
 from tanglewood._runtime.messages import note
+from tanglewood._tables.frame_tables import Frame
 from tanglewood._tables.side_frames import column_place
 from tanglewood._views.styling import PALETTE
 
@@ -38,11 +39,11 @@ class Attributes(NamedTuple):
     in_table: list[int]  # those that the table of clusters has too
     colour: int
     date: int
-    n_left_out: int
+    left_out: list[str]  # the names of the other columns
 
 
 def chosen_attributes(
-    metadata: Any,
+    metadata: Frame,
     ids: Ids,
     items: Array,
     columns: Sequence[str] | str,
@@ -58,21 +59,34 @@ def chosen_attributes(
     colour = None if color_by is None else column_place(names, color_by)
     when = None if date is None else column_place(names, date)
     in_table = list(dict.fromkeys(in_table if when is None else [*in_table, when]))
-    kept = [at for at, one in enumerate(found) if at in (*in_table, colour) or _groups_items(one)]
+    named = (*in_table, colour)
+    kept = [at for at, one in enumerate(found) if at in named or _groups_items(one)]
+    left_out = [name for at, name in enumerate(names) if at not in kept]
     if found:
-        _say_chosen(names, kept)
+        _say_chosen([names[at] for at in kept], left_out)
     for at in kept:
         warn_of_spellings(found[at])
     held = [_read(found[at], metadata, day_first, is_date=at == when) for at in kept]
     dated = (at for at, column in enumerate(held) if column.days is not None)
-    fitness = [2 * (1 < len(one.values) <= len(PALETTE)) or one.days is not None for one in held]
     return Attributes(
-        held,
-        list(map(kept.index, in_table)),
-        kept.index(colour) if colour is not None else int(np.argmax(fitness)) if held else -1,
-        next(dated, -1) if when is None else kept.index(when),
-        len(found) - len(kept),
+        columns=held,
+        in_table=list(map(kept.index, in_table)),
+        colour=_best_to_colour(held) if colour is None else kept.index(colour),
+        date=next(dated, -1) if when is None else kept.index(when),
+        left_out=left_out,
     )
+
+
+def day_numbers(days: Array) -> Float64s:
+    """Count days from 1970. What is no date becomes NaN."""
+    return (days - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+
+
+def _best_to_colour(columns: list[Column]) -> int:
+    """Take the first column of a few values, or else the first of dates, or else the first."""
+    few = [at for at, one in enumerate(columns) if 1 < len(one.values) <= len(PALETTE)]
+    dated = [at for at, one in enumerate(columns) if one.days is not None]
+    return [*few, *dated, 0][0] if columns else -1
 
 
 def _groups_items(column: Attribute) -> bool:
@@ -80,18 +94,18 @@ def _groups_items(column: Attribute) -> bool:
     return 0 < len(column.values) <= min(MOST_GROUPS, n_filled / LEAST_ITEMS_PER_GROUP)
 
 
-def _say_chosen(names: list[str], kept: list[int]) -> None:
-    held = ", ".join(names[at] for at in kept)
-    said = f"the report holds {f'the metadata columns {held}' if kept else 'no metadata column'}"
-    if others := [name for at, name in enumerate(names) if at not in kept]:
+def _say_chosen(held: list[str], left_out: list[str]) -> None:
+    columns = f"the metadata columns {', '.join(held)}" if held else "no metadata column"
+    said = f"the report holds {columns}"
+    if left_out:
         said += (
-            f"; it leaves out what does not group the items: {', '.join(others)}. Name a column "
+            f"; it leaves out what does not group the items: {', '.join(left_out)}. Name a column "
             "with --describe (in Python, columns=) to put it in"
         )
     note(said)
 
 
-def _read(column: Attribute, metadata: Any, day_first: bool | None, *, is_date: bool) -> Column:
+def _read(column: Attribute, metadata: Frame, day_first: bool | None, *, is_date: bool) -> Column:
     """Read a column as numbers or as dates, if all of it is such. A named date has to be one."""
     if not is_date:
         with contextlib.suppress(ValueError):
@@ -105,7 +119,8 @@ def _read(column: Attribute, metadata: Any, day_first: bool | None, *, is_date: 
         if is_date:
             raise
         return Column(*column)
-    first, last = (days - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+    first, last = day_numbers(days)
     if np.isnan(first).all():
         return Column(*column)
+    # Of two dates that start together, the more exact sorts first.
     return Column(*column, keys=first + (last - first) / 1000, days=days)

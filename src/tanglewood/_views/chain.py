@@ -41,7 +41,8 @@ def draw_chain(ax: "Axes", why: Why) -> None:
     ends = [styling.BLUE if x in (0, len(stops) - 1) else "white" for x in range(len(stops))]
     ax.scatter(range(len(stops)), [0] * len(stops), 110, ends, edgecolors=styling.INK, zorder=3)
     for x, stop in enumerate(stops):
-        _write(ax, x, 0, styling.short_text(str(stop)), -16 - 13 * (x % 2) * (len(stops) > 4))
+        is_lowered = len(stops) > 4 and x % 2 == 1  # so that close names do not overlap
+        _write(ax, x, 0, styling.short_text(str(stop)), -29 if is_lowered else -16)
     if any(link.copy for link in why.chain):
         _write(
             ax, (len(stops) - 1) / 2, 1.6, "Shaded: the items of one motif copy for each link", 0
@@ -83,7 +84,7 @@ def _draw_link(ax: "Axes", x: int, link: Link, why: Why) -> None:
     if len(names) > _MOST_IN_A_COPY:
         names[_MOST_IN_A_COPY - 1 :] = [f"{len(names) - _MOST_IN_A_COPY + 1} more"]
     angles = np.linspace(np.pi, 0, len(names) + 2)
-    xs, ys = x + 0.5 + np.cos(angles) / 2, np.sin(angles) * (0.8 + 0.4 * (x % 2))
+    xs, ys = x + 0.5 + np.cos(angles) / 2, np.sin(angles) * (1.2 if x % 2 else 0.8)
     ax.fill(xs, ys, facecolor=styling.SKY, linewidth=0, alpha=0.25)  # a line would read as an edge
     ax.scatter(xs[1:-1], ys[1:-1], 35, "white", edgecolors=styling.BLUE, zorder=3)
     for turn, name in enumerate(names):

@@ -1,8 +1,9 @@
 """The spanning forest over points in the plane."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Float64s, Int64s, empty_links
@@ -15,7 +16,7 @@ MAX_MARKS = 20_000  # with more points than this, they become a grid of coloured
 _CELLS = 500
 
 
-def checked_points(points: Any, n_items: int) -> Float64s:
+def checked_points(points: ArrayLike | None, n_items: int) -> Float64s:
     """Take two finite coordinates for each item."""
     need = f"points must hold x and y for each of the {n_items:,} items, in the order of h.ids"
     try:

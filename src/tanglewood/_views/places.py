@@ -1,11 +1,12 @@
 """Where a report's map puts the items."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tanglewood._engines.metrics.catalogue import ON_SPHERE
+from tanglewood._ids.id_types import IdList
 from tanglewood._ids.ids import checked_ids
 from tanglewood._inputs.point_rows import point_rows
 from tanglewood._kinds.matching import Labelled, matched, notes_on_labels
@@ -13,6 +14,8 @@ from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Float64s
 from tanglewood._tables.point_tables import globe_columns
 from tanglewood._tables.rows import Rows, as_numbers, is_sparse
+
+Coordinates: TypeAlias = Any  # two for each item, in an array, nested lists or a frame
 
 
 class Places(NamedTuple):
@@ -23,7 +26,7 @@ class Places(NamedTuple):
     is_globe: bool
 
 
-def map_rows(points: Any, metric: Any) -> Rows:
+def map_rows(points: Coordinates, metric: object) -> Rows:
     """Read points as their builder does, and refuse any that do not have two coordinates."""
     rows = point_rows(points, metric if metric in ON_SPHERE else "euclidean")
     if (shape := rows.values.shape[1:]) != (2,):
@@ -31,13 +34,13 @@ def map_rows(points: Any, metric: Any) -> Rows:
     return replace(rows, values=rows.values.toarray()) if is_sparse(rows.values) else rows
 
 
-def places_of(record: Record, points: Any) -> Places:
+def places_of(record: Record, points: Coordinates) -> Places:
     """Match points with the items. A metric, or the columns' names, can put them on the globe."""
     metric = record.origin.get("metric")
     rows = map_rows(points, metric)
     xy = as_numbers(rows, "points").astype(np.float64)
 
-    def labelled(ids: Any) -> Labelled:
+    def labelled(ids: IdList) -> Labelled:
         found = checked_ids(rows.ids if ids is None else ids, len(rows))
         return Labelled(found, notes_on_labels(found, ids, rows.ids))
 

@@ -1,7 +1,7 @@
 """`plot`: check the options, then hand the drawing to the module for its kind."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,8 @@ from tanglewood.hierarchy import Hierarchy
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Truth: TypeAlias = Any  # a mapping, Series, frame or sequence, as `Hierarchy.sweep` takes it
+
 _CUT_OPTIONS = ["at", "n_clusters", "max_size", "min_size", "labels"]
 _OPTIONS = {
     "dendrogram": [*_CUT_OPTIONS, "order", "scale"],
@@ -41,6 +43,15 @@ _INCHES = {
 }
 
 
+class _Cut(TypedDict):
+    """The options of `Hierarchy.cut`, each None unless it is given."""
+
+    at: float | None
+    n_clusters: int | None
+    max_size: int | None
+    min_size: int | None
+
+
 def plot(
     h: Hierarchy,
     *,
@@ -54,7 +65,7 @@ def plot(
     order: ArrayLike | None = None,
     points: ArrayLike | None = None,
     between: tuple[Hashable, Hashable] | None = None,
-    truth: Any = None,
+    truth: Truth = None,
     scale: Literal["linear", "log", "logit"] | None = None,
 ) -> "Axes":
     """Draw a hierarchy on a Matplotlib axis, and return the axis. Needs the ``plot`` extra.
@@ -94,12 +105,7 @@ def plot(
     """
     if not isinstance(h, Hierarchy):
         raise ValueError(f"plot draws a Hierarchy, got {type(h).__name__}")
-    cut: dict[str, Any] = {
-        "at": at,
-        "n_clusters": n_clusters,
-        "max_size": max_size,
-        "min_size": min_size,
-    }
+    cut = _Cut(at=at, n_clusters=n_clusters, max_size=max_size, min_size=min_size)
     others = {
         "labels": labels,
         "order": order,
@@ -108,7 +114,7 @@ def plot(
         "truth": truth,
         "scale": scale,
     }
-    chosen = _checked_kind(kind, [name for name, v in (cut | others).items() if v is not None])
+    chosen = _checked_kind(kind, [name for name, v in {**cut, **others}.items() if v is not None])
     record = h._record
     at = None if at is None else checked_threshold(at, record.is_similarity)
     is_uncut = labels is None and all(value is None for value in cut.values())
@@ -124,10 +130,12 @@ def plot(
         draw_chain(ax := ax or _new_axis(chosen), why)
     elif chosen == "condensed":
         stable = stable_choice(record, 5 if min_size is None else min_size, "eom", 0.0, False, None)
-        colours = stable_labels(record, stable) if labels is None else _labels(h, labels, {})
-        assert colours is not None
+        if labels is None:
+            chosen_ones = stable_labels(record, stable)
+        else:
+            chosen_ones = partition_of_labels(record, labels).astype(np.int64)
         axis, weights = condensed_axis(stable, scale), record.extras.get("weight")
-        draw_condensed(ax := ax or _new_axis(chosen), stable, colours, weights, axis)
+        draw_condensed(ax := ax or _new_axis(chosen), stable, chosen_ones, weights, axis)
         styling.set_level_axis(ax, "y", axis, record.kind.level_name)
     elif chosen == "forest":
         xy, colours = checked_points(points, len(h)), _labels(h, labels, cut)
@@ -164,12 +172,15 @@ def _new_axis(kind: str) -> "Axes":
     return pyplot.subplots(figsize=_INCHES[kind], layout="constrained")[1]
 
 
-def _labels(h: Hierarchy, labels: ArrayLike | None, cut: dict[str, Any]) -> Int64s | None:
-    cut = {name: value for name, value in cut.items() if value is not None}
+def _labels(h: Hierarchy, labels: ArrayLike | None, cut: _Cut) -> Int64s | None:
+    """Give the labels that colour the items: ready ones, those of a cut, or none."""
+    at, n_clusters, max_size = cut["at"], cut["n_clusters"], cut["max_size"]
+    min_size = 1 if cut["min_size"] is None else whole_number("min_size", cut["min_size"])
     if labels is None:
-        return h.cut(**cut) if cut else None
-    min_size = whole_number("min_size", cut.pop("min_size", 1))
-    if cut:
+        if all(option is None for option in cut.values()):
+            return None
+        return h.cut(at=at, n_clusters=n_clusters, max_size=max_size, min_size=min_size)
+    if any(option is not None for option in (at, n_clusters, max_size)):
         raise ValueError("labels cannot be combined with at, n_clusters or max_size")
     return without_small(partition_of_labels(h._record, labels), min_size).astype(np.int64)
 

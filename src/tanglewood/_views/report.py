@@ -1,14 +1,7 @@
-"""`report`: one HTML file that holds its data, script and style."""
+"""`report`: check the options, and choose what the page holds."""
 
-import base64
-import hashlib
-import json
 import os
 from collections.abc import Sequence
-from html import escape
-from importlib.resources import files
-from string import Template
-from typing import Any
 
 import numpy as np
 
@@ -18,22 +11,21 @@ from tanglewood._answers.describing import builder_options, one_line, option_tex
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.atomic import replacing
 from tanglewood._runtime.limits import whole_number
-from tanglewood._runtime.messages import counted, warn
+from tanglewood._runtime.messages import warn
+from tanglewood._tables.frame_tables import Frame
 from tanglewood._version import __version__
+from tanglewood._views.assembly import Texts, assembled
 from tanglewood._views.attributes import Attributes, chosen_attributes
-from tanglewood._views.payload import Payload
-from tanglewood._views.places import places_of
+from tanglewood._views.payload.columns import columns_part, map_part
+from tanglewood._views.payload.counting import counting_part
+from tanglewood._views.payload.cuts import cut_part
+from tanglewood._views.payload.packing import Part, leaf_order
+from tanglewood._views.payload.tree import tree_part
+from tanglewood._views.places import Coordinates, places_of
 from tanglewood._views.selection import select
 from tanglewood.hierarchy import Hierarchy
 
 MAX_ITEMS = 200_000
-
-# In the order in which they run; they share one scope.
-_SCRIPTS = [
-    *("text", "model", "cuts", "levels", "axis", "colours", "files", "lists", "search"),
-    *("charts", "layout", "spanning", "timeline", "map", "panels", "why", "main"),
-]
-_STYLES = ["vendor/uPlot.min.css", "page/report.css", "page/panels.css", "page/print.css"]
 
 
 def report(
@@ -41,13 +33,13 @@ def report(
     path: str | os.PathLike[str],
     *,
     at: float | Sequence[float] | None = None,
-    metadata: Any = None,
+    metadata: Frame = None,
     columns: Sequence[str] = (),
     color_by: str | None = None,
     date: str | None = None,
     day_first: bool | None = None,
     keep_by: str | None = None,
-    points: Any = None,
+    points: Coordinates = None,
     title: str | None = None,
     max_items: int = MAX_ITEMS,
 ) -> None:
@@ -100,31 +92,25 @@ def report(
     shown = select(record, cuts, whole_number("max_items", max_items))
     held = chosen_attributes(metadata, record.ids, shown.items, columns, color_by, date, day_first)
     best = Described(record, metadata, day_first=day_first, keep_by=keep_by)
-    payload = Payload(record, shown)
-    data = payload.hierarchy() | payload.attributes(held)
-    data["cuts"] = [payload.cut(cut, best) | {"isRun": True} for cut in shown.cuts]
+    leaves = leaf_order(record, shown)
+    sent: list[Part] = [cut_part(record, cut, leaves, best) | {"isRun": True} for cut in shown.cuts]
     if not cuts and shown.weakest is None:  # so that its suspect links are listed all the same
         (opening,) = naming_for(record, Asked(shown.opening)).cuts
-        data["cuts"] = [payload.cut(opening, best) | {"isRun": False}]
-    data["map"] = None if points is None else payload.map(places_of(record, points))
+        sent = [cut_part(record, opening, leaves, best) | {"isRun": False}]
+    payload = tree_part(record, shown, leaves) | columns_part(record, held, leaves)
+    payload["cuts"] = sent
+    payload["counting"] = counting_part(record, shown, cuts[0] if cuts else None, leaves)
+    payload["map"] = None if points is None else map_part(places_of(record, points), leaves)
     if shown.notice:
         warn(shown.notice)
 
-    script = f"/*\n{_read('vendor/uPlot.LICENSE')}*/\n{_read('vendor/uPlot.iife.min.js')}\n"
-    script += '(() => {\n"use strict";\n'
-    script += "\n".join(_read(f"page/{name}.js") for name in _SCRIPTS) + "})();\n"
-    style = "\n".join(map(_read, _STYLES))
-    page = Template(_read("page/report.html")).substitute(
-        title=escape(_title(record) if title is None else str(title)),
-        summary=escape(one_line(record)[1:-1]),
-        notice=escape(shown.notice),
-        origin=_origin_rows(record, held),
-        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
-        script=script,
-        style=style,
-        script_hash=_hash(script),
-        style_hash=_hash(style),
+    texts = Texts(
+        title=_title(record) if title is None else str(title),
+        summary=one_line(record)[1:-1],
+        notice=shown.notice,
+        origin=_origin(record, held),
     )
+    page = assembled(texts, payload)
     with replacing(path) as draft:
         draft.write_text(page, "utf-8", "backslashreplace", newline="\n")
 
@@ -134,25 +120,15 @@ def _title(record: Record) -> str:
     return f"Clusters in {file}" if file else "Clusters"
 
 
-def _origin_rows(record: Record, held: Attributes) -> str:
+def _origin(record: Record, held: Attributes) -> dict[str, str]:
     source, builder = record.source, record.kind.name
-    rows = {
+    return {
         "Input": source.get("file") or "Data passed in Python",
         "Command": f"tanglewood {source['command']}" if "command" in source else "",
         "Read with": ", ".join(option_texts(source.get("options", {}))),
         "Built from": ", ".join([builder, *builder_options(record)]),
         "Method": f"{record.kind.title}. Equal levels merge in one step.",
         "Metadata": ", ".join(column.name for column in held.columns),
-        "Left out": held.n_left_out and f"{counted(held.n_left_out, 'column')} of the metadata",
+        "Left out": ", ".join(held.left_out),
         "Made by": f"tanglewood {__version__}",
     }
-    return "".join(f"<dt>{name}</dt><dd>{escape(str(v))}</dd>" for name, v in rows.items() if v)
-
-
-def _read(name: str) -> str:
-    return files("tanglewood._views").joinpath(name).read_text("utf-8")
-
-
-def _hash(text: str) -> str:
-    """Name the page's own script or style in its security policy, which allows nothing else."""
-    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

@@ -1,11 +1,11 @@
 """The axis of levels, which the plots and the report share."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._kinds.record import Record
+from tanglewood._kinds.record import Levels, Record
 
 _ODDS_KNEE = 1e-5
 _ODDS_TICKS = [0.0, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 1.0]
@@ -24,14 +24,14 @@ class LevelAxis(NamedTuple):
     weakest: float
     is_similarity: bool
 
-    def forward(self, level: Any) -> Any:
+    def forward(self, level: Levels) -> Levels:
         """Stretch levels onto the axis."""
         if self.scale == "linear":
             return level
         stretched = np.arcsinh(level / self.knee)
         return stretched if self.scale == "log" else stretched - np.arcsinh((1 - level) / self.knee)
 
-    def backward(self, stretched: Any) -> Any:
+    def backward(self, stretched: Levels) -> Levels:
         """Undo `forward`."""
         if self.scale == "linear":
             return stretched
@@ -73,8 +73,9 @@ def level_axes(record: Record, thresholds: list[float]) -> list[LevelAxis]:
     sizes = np.abs(levels[levels != 0])
     small, typical = np.quantile(sizes, [0.1, 0.5], method="lower") if sizes.size else (1.0, 1.0)
     knee = 10.0 ** math.floor(math.log10(max(small, max(-low, high) * 1e-30, 1e-300)))
-    axes.insert(int(typical * 25 > high or low < 0), LevelAxis("log", knee, *ends, similar))
+    is_crowded_at_zero = typical * 25 <= high and low >= 0
+    axes.insert(0 if is_crowded_at_zero else 1, LevelAxis("log", knee, *ends, similar))
     if similar and low >= 0 and high <= 1:
-        is_crowded = low < high and sizes.size > 0 and typical > 0.99
-        axes.insert(0 if is_crowded else 2, LevelAxis("logit", _ODDS_KNEE, *ends, similar))
+        is_crowded_at_one = low < high and sizes.size > 0 and typical > 0.99
+        axes.insert(0 if is_crowded_at_one else 2, LevelAxis("logit", _ODDS_KNEE, *ends, similar))
     return axes

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tanglewood._runtime.arrays import Int64s
+from tanglewood._runtime.arrays import Float64s, Int64s
 from tanglewood._runtime.messages import number
 from tanglewood._views.scales import LevelAxis
 
@@ -27,7 +27,7 @@ def colour_numbers(labels: Int64s) -> Int64s:
     return np.where((labels >= 0) & in_company, labels % len(PALETTE), NO_COLOUR)
 
 
-def colours_of(numbers: Int64s, otherwise: str = GREY) -> Any:
+def colours_of(numbers: Int64s, otherwise: str = GREY) -> Float64s:
     """Turn colour numbers into rows of red, green, blue and opacity."""
     from matplotlib.colors import to_rgba_array
 

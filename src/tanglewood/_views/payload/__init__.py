@@ -1,0 +1,1 @@
+"""What the report's script reads. `docs/internals/report.md` lists the parts."""

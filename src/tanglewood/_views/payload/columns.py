@@ -1,0 +1,59 @@
+"""The metadata, and all else that the table of clusters has beside the names."""
+
+import numpy as np
+
+from tanglewood._kinds.record import Record
+from tanglewood._tables.lines import COMMENT
+from tanglewood._views.attributes import Attributes, Column, day_numbers
+from tanglewood._views.colouring import bins_of
+from tanglewood._views.payload.packing import LeafOrder, Part, floats, ints
+from tanglewood._views.places import Places
+from tanglewood._views.styling import PALETTE
+
+
+def columns_part(record: Record, held: Attributes, leaves: LeafOrder) -> Part:
+    """Give the columns that the page holds, and how a download writes its table."""
+    ids = record.ids.values
+    called = record.kind.item_columns(record).get("called")
+    are_tuples = len(ids) and isinstance(ids[0], tuple)  # which a table writes as Python does
+    return {
+        "palette": PALETTE,
+        "columns": [_column(column, leaves) for column in held.columns],
+        "colourBy": held.colour,
+        "date": held.date,
+        "table": {
+            "rows": ints(np.argsort(leaves.items)),
+            "ids": list(map(str, ids[leaves.items])) if are_tuples else None,
+            "areIdsWhole": ids.dtype.kind in "iu",
+            "called": None if called is None else floats(called[leaves.items]),
+            "columns": held.in_table,
+            "comment": COMMENT,
+        },
+    }
+
+
+def _column(column: Column, leaves: LeafOrder) -> Part:
+    part: Part = {
+        "name": column.name,
+        "values": column.values,
+        "codes": ints(column.codes[leaves.ranks]),
+        "keys": floats(column.keys),
+        "days": None if column.days is None else floats(day_numbers(column.days)),
+        "bins": None,
+    }
+    if bins := bins_of(column):
+        part["bins"] = {
+            "labels": bins.labels,
+            "ofValue": ints(bins.of_value),
+            "areRanges": bins.are_ranges,
+        }
+    return part
+
+
+def map_part(places: Places, leaves: LeafOrder) -> Part:
+    """Give each item's coordinates."""
+    return {
+        "x": floats(places.x[leaves.items]),
+        "y": floats(places.y[leaves.items]),
+        "isGlobe": places.is_globe,
+    }
