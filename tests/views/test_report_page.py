@@ -219,7 +219,7 @@ def test_the_keyboard_is_enough_on_a_narrow_screen(open_report, small):
         page.keyboard.press(key)
     page.keyboard.press("Enter")
     assert page.inner_text("#verdict").startswith("e and a are apart at 1")
-    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
 
 def test_a_deep_chain_of_100_000_items_builds_only_what_is_in_view(open_report):

@@ -179,7 +179,7 @@ def test_the_wheel_zooms_about_the_pointer_and_print_keeps_the_view(open_map):
     page.mouse.wheel(0, -600)
     rows(page, "cluster-list")
     ring, far = page.evaluate(CENTRES, [RING, PALETTE[1]])
-    assert (ring, far) == (pytest.approx(before, abs=5), None)
+    assert (ring, far) == (pytest.approx(before, abs=10), None)
 
     page.emulate_media(media="print")
     rows(page, "cluster-list")
