@@ -13,9 +13,7 @@ from tanglewood._views.styling import PALETTE
 
 def columns_part(record: Record, held: Attributes, leaves: LeafOrder) -> Part:
     """Give the columns that the page holds, and how a download writes its table."""
-    ids = record.ids.values
     called = record.kind.item_columns(record).get("called")
-    are_tuples = len(ids) and isinstance(ids[0], tuple)  # which a table writes as Python does
     return {
         "palette": PALETTE,
         "columns": [_column(column, leaves) for column in held.columns],
@@ -23,8 +21,7 @@ def columns_part(record: Record, held: Attributes, leaves: LeafOrder) -> Part:
         "date": held.date,
         "table": {
             "rows": ints(np.argsort(leaves.items)),
-            "ids": list(map(str, ids[leaves.items])) if are_tuples else None,
-            "areIdsWhole": ids.dtype.kind in "iu",
+            "areIdsWhole": record.ids.values.dtype.kind in "iu",
             "called": None if called is None else floats(called[leaves.items]),
             "columns": held.in_table,
             "comment": COMMENT,

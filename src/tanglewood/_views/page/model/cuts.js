@@ -92,9 +92,9 @@ class Cut {
   }
 
   /** Give a cluster's name, or null for another group. */
-  name(group, idTexts = ids) {
+  name(group) {
     if (!this.isCluster(group)) return null;
-    return this.names ? this.names[group] : idTexts[this.first[group]];
+    return this.names ? this.names[group] : ids[this.first[group]];
   }
 
   /** Give what a list calls a group. */

@@ -1,15 +1,14 @@
 // A cut as a table: the cells of `Hierarchy.table`, as the command writes them.
 
 const NEEDS_QUOTES = new RegExp(`[",\\r\\n]|^${data.table.comment}`);
-const tableIds = data.table.ids ?? ids;
 const tableColumns = data.table.columns.map((at) => columns[at]);
 
 /** List the heading and the rows. A whole number is a BigInt, and an empty cell is null. */
 function tableRows(cut, items, metadata) {
   const typed = (text, isWhole) => (isWhole && text !== null ? BigInt(text) : text);
-  const nameOf = (item) => cut.name(cut.groupOf[item], tableIds);
+  const nameOf = (item) => cut.name(cut.groupOf[item]);
   const fields = [
-    { name: "id", cell: (item) => typed(tableIds[item], data.table.areIdsWhole) },
+    { name: "id", cell: (item) => typed(ids[item], data.table.areIdsWhole) },
     { name: cut.heading, cell: (item) => typed(nameOf(item), cut.areNamesWhole) },
   ];
   if (called) fields.push({ name: "called", cell: (item) => called[item] });
@@ -31,7 +30,7 @@ const runsAsFormula = (text) =>
 /** Tell whether a table with these columns of the metadata could hold such a cell. */
 function mayHoldFormula(metadata) {
   const texts = [
-    tableIds,
+    ids,
     ...sentCuts.map(({ names }) => names ?? []),
     ...metadata.flatMap(({ name, values }) => [[name], values]),
   ];
