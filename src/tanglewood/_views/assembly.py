@@ -16,12 +16,14 @@ _SCRIPTS = [
     "model/hierarchy",
     "model/levels",
     "model/axis",
+    "model/history",
     "model/cuts",
     "model/members",
     "model/columns",
     "model/dates",
     "model/chain",
     "model/why",
+    "model/changes",
     "model/search",
     "model/table",
     "model/workbook",
@@ -48,16 +50,18 @@ _SCRIPTS = [
     "panels/dendrogram",
     "panels/clusters",
     "panels/cluster",
+    "panels/history",
     "panels/tree",
     "panels/timeline",
     "panels/map",
     "panels/members",
     "panels/why",
     "panels/suspects",
+    "panels/changes",
     "address",
     "main",
 ]
-_STYLES = ["page", "controls", "lists", "pictures", "panels", "print"]
+_STYLES = ["page", "controls", "lists", "pictures", "panels", "changes", "print"]
 
 
 class Texts(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 from tanglewood._answers.cluster_metadata import Described
 from tanglewood._answers.columns import Asked
 from tanglewood._answers.display import builder_options, one_line, option_texts
+from tanglewood._kinds.naming import NamedCut
 from tanglewood._kinds.record import Record
 from tanglewood._ledger.runs import naming_for
 from tanglewood._runtime.atomic import replacing
@@ -17,10 +18,12 @@ from tanglewood._tables.frame_tables import Frame
 from tanglewood._version import __version__
 from tanglewood._views.assembly import Texts, assembled
 from tanglewood._views.attributes import Attributes, chosen_attributes
+from tanglewood._views.payload.changes import changes_part
 from tanglewood._views.payload.columns import columns_part, map_part
 from tanglewood._views.payload.counting import counting_part
 from tanglewood._views.payload.cuts import cut_part
-from tanglewood._views.payload.packing import Part, leaf_order
+from tanglewood._views.payload.history import History
+from tanglewood._views.payload.packing import LeafOrder, Part, leaf_order
 from tanglewood._views.payload.tree import tree_part
 from tanglewood._views.places import Coordinates, places_of
 from tanglewood._views.selection import select
@@ -46,7 +49,8 @@ def report(
 ) -> None:
     """Write a page for exploring a hierarchy: one HTML file, which works offline.
 
-    It opens on the cuts and names that the hierarchy carries; see `Hierarchy.named`.
+    It opens on the cuts and names that the hierarchy carries; see `Hierarchy.named`. If those
+    go on from a previous run, it starts with an account of what changed.
 
     Parameters
     ----------
@@ -94,12 +98,13 @@ def report(
     held = chosen_attributes(metadata, record.ids, shown.items, columns, color_by, date, day_first)
     best = Described(record, metadata, day_first=day_first, keep_by=keep_by)
     leaves = leaf_order(record, shown)
-    sent: list[Part] = [cut_part(record, cut, leaves, best) | {"isRun": True} for cut in shown.cuts]
-    if not cuts and shown.weakest is None:  # so that its suspect links are listed all the same
-        (opening,) = naming_for(record, Asked(shown.opening)).cuts
-        sent = [cut_part(record, opening, leaves, best) | {"isRun": False}]
     payload = tree_part(record, shown, leaves) | columns_part(record, held, leaves)
-    payload["cuts"] = sent
+    if cuts or shown.weakest is not None:
+        payload |= _run_part(record, shown.cuts, leaves, best)
+    else:  # the cut at which exploring starts is sent, so that its suspect links are listed
+        (opening,) = naming_for(record, Asked(shown.opening)).cuts
+        part = cut_part(record, opening, leaves, best) | {"isRun": False, "past": None}
+        payload |= {"cuts": [part], "changes": None}
     payload["counting"] = counting_part(record, shown, cuts[0] if cuts else None, leaves)
     payload["map"] = None if points is None else map_part(places_of(record, points), leaves)
     if shown.notice:
@@ -114,6 +119,19 @@ def report(
     page = assembled(texts, payload)
     with replacing(path) as draft:
         draft.write_text(page, "utf-8", "backslashreplace", newline="\n")
+
+
+def _run_part(record: Record, cuts: Sequence[NamedCut], leaves: LeafOrder, best: Described) -> Part:
+    """Give the run's cuts and, if any goes on from an earlier run, what changed."""
+    parts, histories = [], []
+    for cut in cuts:
+        past = None
+        if record.naming.is_compared(cut):
+            histories.append(History(record, cut, leaves))
+            past = histories[-1].part()
+        parts.append(cut_part(record, cut, leaves, best) | {"isRun": True, "past": past})
+    changes = changes_part(histories, record.naming.labels, leaves) if histories else None
+    return {"cuts": parts, "changes": changes}
 
 
 def _title(record: Record) -> str:

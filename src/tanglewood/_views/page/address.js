@@ -33,9 +33,7 @@ function viewOf(fragment) {
   };
 
   const cut =
-    read("cut", "a cut", (heading) => sentCuts.find((one) => one.heading === heading)) ??
-    read("at", "a threshold", findThreshold) ??
-    openingCut;
+    read("cut", "a cut", cutHeaded) ?? read("at", "a threshold", findThreshold) ?? openingCut;
   const selected = read("item", "an item", findItem) ?? cut.first[cut.listed[0]] ?? -1;
   const first = read("first", "an item", findItem) ?? -1;
   const second = read("second", "an item", findItem) ?? -1;

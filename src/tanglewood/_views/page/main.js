@@ -1,7 +1,7 @@
 // Every panel is now watching the state. Open the page, and follow it to other sizes and to paper.
 
 addEventListener("beforeprint", () => update({ isPrinting: true }));
-addEventListener("afterprint", () => update({ isPrinting: false }));
+addEventListener("afterprint", () => update({ isPrinting: false, printsOnlyChanges: false }));
 matchMedia("print").addEventListener("change", ({ matches }) => update({ isPrinting: matches }));
 
 addEventListener("resize", () => update({ windowSize: `${innerWidth} ${innerHeight}` }));

@@ -15,10 +15,12 @@ const state = {
   isZoomed: false, // whether the dendrogram shows only the open group
   unknown: null, // an id that was typed into Why, and that no item has
   isPrinting: false,
+  printsOnlyChanges: false,
   windowSize: null, // as text; the layout follows it
 
   // What `derive` works out from those.
   sentCut: sentCuts[0] ?? null, // the last one shown, which stands in while the reader explores
+  past: null, // of the cut
   group: -1, // the open one, as the cut numbers it
   members: null, // its `Members`
   composition: null, // of those, by the column
@@ -27,6 +29,7 @@ const state = {
 function derive(before) {
   const { cut, selected, column } = state;
   if (cut instanceof SentCut) state.sentCut = cut;
+  state.past = cut.past;
   if (selected < 0) return; // a page with no items
   state.group = cut.groupOf[selected];
   if (!state.members?.equals(cut, state.group)) state.members = new Members(cut, state.group);

@@ -4,7 +4,8 @@ import numpy as np
 
 from tanglewood._answers.cutting import node_sizes
 from tanglewood._engines.tree.cuts import NOISE
-from tanglewood._kinds.record import NamedCut, Record
+from tanglewood._kinds.naming import NamedCut
+from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Float64s
 from tanglewood._views.payload.packing import LeafOrder, Part, floats, ints
 from tanglewood._views.selection import Selection

@@ -1,17 +1,18 @@
 """The run's cuts, as its table, summary and suspect links have them."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from tanglewood._answers.cluster_metadata import Described
 from tanglewood._answers.columns import cluster_names, column_name
 from tanglewood._answers.cutting import CutOptions, numbered
-from tanglewood._answers.described import Described
 from tanglewood._answers.summary import summary_table
 from tanglewood._answers.suspects import suspect_table
 from tanglewood._engines.tree.cuts import NOISE
-from tanglewood._kinds.record import NamedCut, Naming, Record
+from tanglewood._kinds.naming import NamedCut
+from tanglewood._kinds.record import Record
+from tanglewood._ledger.roster import Roster
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.messages import counted
 from tanglewood._runtime.workers import Workers
@@ -55,7 +56,7 @@ def cut_part(record: Record, cut: NamedCut, leaves: LeafOrder, described: Descri
         "isPlain": threshold is not None and not _splits_by_size(record, cut),
         "options": _options_of(cut),
         "groupOf": ints(groups.of_place),
-        "names": None if cut.names is None else list(map(str, names[at].tolist())),
+        "names": None if cut.names is None else Roster.of(record).texts_of(names[at]).tolist(),
         "areNamesWhole": names.dtype.kind in "iu",
         "forms": floats(forms),
         "merges": floats(np.where(np.isnan(merges), np.inf, merges)),
@@ -93,7 +94,7 @@ def _options_of(cut: NamedCut) -> list[str]:
 
 def _suspects(record: Record, cut: NamedCut, leaves: LeafOrder) -> list[Part]:
     """List the two ends of each suspect link, and the sizes of the parts that it joins."""
-    table = suspect_table(replace(record, naming=Naming((cut,))), None, MOST_SUSPECTS)
+    table = suspect_table(record, cut, MOST_SUSPECTS)
     ends = [leaves.place_of[record.ids.find(table[end].to_numpy())] for end in "ab"]
     rows = np.column_stack([*ends, table["size_a"], table["size_b"]]).tolist()
     return [{"a": a, "b": b, "sizes": sizes} for a, b, *sizes in rows if a >= 0]

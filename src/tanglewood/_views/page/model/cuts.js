@@ -8,6 +8,7 @@ class Cut {
   isPlain = true; // whether it keeps every link within its threshold
   threshold = null; // none if, say, its clusters are communities
   names = null; // none if each cluster is named by its smallest id
+  past = null; // none unless it goes on from an earlier run
 
   /** `groupOf` gives each item its cluster, or else `count`. */
   constructor(groupOf, count) {
@@ -193,6 +194,7 @@ class SentCut extends Cut {
     this.areNamesWhole = sent.areNamesWhole;
     this.keep = unpack(sent.keep);
     this.suspects = sent.suspects;
+    this.past = sent.past && new Past(sent.past);
     this.isThresholdGiven = sent.isThresholdGiven;
     if (sent.threshold !== null) {
       const level = parseExact(sent.threshold);
@@ -210,6 +212,7 @@ class SentCut extends Cut {
 }
 
 const sentCuts = data.cuts.map((sent) => new SentCut(sent));
+const cutHeaded = (heading) => sentCuts.find((cut) => cut.heading === heading);
 const exploringStart = parseExact(data.opening);
 
 /** A threshold of the run brings the run's own cut; any other is explored. */

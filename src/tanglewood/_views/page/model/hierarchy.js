@@ -44,18 +44,20 @@ const isPartial = data.weakest !== null; // whether the page holds only the larg
 const horizon = data.weakest ?? data.bound; // past which the page knows nothing, if there is one
 const weakestAllowed = horizon === null ? flip(Infinity) : parseExact(horizon);
 
-/** Count the steps whose links hold at a threshold. */
-function stepsWithin(threshold) {
-  const limit = costOf(threshold);
+/** Count the values of an ascending array that are at most a limit. */
+function countUpTo(ascending, limit) {
   let low = 0;
-  let high = NEVER;
+  let high = ascending.length;
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (costs[middle] <= limit) low = middle + 1;
+    if (ascending[middle] <= limit) low = middle + 1;
     else high = middle;
   }
   return low;
 }
+
+/** Count the steps whose links hold at a threshold. */
+const stepsWithin = (threshold) => countUpTo(costs, costOf(threshold));
 
 /** Give the step at which each item joins this one: the highest gap between them. */
 function stepsTo(item) {

@@ -1,8 +1,9 @@
-// Finding an item by its id, by the name of its cluster in any cut of the run, or by its metadata.
+// Finding an item by its id, by a name that its cluster has or had in any cut of the run, or by its
+// metadata.
 //
 // A *source* has `texts` to search, and `matches(grades)`, which lists a match for each one found.
 // A *match* has a `grade`, an `item`, perhaps the `cut` to see it in, and `describe()`, which gives
-// its `title` and its `note`.
+// its `title` and its `note`. The item is -1 for a name that no cluster carries on.
 
 const [EXACT, WHOLE, START, PART] = [1, 2, 3, 4]; // the grades, best first; 0 is no match
 
@@ -51,6 +52,23 @@ function nameSource(cut) {
       (cluster) => matchOf(cluster, grades[cluster]),
     );
   return { texts: cut.names, matches };
+}
+
+/** Make a source of the names that are out of use. Each leads to the cluster that took it in. */
+function retiredSource(cut) {
+  const { past } = cut;
+  past.retiredTexts ??= Array.from(past.retired, (name) => past.names[name]);
+  const matchOf = (at, grade) => ({
+    grade,
+    item: cut.first[past.groupOfRetired[at]] ?? -1,
+    cut,
+    describe: () => ({
+      title: past.retiredTexts[at],
+      note: `cluster${atText(cut)}, ${fateText(cut, at)}`,
+    }),
+  });
+  const matches = (grades) => grades.flatMap((grade, at) => (grade ? [matchOf(at, grade)] : []));
+  return { texts: past.retiredTexts, matches };
 }
 
 let itemSources = null; // made at the first search, to keep the opening quick
@@ -105,7 +123,8 @@ function findItems(text) {
 function findAnything(text, shownCut) {
   itemSources ??= makeItemSources();
   const [byId, ...byMetadata] = itemSources;
-  const others = sentCuts.filter((cut) => cut !== shownCut);
-  const named = [shownCut, ...others].filter((cut) => cut.names);
-  return findMatches(text, [byId, ...named.map(nameSource), ...byMetadata]);
+  const cuts = [shownCut, ...sentCuts.filter((cut) => cut !== shownCut)];
+  const byName = cuts.filter((cut) => cut.names).map(nameSource);
+  const byRetiredName = cuts.filter((cut) => cut.past).map(retiredSource);
+  return findMatches(text, [byId, ...byName, ...byRetiredName, ...byMetadata]);
 }

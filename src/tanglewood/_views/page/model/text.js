@@ -7,6 +7,12 @@ const counted = (count, one, many = `${one}s`) => `${grouped(count)} ${count ===
 /** Join some sentences, or the names of some classes. Those that are false or empty drop out. */
 const spaced = (...parts) => parts.filter(Boolean).join(" ");
 
+const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
+
+/** Join some texts as in "a, b and c". */
+const inProse = (texts) =>
+  texts.length < 2 ? texts.join("") : `${texts.slice(0, -1).join(", ")} and ${texts.at(-1)}`;
+
 /** Write a level as Python does, since it names a column of the download. */
 function exact(value) {
   if (!Number.isFinite(value)) return value > 0 ? "inf" : "-inf";

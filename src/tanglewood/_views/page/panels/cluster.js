@@ -89,6 +89,15 @@ function showLegend({ column, composition }) {
   byId("legend").replaceChildren(name, ...parts.map(entry));
 }
 
+/** Explain the outlines of the members that came in the latest run. */
+function showArrivals({ members, past }) {
+  const entries = Object.entries(ARRIVAL_WORDS).map(([how, label]) => {
+    const count = members.items.filter((item) => arrivalOf(item, past) === how).length;
+    return count ? html("li", {}, swatch(EMPTY, how), partText({ label, count })) : "";
+  });
+  byId("arrivals").replaceChildren(...entries);
+}
+
 on("weakest", "click", () => {
   ask(...endsOf(state.members.weakest));
   goTo("why");
@@ -98,4 +107,5 @@ if (nItems) {
   watch(["cut", "selected"], showClusterFacts);
   watch(["cut", "members"], showWeakest);
   watch(["composition"], showLegend);
+  if (changes) watch(["members", "past"], showArrivals);
 }

@@ -50,6 +50,21 @@ function dateField(name, cut, end, dayOf) {
   };
 }
 
+/** The latest run's change, with the difference in size. It sorts as the account does. */
+function changeField(past) {
+  const { kind, size, sizeBefore } = past.events;
+  const cell = (group) => {
+    const event = past.changeOf(group);
+    if (event < 0) return "";
+    const growth = sizeBefore[event] ? size[event] - sizeBefore[event] : 0;
+    return spaced(
+      past.kindOf(event),
+      growth && (growth > 0 ? "+" : "−") + grouped(Math.abs(growth)),
+    );
+  };
+  return { name: "Change", cell, key: (group) => kind[past.changeOf(group)] ?? NaN };
+}
+
 function showClusters({ cut, column, group: open }) {
   const fields = [
     {
@@ -60,6 +75,7 @@ function showClusters({ cut, column, group: open }) {
     },
     countField("Items", (group) => cut.size(group)),
   ];
+  if (cut.past) fields.push(changeField(cut.past));
   const isOffTree = (group) => cut.isCluster(group) && !cut.isNode(group);
   const hasOffTree = !cut.isPlain && cut.listed.some(isOffTree);
   const hasLevels = !hasOffTree || cut.listed.some((group) => cut.isNode(group));

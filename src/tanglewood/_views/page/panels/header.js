@@ -2,9 +2,11 @@
 
 const hasMap = data.map !== null && nItems > 0;
 
-/** Bring the selected item into view. Beside a map, or in its caption, is its cluster. */
-const showOpenGroup = () => bringIntoView(hasMap ? "where" : "cluster");
+// Where the selected item is seen. Beside a map, or in its caption, is its cluster.
+const openGroupSection = hasMap ? "where" : "cluster";
+const showOpenGroup = () => bringIntoView(openGroupSection);
 
+byId("changes").hidden = !changes;
 byId("cluster").hidden = !nItems;
 byId("members").hidden = !nItems;
 byId("where").hidden = !hasMap;
@@ -15,15 +17,25 @@ for (const link of document.querySelectorAll("nav button")) {
 }
 
 // This comes before all other panels, which measure the page as it will be printed.
-watch(["isPrinting"], ({ isPrinting }) => document.body.classList.toggle("printing", isPrinting));
+watch(["isPrinting", "printsOnlyChanges"], ({ isPrinting, printsOnlyChanges }) => {
+  document.body.classList.toggle("printing", isPrinting);
+  document.body.classList.toggle("only-changes", printsOnlyChanges);
+});
 
 new Picker(byId("search"), {
   find: (text) => findAnything(text, state.cut),
-  choose: ({ item, cut = state.cut }, isFinal) => {
+  choose: ({ item, cut = state.cut, describe }, isFinal) => {
+    if (item < 0) {
+      const { title, note } = describe();
+      setText("ended", `${title}: ${note}.`);
+      return;
+    }
     update({ cut, selected: item });
     if (isFinal) showOpenGroup();
   },
+  doubt: () => setText("ended"),
 });
+watch(["cut", "selected"], () => setText("ended"));
 const searched = ["id", sentCuts.some((cut) => cut.names) && "name", columns.length && "metadata"];
 byId("search").placeholder = searched.filter(Boolean).join(", ");
 

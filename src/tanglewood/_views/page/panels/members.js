@@ -27,9 +27,21 @@ function joiningFields({ cut, members }) {
   return [itemField("Linked to", (item) => above[linkOf(item)]), linkLevelField(linkOf)];
 }
 
+function arrivalFields({ past }) {
+  if (!changes) return [];
+  const cell = (item) => {
+    const how = arrivalOf(item, past);
+    const text = how === "moved" ? `from ${placeText(past, past.cameFrom[item])}` : how;
+    return html("span", { class: how }, text);
+  };
+  const key = (item) => ({ new: 0, moved: 1 })[arrivalOf(item, past)] ?? NaN;
+  return [{ name: "Change", cell, key }];
+}
+
 function showMembers({ cut, group, members, selected }) {
   const fields = [
     { ...itemField("Item", (item) => item), isUnlabelled: true },
+    ...arrivalFields(state),
     ...metadataFields(state),
     ...joiningFields(state),
   ];

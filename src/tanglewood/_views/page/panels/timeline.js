@@ -122,34 +122,43 @@ class Timeline {
     }
   }
 
+  /** Stack a box for each colour. Members that came in the latest run get theirs on top. */
   drawBar(bar, items) {
-    const { composition } = state;
-    const byMark = new Map();
-    for (const item of items) append(byMark, composition.mark(item), item);
+    const { composition, past } = state;
     const x = this.x(bar + 0.1);
     const width = 0.8 * this.pitch;
     let y = this.base;
-    for (const { mark, label } of composition.parts) {
-      const own = byMark.get(mark);
-      if (!own) continue;
-      const height = own.length * this.unit;
-      y -= height;
-      const title = `${this.nameOf(bar)}: ${partText({ label, count: own.length })}`;
-      this.box(own, title, { x, y, width, height, fill: mark.colour });
+    for (const how of ["", ...Object.keys(ARRIVAL_WORDS)]) {
+      const byMark = new Map();
+      for (const item of items) {
+        if (arrivalOf(item, past) === how) append(byMark, composition.mark(item), item);
+      }
+      for (const { mark, label } of composition.parts) {
+        const own = byMark.get(mark);
+        if (!own) continue;
+        const height = own.length * this.unit;
+        y -= height;
+        const part = partText({ label, count: own.length });
+        const title = `${this.nameOf(bar)}: ${part}${how && `, ${ARRIVAL_WORDS[how]}`}`;
+        this.box(own, title, { x, y, width, height, fill: mark.colour, class: how });
+      }
     }
   }
 
   drawVague(text, items, lane) {
     const { from, to } = this.spanOf(items[0]);
     const y = this.base + 3 + 5 * (lane % MOST_VAGUE_LANES);
-    const title = `${text}: ${counted(items.length, "item")}`;
-    this.box(items, title, { x: from, y, width: to - from, height: 3, fill: OTHER.colour });
+    const nNew = items.filter(isNew).length;
+    const title = `${text}: ${counted(items.length, "item")}${nNew ? `, ${grouped(nNew)} new` : ""}`;
+    const size = { x: from, y, width: to - from, height: 3 };
+    this.box(items, title, { ...size, fill: OTHER.colour, class: nNew ? "new" : "" });
   }
 }
 
 function drawTimeline() {
   const node = byId("timeline");
   const { clientWidth: width, clientHeight: height } = node;
+  if (!height) return; // it is left out of what is being printed
   const items = state.members.byId.filter(isDated);
   const parts = items.length ? new Timeline(items, width, height).parts : [];
   node.replaceChildren(svg("svg", { width, height }, ...parts));
@@ -158,5 +167,5 @@ function drawTimeline() {
 byId("timeline").hidden = !dates;
 if (dates && nItems) {
   selectOnClick(byId("timeline"));
-  watchPicture(byId("timeline"), ["selected", "composition"], drawTimeline, isTreeSlow);
+  watchPicture(byId("timeline"), ["selected", "composition", "past"], drawTimeline, isTreeSlow);
 }

@@ -56,6 +56,6 @@ const clusterPicture = new ClusterPicture(byId("tree"));
 on("enlarge", "click", () => clusterPicture.magnify(1.6));
 on("shrink", "click", () => clusterPicture.magnify(1 / 1.6));
 if (nItems) {
-  const keys = ["members", "selected", "composition", "chain"];
+  const keys = ["members", "selected", "composition", "chain", "past"];
   watchPicture(byId("tree"), keys, () => clusterPicture.draw(), isTreeSlow);
 }

@@ -12,9 +12,11 @@ const markShape = ({ colour, shape }, x, y, radius) =>
     transform: `translate(${x} ${y}) scale(${radius})`,
   });
 
-function swatch(mark) {
+const ARRIVAL_WORDS = { moved: "moved in", new: "new" }; // for each result of `arrivalOf`
+
+function swatch(mark, arrival = "") {
   const attributes = { class: "swatch", viewBox: "0 0 14 14", "aria-hidden": true };
-  return svg("svg", attributes, markShape(mark, 7, 7, 5));
+  return svg("svg", attributes, filled(markShape(mark, 7, 7, 5), { class: arrival }));
 }
 
 const partText = ({ label, count }) => `${label} (${grouped(count)})`;

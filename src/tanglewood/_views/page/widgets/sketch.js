@@ -37,7 +37,7 @@ class Sketch {
   }
 
   item(item, x, y, radius) {
-    const { column, composition, selected } = state;
+    const { column, composition, selected, past } = state;
     this.taken.push({ x, y, width: 2 * radius, height: 2 * radius });
     if (item === selected) {
       this.ring = { x, y };
@@ -45,7 +45,9 @@ class Sketch {
     }
     const shape = markShape(composition?.mark(item) ?? PLAIN, x, y, radius);
     const about = column ? `${ids[item]}\n${column.name}: ${column.text(item)}` : ids[item];
-    this.marks.push(filled(shape, { "data-item": item }, [svg("title", {}, about)]));
+    this.marks.push(
+      filled(shape, { "data-item": item, class: arrivalOf(item, past) }, [svg("title", {}, about)]),
+    );
   }
 
   picture() {
