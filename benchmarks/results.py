@@ -56,10 +56,10 @@ for name, (title, seconds, ask) in QUESTIONS.items():
     workload(f"ask-{name}", f"1M points: {title}", partial(question, ask), seconds=seconds)
 
 
-def report():
+def report_case(h, **options):
     from benchmarks.report_timing import measure
 
-    h, path = tw.from_points(blobs(100_000, 2)), scratch() / "report.html"
+    path = scratch() / "report.html"
 
     def remark(_):
         opening, moving = measure(path)
@@ -67,7 +67,26 @@ def report():
             f"opens in {duration(opening)} (target 3 s); slowest move {duration(moving)} (100 ms)"
         )
 
-    return Case(lambda: tw.report(h, path), remark=remark)
+    return Case(lambda: tw.report(h, path, **options), remark=remark)
+
+
+def report():
+    return report_case(tw.from_points(blobs(100_000, 2)))
+
+
+def tenth_report():
+    """The page of a job that has three named cuts and metadata, and gains 1,000 items a run."""
+    import pandas as pd
+
+    X, n, h = blobs(100_000, 2), np.arange(100_000), None
+    ids = np.char.mod("LM-%06d", n).tolist()
+    for stop in range(91_000, 100_001, 1000):
+        built = tw.from_points(X[:stop], ids=ids[:stop])
+        h = built.named(at=[0.02, 0.01, 0.04], pattern="C{at}-{n}", previous=h)
+    metadata = pd.DataFrame({"id": ids, "region": np.char.mod("region %d", n % 6)})
+    metadata["seen"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(n // 50, "D")
+    return report_case(h, metadata=metadata, date="seen")
 
 
 workload("report", "100k points: report written", report)
+workload("report-changes", "100k points, tenth run of three cuts: report written", tenth_report)

@@ -1,6 +1,7 @@
 """What changed since the previous run: the account, the marks, the history and retired names."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -39,15 +40,14 @@ def test_the_page_opens_on_the_merge_of_the_tutorial(open_file, outbreak):
         "merged Lm7-0001 at 7",
         "Lm7-0003 merged into Lm7-0001, which grew from 12 to 19 items. They joined through S049. "
         "It gained 6 items from Lm7-0003 and 1 new item.",
-        "New: S049, with collected 2025-03-14, week 2, region East, exposure cheese.",
+        "New: S049 (collected 2025-03-14, week 2, region East, exposure cheese).",
         "Moved in: S013, S014, S015, S016, S017, S018.",
     ]
     assert grown == [
         "grown Lm4-0002 at 4, Lm7-0002 at 7, Lm15-0002 at 15",
         "Lm4-0002 grew from 9 to 13 items.",
         "New (collected, region): S050 (2025-03-12, South), S051 (2025-03-14, East), "
-        "S052 (2025-03-12, East), S053 (2025-03-15, East). All have week 2, exposure smoked "
-        "salmon.",
+        "S052 (2025-03-12, East), S053 (2025-03-15, East). All: week 2, exposure smoked salmon.",
     ]
     assert [entry[1] for entry in others] == [
         "Lm15-0001 grew from 18 to 19 items.",
@@ -134,7 +134,7 @@ def test_every_kind_of_change_has_its_sentence(open_report):
             "Left: o.",
         ],
         "ended C5": [
-            "C5 ended. It had 2 items. It lost 1 item that left the data and 1 item that now has "
+            "C5 ended. It had 2 items. It lost 1 item that left the data and 1 item now in "
             "no cluster.",
             "Left: k, l.",
         ],
@@ -263,6 +263,28 @@ def test_a_new_threshold_and_a_new_cut_are_said(open_report):
     )
 
 
+def test_a_cut_that_a_run_went_without_says_since_when(open_report):
+    places = {"a": 0, "b": 1, "c": 5, "d": 6}
+    h = on_a_line(places, at=[1, 2])
+    h = on_a_line(places | {"e": 7}, h, at=2)
+    page = open_report(on_a_line(places | {"e": 7, "f": 8}, h, at=[1, 2]))
+    assert page.inner_text("#changes-title") == "What changed since run 2"
+    assert page.inner_text("#changes-totals") == (
+        "Items: 1 new. Clusters at 1, since run 1: 1 grown. Clusters at 2: 1 grown."
+    )
+    assert [entry[2] for entry in told(page)] == ["New: e, f.", "New: f."]
+
+
+def test_a_file_of_version_2_has_its_changes_and_retired_names(open_report):
+    h = tw.load(Path(__file__).parents[1] / "fixtures" / "v2_named.tw")
+    page, retired = open_report(h), h.aliases().dropna().query("name != now")
+    assert set(each(page, "#changes .badge")) == set(h.changes()["change"]) != set()
+    assert len(retired)
+    for name, now in zip(retired["name"], retired["now"], strict=True):
+        pick(page, "search", name)
+        assert page.inner_text("#cluster-title") == f"Cluster {now}"
+
+
 def test_a_table_serves_as_the_previous_run(open_report):
     before = tw.from_pairs([1, 3], [2, 4], distance=[1, 1]).table(at=1)
     h = tw.from_pairs([1, 3, 2, 3], [2, 4, 9, 9], distance=[1] * 4).named(at=1, previous=before)
@@ -285,7 +307,6 @@ def test_excluded_ids_and_private_columns_stay_out(open_report, tmp_path):
     assert not re.search("Secret|Private", (tmp_path / "report0.html").read_text("utf-8"))
     page.fill("#search", "excluded")
     assert page.inner_text("#search-matches") == "No item matches."
-    assert each(page, "#about dt, #about dd")[-4:-2] == ["Left out", "patient"]
 
 
 def test_ids_names_and_labels_in_the_account_stay_text(open_report):

@@ -106,6 +106,22 @@ def test_the_download_keeps_tuple_ids_and_the_called_share(open_report):
     assert [row[2] for row in sheet_cells(workbook(page))[1:]] == called["called"].tolist()
 
 
+@pytest.mark.parametrize("second", [7, "=1+1"])
+def test_the_download_has_both_parts_of_a_two_part_id(open_report, second):
+    ids = [(source, second) for source in ("web", "crm", "shop")]
+    h = tw.from_pairs(ids[:2], ids[1:], distance=[1, 3])
+    page = open_report(h, at=1)
+    assert downloaded(page) == table_text(h, 1)
+    assert sheet_cells(workbook(page))[1][2:] == ["crm", second]
+    assert ("programs only" in page.inner_text("#download")) == (second != 7)
+
+
+def test_the_page_names_the_columns_that_it_leaves_out(open_report, small):
+    metadata = pd.DataFrame({"id": list("abcdefg"), "patient": list("TUVWXYZ"), "ward": "A"})
+    about = each(open_report(small, at=2, metadata=metadata), "#about dt, #about dd")
+    assert about[-6:-2] == ["Metadata", "ward", "Left out", "patient"]
+
+
 def test_ids_and_metadata_stay_text(open_report):
     h = tw.from_pairs(HOSTILE[:-1], HOSTILE[1:], distance=np.arange(len(HOSTILE) - 1))
     source = {"file": HOSTILE[1], "command": HOSTILE[0], "options": {"id": "<b>"}}

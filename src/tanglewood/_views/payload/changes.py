@@ -43,14 +43,17 @@ def changes_part(
             stories.setdefault(change.story, []).append(change)
     told = _fair_share(list(stories.values()))
     n_changes = sum(int(_is_news(history).sum()) for history in histories)
+    # A column that some runs went without has its changes since an older run.
+    closest = max(histories, key=lambda history: history.run_before)
     return {
         "labels": labels,
+        "cut": column_name(closest.cut.at),  # the one that tells which items are new
         "kinds": KINDS,
-        "items": _item_totals(histories[0]),
+        "items": _item_totals(closest),
         "totals": [_cluster_totals(history) for history in histories],
         "told": [_told(same) for same in told],
         "nUntold": n_changes - sum(map(len, told)),
-        "alone": ints(_new_and_alone(histories, leaves)),
+        "alone": ints(_alone(_new_places(closest), histories, leaves)),
         "mostItemsNamed": MOST_ITEMS_NAMED,
     }
 
@@ -87,7 +90,7 @@ def _leading_changes(history: History) -> Iterator[Change]:
     for kind in range(len(KINDS)):
         for row in rows[account.kind[rows] == kind][:MOST_TOLD].tolist():
             size, first = int(events.size[row]), int(first_of_name[events.name[row]])
-            story = (kind, first, size) if only_added[row] else (history, row)
+            story = (kind, first, size, n_moved[row]) if only_added[row] else (history, row)
             yield Change(history, row, kind, int(n_moved[row]), size, story)
 
 
@@ -119,7 +122,7 @@ def _told(same: list[Change]) -> Part:
 
 
 def _item_totals(history: History) -> Part:
-    """Count the items that came and went, which are the same for every cut."""
+    """Count the items that came and went."""
     moves, is_latest = history.account.moves, history.is_latest
     gone = moves.item[is_latest & (moves.now == ABSENT)]
     n_excluded = int(np.count_nonzero(gone >= history.roster.n_known))
@@ -135,10 +138,13 @@ def _cluster_totals(history: History) -> Part:
     return {"cut": column_name(history.cut.at), "counts": counts.tolist()}
 
 
-def _new_and_alone(histories: list[History], leaves: LeafOrder) -> Int64s:
-    """Give the new items that share a cluster with no other, at any cut; in the order of ids."""
-    first = histories[0]
-    places = first.place[first.is_latest & (first.account.moves.was == ABSENT) & (first.place >= 0)]
+def _new_places(history: History) -> Int64s:
+    is_new = history.is_latest & (history.account.moves.was == ABSENT)
+    return history.place[is_new & (history.place >= 0)]
+
+
+def _alone(places: Int64s, histories: list[History], leaves: LeafOrder) -> Int64s:
+    """Keep the items that share a cluster with no other at any cut, in the order of their ids."""
     for history in histories:
         name = history.cut.name
         own = name[leaves.items[places]]

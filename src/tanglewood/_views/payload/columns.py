@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from tanglewood._ids.id_types import texts_of
 from tanglewood._kinds.record import Record
+from tanglewood._runtime.arrays import Array
 from tanglewood._tables.lines import COMMENT
 from tanglewood._views.attributes import Attributes, Column, day_numbers
 from tanglewood._views.colouring import bins_of
@@ -13,7 +15,8 @@ from tanglewood._views.styling import PALETTE
 
 def columns_part(record: Record, held: Attributes, leaves: LeafOrder) -> Part:
     """Give the columns that the page holds, and how a download writes its table."""
-    called = record.kind.item_columns(record).get("called")
+    id_parts = record.kind.item_columns(record)
+    called = id_parts.pop("called", None)
     return {
         "palette": PALETTE,
         "columns": [_column(column, leaves) for column in held.columns],
@@ -23,10 +26,15 @@ def columns_part(record: Record, held: Attributes, leaves: LeafOrder) -> Part:
             "rows": ints(np.argsort(leaves.items)),
             "areIdsWhole": record.ids.values.dtype.kind in "iu",
             "called": None if called is None else floats(called[leaves.items]),
+            "idParts": [_id_part(name, part[leaves.items]) for name, part in id_parts.items()],
             "columns": held.in_table,
             "comment": COMMENT,
         },
     }
+
+
+def _id_part(name: str, values: Array) -> Part:
+    return {"name": name, "texts": texts_of(values.tolist()), "isWhole": values.dtype.kind in "iu"}
 
 
 def _column(column: Column, leaves: LeafOrder) -> Part:

@@ -1,15 +1,16 @@
 // The events of a column's past, in words. The account and a cluster's history use the same ones.
 
 const MOST_NAMES_LISTED = 4;
+const closestPast = changes && cutHeaded(changes.cut).past; // of the cut with the latest run before
 
-// Which items are new to the data is the same for every cut, and so also known while exploring.
-const anyPast = sentCuts.find((cut) => cut.past)?.past ?? null;
-const isNew = (item) => anyPast?.cameFrom[item] === ABSENT;
-
-/** Tell how an item came into its cluster in the latest run: "new", "moved", or "" if it did not. */
+/**
+ * Tell how an item came into its cluster in the latest run: "new", "moved", or "" if it did not. An
+ * explored cut has no `past`, but what is new to the data is new there too.
+ */
 function arrivalOf(item, past) {
-  if (isNew(item)) return "new";
-  return past && past.cameFrom[item] !== STAYED ? "moved" : "";
+  const cameFrom = (past ?? closestPast)?.cameFrom[item] ?? STAYED;
+  if (cameFrom === ABSENT) return "new";
+  return past && cameFrom !== STAYED ? "moved" : "";
 }
 
 function runText(run) {
@@ -51,7 +52,7 @@ function leadSentence(past, event) {
 
 function bridgeSentence(past, event) {
   const bridges = past.kindOf(event) === "merged" ? past.bridgesOf(event) : [];
-  const known = bridges.filter((item) => item >= 0).sort((a, b) => rankOf[a] - rankOf[b]);
+  const known = bridges.filter((item) => item >= 0).sort(byRank);
   if (!known.length) return "";
   const texts = known.map((item) => ids[item]);
   return `They joined through ${namesText(texts, bridges.length)}.`;
@@ -78,16 +79,17 @@ function flowSentences(past, event) {
   const lossText = ({ other, count }) => {
     if (other === EXCLUDED) return counted(count, "excluded item");
     if (other === ABSENT) return `${counted(count, "item")} that left the data`;
-    if (other === UNNAMED)
-      return counted(count, "item that now has no cluster", "items that now have none");
+    if (other === UNNAMED) return `${counted(count, "item")} now in no cluster`;
     return `${counted(count, "item")} to ${past.names[other]}`;
   };
   return spaced(flowsSentence(gained, gains, gainText), flowsSentence("lost", losses, lossText));
 }
 
 function thresholdSentence(past, run) {
-  const move = past.thresholdMove(run);
-  return move ? `The threshold moved from ${move.from ?? "none"} to ${move.to ?? "none"}.` : "";
+  const from = past.thresholds[past.runBefore(run)];
+  const to = past.thresholds[run];
+  if (from === undefined || from === to) return "";
+  return `The threshold moved from ${from ?? "none"} to ${to ?? "none"}.`;
 }
 
 const eventText = (past, event) =>

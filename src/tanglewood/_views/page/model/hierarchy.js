@@ -77,7 +77,8 @@ function branchSize(item, steps) {
 }
 
 const smallestId = (items) => items.reduce((a, b) => (rankOf[b] < rankOf[a] ? b : a));
-const endsOf = (link) => [link, above[link]].sort((a, b) => rankOf[a] - rankOf[b]);
+const byRank = (a, b) => rankOf[a] - rankOf[b];
+const endsOf = (link) => [link, above[link]].sort(byRank);
 
 /** Give the link between two items, or -1 if there is none. */
 function linkBetween(a, b) {

@@ -80,11 +80,10 @@ class Past {
     return placesOf(this.bridges.event, event).map((at) => this.bridges.item[at]);
   }
 
-  /** Give the column's threshold in a run and in its run before, if the two differ. */
-  thresholdMove(run) {
-    const runs = Object.keys(this.thresholds).map(Number);
-    const from = this.thresholds[runs[runs.indexOf(run) - 1]];
-    const to = this.thresholds[run];
-    return from === undefined || from === to ? null : { from, to };
+  /** Give the last run before one that had this column; undefined if there is none. */
+  runBefore(run) {
+    return Object.keys(this.thresholds)
+      .map(Number)
+      .findLast((other) => other < run);
   }
 }

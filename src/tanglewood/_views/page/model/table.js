@@ -11,6 +11,9 @@ function tableRows(cut, items, metadata) {
     { name: "id", cell: (item) => typed(ids[item], data.table.areIdsWhole) },
     { name: cut.heading, cell: (item) => typed(nameOf(item), cut.areNamesWhole) },
   ];
+  for (const { name, texts, isWhole } of data.table.idParts) {
+    fields.push({ name, cell: (item) => typed(texts[item], isWhole) });
+  }
   if (called) fields.push({ name: "called", cell: (item) => called[item] });
 
   const taken = ["at", ...fields.map(({ name }) => name)];
@@ -31,6 +34,7 @@ const runsAsFormula = (text) =>
 function mayHoldFormula(metadata) {
   const texts = [
     ids,
+    ...data.table.idParts.map(({ texts }) => texts),
     ...sentCuts.map(({ names }) => names ?? []),
     ...metadata.flatMap(({ name, values }) => [[name], values]),
   ];

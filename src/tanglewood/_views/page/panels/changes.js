@@ -1,5 +1,6 @@
 // What changed since the run before: an account that can be printed and sent by itself.
 
+const runBefore = closestPast?.runBefore(latestRun);
 const kindBadge = (kind) => html("span", { class: `badge ${kind}` }, kind);
 
 /** Make a link that opens an item. Unlike a button's, its text goes along when it is copied. */
@@ -31,7 +32,7 @@ function itemsLine(heading, cut, items, described) {
   const parts = items.slice(0, changes.mostItemsNamed).map((item) => {
     const link = linkTo(cut, item, ids[item], { tabindex: -1 }); // by keyboard, there is the search
     const values = varying.map((column) => valueText(column, item) || "no value").join(", ");
-    return [link, values && ` (${values})`];
+    return [link, unbroken(values && ` (${values})`)];
   });
   const nMore = items.length - parts.length;
   if (nMore) parts.push([`and ${grouped(nMore)} more`]);
@@ -40,13 +41,18 @@ function itemsLine(heading, cut, items, described) {
   const sharedText = shared
     .map((column) => `${column.name} ${valueText(column, first)}`)
     .join(", ");
-  const who = { 1: ", with", 2: ". Both have" }[items.length] ?? ". All have";
-  const ending = spaced(
-    shared.length ? `${who} ${sharedText}.` : ".",
-    nMore && varying.includes(dates) && datesSentence(items),
-  );
+  let close = ".";
+  if (shared.length) close = items.length === 1 ? ` (${sharedText}).` : `. All: ${sharedText}.`;
+  const ending = spaced(close, nMore && varying.includes(dates) && datesSentence(items));
   const list = separated(parts, ", ");
-  return html("p", { class: "items" }, html("b", {}, heading), `${key}: `, ...list, ending);
+  return html(
+    "p",
+    { class: "items" },
+    html("b", {}, heading),
+    `${key}: `,
+    ...list,
+    unbroken(ending),
+  );
 }
 
 const dateFirst = dates ? [dates, ...columns.filter((column) => column !== dates)] : columns;
@@ -54,7 +60,12 @@ const dateFirst = dates ? [dates, ...columns.filter((column) => column !== dates
 function leftLine({ left, nLeft }) {
   if (!nLeft) return "";
   const more = nLeft > left.length ? `, and ${grouped(nLeft - left.length)} more` : "";
-  return html("p", { class: "items" }, html("b", {}, "Left"), `: ${left.join(", ")}${more}.`);
+  return html(
+    "p",
+    { class: "items" },
+    html("b", {}, "Left"),
+    unbroken(`: ${left.join(", ")}${more}.`),
+  );
 }
 
 /** Tell one change. Its `events` are those of the same items at one cut or at several. */
@@ -70,13 +81,14 @@ function changeEntry(told) {
     const at = html("span", { class: "quiet" }, changes.totals.length > 1 ? atText(place.cut) : "");
     return [place.group < 0 ? name : linkTo(place.cut, place.cut.first[place.group], name), at];
   };
-  const members = group < 0 ? [] : [...cut.itemsOf(group)].sort((a, b) => rankOf[a] - rankOf[b]);
-  const arrived = (how) => members.filter((item) => arrivalOf(item, past) === how);
+  const members = group < 0 ? [] : cut.itemsOf(group);
+  const arrived = (how) =>
+    [...members.filter((item) => arrivalOf(item, past) === how)].sort(byRank);
   return html(
     "li",
     {},
     html("h3", {}, kindBadge(past.kindOf(event)), " ", ...separated(places.map(titleOf), ", ")),
-    html("p", { class: "sentence" }, eventText(past, event)),
+    html("p", { class: "sentence" }, unbroken(eventText(past, event))),
     itemsLine("New", cut, arrived("new"), dateFirst),
     itemsLine("Moved in", cut, arrived("moved"), []),
     leftLine(told),
@@ -92,7 +104,9 @@ function totalsSentences() {
   const items = countsText(Object.keys(changes.items), Object.values(changes.items));
   const ofCut = ({ cut: heading, counts }) => {
     const cut = cutHeaded(heading);
-    const clusters = `Clusters${atText(cut)}: ${countsText(changes.kinds, counts) || "no change"}.`;
+    const before = cut.past.runBefore(latestRun);
+    const since = before === runBefore ? "" : `, since ${runText(before)}`;
+    const clusters = `Clusters${atText(cut)}${since}: ${countsText(changes.kinds, counts) || "no change"}.`;
     return spaced(clusters, thresholdSentence(cut.past, latestRun));
   };
   const uncompared = sentCuts.filter((cut) => cut.isRun && !cut.past);
@@ -105,7 +119,7 @@ function totalsSentences() {
 
 function showAccount() {
   const { labels, told, nUntold } = changes;
-  setText("changes-title", `What changed since ${runText(latestRun - 1)}`);
+  setText("changes-title", `What changed since ${runText(runBefore)}`);
   setText(
     "changes-totals",
     labels.at(-1) && `This is ${runText(latestRun)}.`,
@@ -123,7 +137,7 @@ function showAccount() {
   setText(
     "untold",
     nUntold && `Not told here: ${counted(nUntold, "more change")}.`,
-    nUntold && "The run's table of changes has all.",
+    nUntold && "The run's table of changes, from --changes, has them all.",
   );
 }
 

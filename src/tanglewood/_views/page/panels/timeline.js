@@ -148,7 +148,7 @@ class Timeline {
   drawVague(text, items, lane) {
     const { from, to } = this.spanOf(items[0]);
     const y = this.base + 3 + 5 * (lane % MOST_VAGUE_LANES);
-    const nNew = items.filter(isNew).length;
+    const nNew = items.filter((item) => arrivalOf(item, state.past) === "new").length;
     const title = `${text}: ${counted(items.length, "item")}${nNew ? `, ${grouped(nNew)} new` : ""}`;
     const size = { x: from, y, width: to - from, height: 3 };
     this.box(items, title, { ...size, fill: OTHER.colour, class: nNew ? "new" : "" });

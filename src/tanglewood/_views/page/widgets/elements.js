@@ -1,5 +1,7 @@
 // Making and finding elements. Users' text only ever enters the page as text nodes.
 
+const LONGEST_UNWRAPPED = 24; // characters; a date, a number or a usual id stays on one line
+
 const byId = (id) => document.getElementById(id);
 const on = (id, type, listener) => byId(id).addEventListener(type, listener);
 
@@ -18,6 +20,15 @@ const html = (tag, attributes = {}, ...children) =>
 
 const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** Make a text in which no line breaks at the hyphen of a short name or a date. */
+function unbroken(text) {
+  const nodeOf = (word) =>
+    word.includes("-") && word.length <= LONGEST_UNWRAPPED
+      ? html("span", { class: "whole" }, word)
+      : word;
+  return html("span", {}, ...text.split(/( )/).map(nodeOf));
+}
 
 function button(attributes, press, ...children) {
   const node = html("button", { type: "button", ...attributes }, ...children);

@@ -4,8 +4,6 @@
 // `key(entry)`, if it can sort, gives a number, or NaN to come last. The browser sizes the columns.
 // Where they do not fit, the list *folds*: each row becomes a few lines of labelled values.
 
-const LONGEST_UNWRAPPED = 24; // characters; a date, a number or a usual id stays on one line
-
 class List {
   fields = [];
   entries = [];
