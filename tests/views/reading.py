@@ -40,7 +40,7 @@ def is_in_view(page, selector):
     return each(page, selector, seen) == [True]
 
 
-def swipe(page, selector, dx, dy):
+def swipe(page, selector, dx, dy, seconds_at_rest=1):
     """Put a finger on the middle of an element, move it, and lift it."""
     middle = """(node) => {
       node.scrollIntoView({ block: "center" });
@@ -58,10 +58,22 @@ def swipe(page, selector, dx, dy):
             touch = {"type": "touchMove" if step else "touchStart"}
             session.send("Input.dispatchTouchEvent", touch | {"touchPoints": [{"x": x, "y": y}]})
         # A finger that has rested does not fling the page.
-        rested = {"type": "touchEnd", "touchPoints": [], "timestamp": time.time() + 1}
+        lifted = time.time() + seconds_at_rest
+        rested = {"type": "touchEnd", "touchPoints": [], "timestamp": lifted}
         session.send("Input.dispatchTouchEvent", rested)
         session.detach()
     return each(page, "html", "() => scrollY")[0] - top
+
+
+def tap(page, selector):
+    """Touch a link, and wait until the address shows that it was followed."""
+    before = page.url
+    swipe(page, selector, 0, 0, seconds_at_rest=0)
+    for _ in range(200):
+        each(page, "html")
+        if page.url != before:
+            return
+    pytest.fail(f"a tap on {selector} did nothing")
 
 
 def pick(page, box, text):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import tanglewood as tw
-from tests.views.reading import each, in_both_browsers, is_in_view, pick, resize, rows
+from tests.views.reading import each, in_both_browsers, is_in_view, pick, resize, rows, tap
 from tests.views.test_report_page import HOSTILE
 from tests.views.test_report_screens import assert_fits
 
@@ -88,6 +88,16 @@ def test_new_members_are_marked_in_the_list_the_tree_and_the_timeline(open_file,
     pick(page, "threshold", "6")
     assert (drawn("new"), drawn("moved"), each(page, "#history li")) == (["S049"], [], [])
     assert "Change" not in each(page, "#clusters .head > *")
+
+
+@in_both_browsers
+def test_a_tap_in_the_account_opens_that_item(open_file, outbreak):
+    page = open_file(outbreak)
+    resize(page, 390)
+    tap(page, "#change-list li:first-child .items a[href$=S049]")
+    assert each(page, "#member-list [aria-selected=true] > :first-child") == ["S049"]
+    assert page.inner_text("#cluster-title") == "Cluster Lm7-0001"
+    assert is_in_view(page, "#cluster-title")
 
 
 def test_a_first_run_has_no_account(open_report, small):
@@ -301,7 +311,7 @@ def test_excluded_ids_and_private_columns_stay_out(open_report, tmp_path):
     page = open_report(h, metadata=metadata)
     assert page.inner_text("#changes-totals").startswith("Items: 1 new, 1 excluded.")
     ((_, sentence, *lines),) = told(page)
-    assert "It took the place of (excluded)." in sentence
+    assert sentence.startswith("b took the place of (excluded), with 3 items.")
     assert sentence.endswith("It lost 1 excluded item.")
     assert lines[0] == "New: e."
     assert not re.search("Secret|Private", (tmp_path / "report0.html").read_text("utf-8"))

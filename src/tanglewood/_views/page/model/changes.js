@@ -44,6 +44,8 @@ function leadSentence(past, event) {
     const result = before ? `which ${resized}` : `a new name, with ${items}`;
     return `${retired} merged into ${subject}, ${result}.`;
   }
+  if (retired && kind !== "restored")
+    return `${subject} took the place of ${retired}, with ${items}.`;
   let lead = before ? resized : `appeared, with ${items}`;
   if (kind === "restored") lead = `came back, with ${items}`;
   if (kind === "split") lead = before ? `split, and ${resized}` : `split off, with ${items}`;

@@ -107,5 +107,5 @@ if (nItems) {
   watch(["cut", "selected"], showClusterFacts);
   watch(["cut", "members"], showWeakest);
   watch(["composition"], showLegend);
-  if (changes) watch(["members", "past"], showArrivals);
+  if (changes) watch(["members", "past"], showArrivals, () => isTreeSlow()); // as the tree does
 }
