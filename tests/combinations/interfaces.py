@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import pickle
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from tests.combinations.features import FILES, MATRICES, PACKED, ROWS, Case
 from tests.combinations.worlds import MAX_SIZE, MIN_SIZE, SOURCES, longest_gap
 
 PATTERN = "C{at}-{n}"
+NOT_INHERITED = ("--items", "--add-to", "--scheduler")
 
 
 def text_of(one):
@@ -38,13 +40,18 @@ def columns_of(table):
     names = [name for name in table if name.startswith("cluster")]
     ids = list(map(text_of, table["id"]))
     cells = (table[name].astype(object) for name in names)
-    return [
+    columns = [
         {
             one: None if pd.isna(name) or name == "" else text_of(name)
             for one, name in zip(ids, column, strict=True)
         }
         for column in cells
     ]
+    if "address" in table:  # the cuts come loosest first
+        assert table["address"].fillna("").tolist() == [
+            ".".join(itertools.takewhile(bool, (column[one] for column in columns))) for one in ids
+        ]
+    return columns
 
 
 def pair_frame(pairs, dtype=None):
@@ -103,7 +110,7 @@ def written(world, path, labels):
 class Input(NamedTuple):
     data: Any
     ids: Any  # what the builder must be told
-    path: Any = None
+    paths: tuple = ()
 
 
 def input_of(world, name):
@@ -116,8 +123,10 @@ def input_of(world, name):
     given = ids if case.ids_given else None if holds_ids else own
     labels = own and own[::-1] if case.ids_given and not case.exclusion else own
     if case.container in FILES:
-        path = written(world, name, labels)
-        return Input(None if case.interface == "command" else read(world, path), given, path)
+        paths = [written(world, name, labels)]
+        if case.replace:  # an earlier file has three of the ids, with the rows of others
+            paths.insert(0, written(world.taken([3, 4, 5]), f"stale_{name}", (labels or ids)[:3]))
+        return Input(None if case.interface == "command" else read(world, paths), given, paths)
     if case.container == "memmap":
         return Input(np.load(written(world, name, None), mmap_mode="r"), given)
     if case.container == "frame":
@@ -138,17 +147,18 @@ def input_of(world, name):
     return Input(sparse.coo_array((np.ones(len(world.pairs)), ends), (len(ids),) * 2), given)
 
 
-def read(world, path):
+def read(world, paths):
     case = world.case
     options = {"exclude": world.excluded} if case.exclusion else {}
+    options |= {"replace": True} if case.replace else {}
     if case.kind == "points":
         metric = case.metric if case.metric in PACKED else None
-        return tw.io.read_points(path, metric=metric, drop_missing=case.not_compared)
+        return tw.io.read_points(*paths, metric=metric, drop_missing=case.not_compared, **options)
     options |= {"bipartite": True} if case.bipartite else {}
     if case.kind == "pairs":
         options["similarity"] = "score"
     return getattr(tw.io, f"read_{'matrix' if case.kind in MATRICES else case.kind}")(
-        path, **options
+        *paths, **options
     )
 
 
@@ -236,12 +246,13 @@ def through_library(world, expected, client):
         labels = where["labels"] = h.stable_clusters(min_size=MIN_SIZE)
     else:
         labels = h.cut(**where | ({"at": expected.at} if "at" in where else {}))
-    named = h.named(**where, pattern=None if case.names == "smallest id" else PATTERN)
+    rules = {"on_merge": "oldest"} if case.oldest else {}
+    named = h.named(**where, **rules, pattern=None if case.names == "smallest id" else PATTERN)
     if case.names == "previous":
         named = h.named(**where, previous=saved_copy(named, case))
     h = saved_copy(named, case)
     labels = by_id(h.ids, labels) if case.names == "smallest id" else None
-    return Outcome(columns_of(h.table()), h, data, labels)
+    return Outcome(columns_of(h.table(address=case.address)), h, data, labels)
 
 
 def through_estimator(world, expected, client):
@@ -287,8 +298,8 @@ def text_table(text):
 
 
 def building_words(world, expected, name, client):
-    case, (_, ids, path) = world.case, input_of(world, name)
-    words = ["matrix" if case.kind in MATRICES else case.kind, path]
+    case, (_, ids, paths) = world.case, input_of(world, name)
+    words = ["matrix" if case.kind in MATRICES else case.kind, *paths]
     words += {
         "points": ["--metric", case.metric],
         "similarities": ["--similarity"],
@@ -297,6 +308,7 @@ def building_words(world, expected, name, client):
     words += ["--drop-missing"] if case.not_compared and case.kind == "points" else []
     words += ["--linkage", case.linkage] if case.linkage != "single" else []
     words += ["--absent", world.absent] if case.absent else []
+    words += ["--replace"] if case.replace else []
     words += ["--bipartite"] if case.bipartite else []
     words += ["--up-to", expected.up_to] if case.up_to else []
     words += ["--scheduler", client.scheduler.address] if case.dask else []
@@ -330,16 +342,22 @@ def through_command(world, expected, client):
         files, adding = words[1:2] if case.kind == "pairs" else [], ["--add-to", "old.tw"]
     words = [*building_words(world, expected, "input", client), *adding]
     naming = [] if case.names == "smallest id" else ["--names", PATTERN]
-    if case.names == "previous":
+    naming += ["--on-merge", "oldest"] if case.oldest else []
+    paths = words[1 : 2 + case.replace]
+    if case.names in ("previous", "inherited"):
         command(*words, *cut, *naming, "--save", "previous.tw")
         naming = ["--previous", "previous.tw"]
+    if case.names == "inherited":
+        again = [words[at : at + 2] for at, word in enumerate(words) if word in NOT_INHERITED]
+        words, cut = [words[0], *paths, *itertools.chain(*again)], []
+    address = ["--address"] if case.address else []
     saving = ["--save", "saved.tw", "--summary", "summary.csv"] if case.saving == "file" else []
-    printed = command(*words, *cut, *naming, *saving)
+    printed = command(*words, *cut, *naming, *address, *saving)
     if not saving:
         return Outcome(columns_of(text_table(printed)))
-    assert command("cut", "saved.tw") == printed
+    assert command("cut", "saved.tw", *address) == printed
     summary = text_table(Path("summary.csv").read_text())
-    h, files = tw.load("saved.tw"), (*files, words[1])
+    h, files = tw.load("saved.tw"), (*files, *paths)
     return Outcome(columns_of(text_table(printed)), h, summary=summary, files=files)
 
 

@@ -255,7 +255,7 @@ def check_command_answers(outcome, expected, rng):
         return "are together" in said, level and float(level[1]), own and float(own[1])
 
     check_why(ask, expected, rng)
-    has_data = case.kind != "network" and len(files) == 1
+    has_data = case.kind != "network" and not (case.kind == "pairs" and case.add_to)
     check_summary(outcome.summary, outcome.tables[0], expected, has_data)
     if case.kind in ROWS:
         found = text_table(command("near", "saved.tw", *files, "--within", expected.at))
