@@ -86,10 +86,7 @@ def test_the_rules_are_found_again_after_a_cut_of_another_sort(command, start, c
     """Such a file keeps no list of them, like one from Python or an earlier release."""
     is_auto = "--auto" in cut
     command(f"{start} {cut} {rule} --save 1.tw")
-    if start.startswith("pairs"):
-        other = "--at 0.6"
-    else:
-        other = "--at 0.3" if is_auto else "--auto"
+    other = "--at 0.3" if is_auto or start.startswith("pairs") else "--auto"
     recut = command(f"cut 1.tw {other} --save 2.tw")
     assert command(f"{' '.join(start.split()[:2])} --previous 2.tw").groups == recut.groups
 

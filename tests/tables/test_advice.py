@@ -158,7 +158,7 @@ EDITS = [
         for bare in ("2\n", "id\n2\n", "id,reason\n2,erased\n")
     ),
     (f"{PAIRS} --verdicts v", {"f": LINKS, "v": "from,to\nb,c\n"}, "add one", {"v": "from,to,verdict\nb,c,same\n"}, "a b c"),
-    (f"{PAIRS} --verdicts v", {"f": LINKS, "v": SAME.replace("same", "no")}, "same or different", {"v": SAME.replace("same", "different")}, "a|b|c"),
+    (f"{PAIRS} --verdicts v", {"f": LINKS, "v": SAME.replace("same", "no")}, "same, different or unsure", {"v": SAME.replace("same", "different")}, "a|b|c"),
     (f"{PAIRS} --verdicts v", {"f": LINKS, "v": SAME + "b,a,different\n"}, "drop one", {"v": SAME}, ABC),
     (f"{PAIRS} --verdicts v", {"f": LINKS, "v": SAME + "c,c,different\n"}, "drop it", {"v": SAME}, ABC),
     (f"{PAIRS} --verdicts v", {"f": LINKS, "v": SAME + "c,z,same\n"}, "drop the verdict", {"v": SAME}, ABC),
