@@ -10,7 +10,16 @@ import sys
 import warnings
 
 from benchmarks.blas import loaded_kernels, restart_without_overrides
-from benchmarks.growth import DOORS, building, commands, questions, searching  # noqa: F401 (they register)
+from benchmarks.growth import (  # noqa: F401 (they register)
+    DOORS,
+    building,
+    commands,
+    duplicates,
+    histories,
+    linking,
+    questions,
+    searching,
+)
 from benchmarks.harness import duration, warmed
 from benchmarks.publishing import kernel_lines
 

@@ -10,6 +10,7 @@ import pandas as pd
 from benchmarks.commands import scratch
 from benchmarks.growth import RNG, door
 from benchmarks.growth.building import hubs, named, square
+from benchmarks.growth.duplicates import hash_table
 from benchmarks.pairs import as_text
 from benchmarks.points import allele_profiles
 from tanglewood._cli import run
@@ -82,6 +83,7 @@ for words in [
     ("cut", "@h.tw", "--at", "0.1", "--previous", "@old.csv", "-o", "@output.csv"),
     ("why", "@h.tw", "rec-1", "rec-2"),
     ("export", "@h.tw", "@links.csv"),
+    ("history", "@h.tw", "-o", "@output.csv"),
     ("verify", "@h.tw", "@input.csv"),
 ]:
     door(
@@ -124,6 +126,12 @@ for make, usual, line in [
     (weekly, 500, f"{PROFILES} --describe country --metadata @facts.csv --report @r.html"),
     (weekly, 500, "near @h.tw @input.csv --within 7"),
     (weekly, 500, "near @h.tw @input.csv --id s3 --k 9"),
+    (weekly, 500, "profiles @input.csv --previous @old.tw --moves @m.csv --changes @c.csv"),
+    (weekly, 500, f"{PROFILES} --deduplicate"),
+    (reviewed, 30_000, f"{PAIRS} --linkage average --absent 1"),
+    (reviewed, 30_000, f"{PAIRS} --address --deduplicate"),
+    (partial(written, hash_table, ".csv"), 50_000, "points @input.csv --metric bits --at 4"),
+    (partial(written, points, ".csv"), 30_000, "points @input.csv --n-clusters 2,3,4"),
     (reviewed, 30_000, f"{PAIRS} --verdicts @verdicts.csv"),
     (reviewed, 30_000, f"{PAIRS} --truth @verdicts.csv --sweep @s.csv"),
     (partial(written, points, ".csv"), 30_000, "points @input.csv --at 0.1 --linkage ward"),
