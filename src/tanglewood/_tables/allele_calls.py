@@ -27,6 +27,7 @@ FIRST_LABEL = 1 << 30  # allele numbers below this are their own codes
 # No scheme has numbered this many alleles of a locus, and over 99% of CRC32 hashes are higher.
 _LEAST_HASH = 1 << 24
 _ROWS_JUDGED = 1000
+_NEARLY_ALL = 0.9
 _MISSING_AMONG_NUMBERS = ("X", "I", "x", "i")  # BIGSdb's; among letters they are letters
 # EnteroBase's negative numbers, Ridom's remarks, and the inexact matches of mlst.
 _NO_CALL = re.compile(r"-\d+(\.0)?|\? *\(.*\)|~\d+|\d+\?", re.ASCII)
@@ -67,9 +68,9 @@ def refuse_other_naming(codes: Array, later: Array, name: str, earlier_name: str
     """
     if not ((codes[:_ROWS_JUDGED] > 0).any() and (later > 0).any()):
         return
-    is_hashed = np.median(_hashed_shares(codes[:_ROWS_JUDGED])) > 0.5
-    shares = _hashed_shares(later)
-    if (shares < 0.1 if is_hashed else shares > 0.9).any():
+    usual, shares = np.median(_hashed_shares(codes[:_ROWS_JUDGED])), _hashed_shares(later)
+    is_hashed = usual > _NEARLY_ALL
+    if (shares < 1 - _NEARLY_ALL if is_hashed else (shares > _NEARLY_ALL) & (usual < 0.5)).any():
         own, other = ("numbers", "hashes") if is_hashed else ("hashes", "numbers")
         raise InputError(
             f"the alleles in {name} are {own}, but those in {earlier_name} are {other}, so none "
@@ -79,9 +80,10 @@ def refuse_other_naming(codes: Array, later: Array, name: str, earlier_name: str
 
 
 def _hashed_shares(codes: Array) -> Array:
-    """Give the share of hashes among the calls of each profile that has any."""
+    """Give the share of hashes among each profile's calls. A poor one has too few to judge by."""
     n_called = np.count_nonzero(codes > 0, axis=1)
-    return np.count_nonzero(codes >= _LEAST_HASH, axis=1)[n_called > 0] / n_called[n_called > 0]
+    is_judged = 2 * n_called >= n_called.max()
+    return np.count_nonzero(codes >= _LEAST_HASH, axis=1)[is_judged] / n_called[is_judged]
 
 
 def _plain(call: str) -> str:
