@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -14,7 +14,7 @@ from tanglewood._kinds.adding import added_to
 from tanglewood._kinds.linked import LinkageName, ListedLinkage
 from tanglewood._kinds.pairs import Pairs, combined, given_pairs
 from tanglewood._kinds.points import Points
-from tanglewood._kinds.record import Record
+from tanglewood._kinds.record import Data, Record, Rules
 from tanglewood._kinds.tree import Branches, Linkage, Newick
 from tanglewood._ledger.excluding import Exclusions
 from tanglewood._ledger.verdicts import accumulated, n_verdicts
@@ -23,7 +23,7 @@ from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.table import Columns
-from tanglewood.hierarchy import Data, Hierarchy
+from tanglewood.hierarchy import Hierarchy
 
 if TYPE_CHECKING:
     from tanglewood.motifs._motif import Omega
@@ -40,7 +40,7 @@ def from_points(
     up_to: float | None = None,
     box: ArrayLike | None = None,
     ids: IdList | None = None,
-    metric_params: dict[str, Any] | None = None,
+    metric_params: Rules | None = None,
     algorithm: Algorithm = "auto",
     add_to: Hierarchy | None = None,
     threads: int | None = None,
@@ -490,7 +490,7 @@ def communities(
     from tanglewood._answers.communities import checked_resolution, labels_of_communities
 
     factor = checked_resolution(resolution)
-    running: dict[str, Any] = {"max_seconds": max_seconds, "threads": threads, "progress": progress}
+    running: Rules = {"max_seconds": max_seconds, "threads": threads, "progress": progress}
     h = from_network(
         G, omega, score="normalized", bipartite=bipartite, weight=weight, ids=ids, **running
     )

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -21,7 +21,7 @@ from tanglewood._ids.exclusion import NO_IDS, Exclusion
 from tanglewood._ids.id_types import Id
 from tanglewood._ids.ids import Ids, position_ids
 from tanglewood._kinds.naming import NamedCut, OnMerge
-from tanglewood._kinds.record import Record
+from tanglewood._kinds.record import Data, MetricAgain, Record, Rules
 from tanglewood._ledger.excluding import exclusion_after
 from tanglewood._ledger.runs import RunOptions, loosest_cut, named_record
 from tanglewood._ledger.thresholds import PreviousColumns
@@ -31,16 +31,14 @@ from tanglewood._runtime.atomic import replacing
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.frame_tables import Frame
-from tanglewood._tables.verdict_tables import Verdicts
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from tanglewood._answers.cluster_metadata import Merits
+    from tanglewood._answers.sweep import Truth
+
 IdsOrFile: TypeAlias = Iterable[Hashable] | str | os.PathLike[str]
-Data: TypeAlias = Any  # an array, nested lists, a frame, a graph, or what a reader in `io` gave
-MetricAgain: TypeAlias = Callable[..., float] | None
-Merits: TypeAlias = "ArrayLike | Mapping[Id, object] | None"  # a number or a date for each item
-Truth: TypeAlias = "Mapping[Id, Hashable] | ArrayLike | Frame | Verdicts"
 
 
 class Hierarchy:
@@ -127,7 +125,7 @@ class Hierarchy:
         return self._record.kind.up_to
 
     @property
-    def origin(self) -> dict[str, Any]:
+    def origin(self) -> Rules:
         """The name of the builder that made the hierarchy, and its options."""
         return self._record.origin
 
@@ -202,7 +200,7 @@ class Hierarchy:
         n_clusters: int | None = None,
         max_size: int | None = None,
         min_size: int = 1,
-        by: Merits = None,
+        by: "Merits | None" = None,
     ) -> Array:
         """Give one id for each cluster of `cut`, in label order: by default the smallest.
 
@@ -232,7 +230,7 @@ class Hierarchy:
         data: Data,
         *,
         within: float,
-        by: Merits = None,
+        by: "Merits | None" = None,
         metric: MetricAgain = None,
         threads: int | None = None,
         progress: bool = False,

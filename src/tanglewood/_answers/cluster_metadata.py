@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,8 @@ from tanglewood._runtime.sorting import stable_order
 from tanglewood._tables.frame_tables import Frame
 
 _BLANK = "(blank)"
+
+Merits: TypeAlias = Any  # a number or a date for each item: a sequence, a mapping or a Series
 
 
 class Described:
@@ -149,7 +151,7 @@ def _merits(column: Attribute, metadata: Frame, day_first: bool | None = None) -
     return (last - np.datetime64(0, "D")) / np.timedelta64(1, "D")
 
 
-def merits_by(record: Record, by: Any) -> Float64s:
+def merits_by(record: Record, by: Merits) -> Float64s:
     """Take a value for each item: by id from a mapping or a Series, or else in the items' order."""
     if isinstance(by, Mapping):
         by = pd.Series(list(by.values()), pd.Index(list(by), tupleize_cols=False))

@@ -2,11 +2,10 @@
 
 import json
 from html import escape
-from typing import Any
 
 import numpy as np
 
-from tanglewood._kinds.record import Record
+from tanglewood._kinds.record import Record, Rules
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.messages import counted, number
 
@@ -33,7 +32,7 @@ def some_of(ids: Array) -> str:
     return ", ".join(map(str, ids[:_IDS_SHOWN])) + more
 
 
-def option_texts(options: dict[str, Any]) -> list[str]:
+def option_texts(options: Rules) -> list[str]:
     """Write each option that has a value as ``name = value``."""
     return [
         f"{name} = {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from tanglewood._engines.metrics.heaps import NOBODY
 from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._kinds.measured import Measured
-from tanglewood._kinds.record import Record
+from tanglewood._kinds.record import Data, MetricAgain, Record
 from tanglewood._runtime.arrays import (
     Array,
     Bools,
@@ -49,9 +48,9 @@ class Nearby:
     def __init__(
         self,
         record: Record,
-        data: Any,
-        query: Any,
-        metric: Any,
+        data: Data,
+        query: Data | None,
+        metric: MetricAgain,
         workers: Workers,
         *,
         for_table: bool = False,
@@ -111,7 +110,7 @@ class Nearby:
             links = sort_by_first_end(links if is_plain else renumbered(links, rank), workers)
             yield links._replace(level=metric.to_levels(links.level))
 
-    def columns(self, links: Links) -> dict[str, Any]:
+    def columns(self, links: Links) -> dict[str, Array | Picked]:
         """Give the query, the id and the distance of each link."""
         ends = {"query": (self.query_ids, links.a), "id": (self.ids, links.b)}
         named = {

@@ -1,7 +1,6 @@
 """A row for each cluster: its size, its level, its nearest outsider and its widest pair."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from tanglewood._answers.cluster_metadata import Described, beside
 from tanglewood._answers.columns import cluster_names
 from tanglewood._answers.cutting import numbered
-from tanglewood._answers.frames import stacked
+from tanglewood._answers.frames import Columns, stacked
 from tanglewood._answers.widest import widest_listed, widest_measured
 from tanglewood._engines.forest.kruskal import spanning_forest
 from tanglewood._engines.forest.merge_levels import merge_levels
@@ -17,7 +16,7 @@ from tanglewood._engines.tree.cuts import NOISE, best_of_each, run_starts
 from tanglewood._inputs.listed_pairs import strongest_of_repeats
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.naming import NamedCut
-from tanglewood._kinds.record import Record
+from tanglewood._kinds.record import Data, MetricAgain, PairValues, Record
 from tanglewood._runtime.arrays import (
     Array,
     Float64s,
@@ -36,8 +35,8 @@ from tanglewood._runtime.workers import Workers
 def summary_table(
     record: Record,
     cuts: Sequence[NamedCut],
-    data: Any,
-    metric: Any,
+    data: Data | None,
+    metric: MetricAgain,
     described: Described,
     workers: Workers,
 ) -> pd.DataFrame:
@@ -74,9 +73,7 @@ def _is_inside(first: Int32s, links: Links) -> Array:
     return (first[links.a] == first[links.b]) & (first[links.a] != NOISE)
 
 
-def _levels(
-    record: Record, first: Int32s, clusters: Int32s, nearest: Links | None
-) -> dict[str, Any]:
+def _levels(record: Record, first: Int32s, clusters: Int32s, nearest: Links | None) -> Columns:
     """Give where each cluster forms and ends. `nearest` is the plain forest, if that is known."""
 
     def way_out(forest: Links | None) -> Links:
@@ -99,8 +96,13 @@ def _levels(
 
 
 def _widths(
-    record: Record, first: Int32s, clusters: Int32s, size: Int64s, source: Any, workers: Workers
-) -> dict[str, Any]:
+    record: Record,
+    first: Int32s,
+    clusters: Int32s,
+    size: Int64s,
+    source: PairValues,
+    workers: Workers,
+) -> Columns:
     ids = record.ids.values
     density = {}
     if isinstance(source, Links):

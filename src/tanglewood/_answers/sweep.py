@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from tanglewood._answers.frames import coded
 from tanglewood._engines.forest.merge_levels import merge_levels
 from tanglewood._engines.tree.building import binary_merges
 from tanglewood._engines.tree.pair_counts import pairs_within
-from tanglewood._ids.id_types import id_column, objects, texts_of
+from tanglewood._ids.id_types import IdList, id_column, objects, texts_of
 from tanglewood._ids.numbering import UNKNOWN, Numbering
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s
@@ -22,8 +22,11 @@ from tanglewood._tables.rows import is_frame
 from tanglewood._tables.side_frames import as_frame, ids_first
 from tanglewood._tables.verdict_tables import Verdicts, verdict_column, verdicts_in
 
+# Each id's entity, as a mapping, a Series, two columns or a sequence; or labelled pairs.
+Truth: TypeAlias = Any
 
-def sweep_table(record: Record, truth: Any, up_to: float | None = None) -> pd.DataFrame:
+
+def sweep_table(record: Record, truth: Truth | None, up_to: float | None = None) -> pd.DataFrame:
     """Give a row for each level at which clusters merge, strongest first."""
     level = record.forest.level
     if up_to is None and record.bound < np.inf:
@@ -35,7 +38,7 @@ def sweep_table(record: Record, truth: Any, up_to: float | None = None) -> pd.Da
     last = np.flatnonzero(level != np.append(level[1:], np.inf))
     last = last if up_to is None else last[last < record.links_within(up_to)]
     sizes = binary_merges(record.n_items, record.forest).size
-    table: dict[str, Any] = {
+    table: dict[str, Array] = {
         "level": record.flip(level[last]),
         "clusters": record.n_items - 1 - last,
         "largest": np.maximum.accumulate(sizes)[last].astype(np.int64),
@@ -47,7 +50,7 @@ def sweep_table(record: Record, truth: Any, up_to: float | None = None) -> pd.Da
     return pd.DataFrame(table, copy=False)
 
 
-def cut_scores(record: Record, truth: Any, first: Int32s) -> dict[str, Float64s]:
+def cut_scores(record: Record, truth: Truth, first: Int32s) -> dict[str, Float64s]:
     """Score one clustering, as `sweep_table` scores a level. An item in no cluster is alone."""
     cluster = np.where(first < 0, np.arange(first.size), first)
     if isinstance(truth := _as_verdicts_if_so(truth), Verdicts):
@@ -66,7 +69,7 @@ def _n_pairs_alike(labels: Int64s) -> Array:
     return (sizes * (sizes - 1) // 2).sum()
 
 
-def _as_verdicts_if_so(truth: Any) -> Any:
+def _as_verdicts_if_so(truth: Truth) -> Truth:
     if is_frame(truth) and verdict_column(table := FrameTable(truth, "truth")):
         return verdicts_in(table)
     return truth
@@ -126,7 +129,7 @@ def _scores(right: Array, found: Array, n_true: int) -> dict[str, Float64s]:
         }
 
 
-def _entities(record: Record, truth: Any) -> tuple[Int32s, Int64s]:
+def _entities(record: Record, truth: Truth) -> tuple[Int32s, Int64s]:
     """Give the position (or `UNKNOWN`) and the entity of each distinct id that has an entity."""
     ids, labels = _ids_and_labels(record, truth)
     entities, names = coded(labels)
@@ -155,7 +158,7 @@ def _entities(record: Record, truth: Any) -> tuple[Int32s, Int64s]:
     return positions, entities
 
 
-def _ids_and_labels(record: Record, truth: Any) -> tuple[Any, Any]:
+def _ids_and_labels(record: Record, truth: Truth) -> tuple[IdList, IdList]:
     if isinstance(truth, Mapping):
         return list(truth), objects(truth.values())
     if hasattr(truth, "columns"):
@@ -181,7 +184,7 @@ def _ids_and_labels(record: Record, truth: Any) -> tuple[Any, Any]:
     return None, np.asarray(truth) if hasattr(truth, "__array__") else truth
 
 
-def _first_mentions(ids: Any, entities: Int64s) -> Int64s:
+def _first_mentions(ids: IdList, entities: Int64s) -> Int64s:
     """Pick one row for each id that has an entity, and refuse an id that has two."""
     numbering = Numbering()
     rows = np.flatnonzero(entities >= 0)

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import repeat
 from operator import attrgetter, indexOf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from tanglewood._answers.cutting import CutOptions
 from tanglewood._answers.verdicts import same_verdicts
 from tanglewood._engines.tree.cuts import components
 from tanglewood._engines.tree.paths import path
+from tanglewood._ids.id_types import Id
 from tanglewood._kinds.naming import NamedCut
-from tanglewood._kinds.record import Record
+from tanglewood._kinds.record import Data, MetricAgain, Record
 from tanglewood._runtime.arrays import Links, empty_links, renumbered, select_links
 from tanglewood._runtime.limits import no_collection
 from tanglewood._runtime.messages import counted, number
@@ -26,17 +27,17 @@ _LINKS_SHOWN = 24
 class Link(NamedTuple):
     """One step of a chain, from the id `a` to the id `b`."""
 
-    a: Any
-    b: Any
+    a: Id
+    b: Id
     level: float
-    copy: tuple[Any, ...] | None = None  # the ids in a copy of a motif that holds both ends
+    copy: tuple[Id, ...] | None = None  # the ids in a copy of a motif that holds both ends
 
 
 class Merge(NamedTuple):
     """Two clusters that merged, each named by its smallest id."""
 
-    a: Any
-    b: Any
+    a: Id
+    b: Id
     size_a: int
     size_b: int
     level: float
@@ -66,18 +67,18 @@ class Why:
         For each threshold whose cut the hierarchy carries, the names of the two items' clusters.
     """
 
-    a: Any
-    b: Any
+    a: Id
+    b: Id
     at: float | None
     together: bool
     level: float
     chain: list[Link]
-    separation: set[Any] | None
+    separation: set[Id] | None
     is_similarity: bool = field(compare=False)
     level_meaning: str = field(compare=False)  # empty where a level is the pair's own value
     merge: Merge | None = None
     distance: float | None = None
-    clusters: dict[float | None, tuple[Any, Any]] = field(default_factory=dict)
+    clusters: dict[float | None, tuple[Id, Id]] = field(default_factory=dict)
     sentences: tuple[str, ...] = field(default=(), compare=False)  # the first gives the answer
     verdicts: frozenset[int] = field(default=frozenset(), compare=False)  # places in the chain
 
@@ -141,14 +142,14 @@ def explain(
     return replace(why, sentences=tuple(_sentences(record, why, items, joins)))
 
 
-def _chain(record: Record, steps: Links) -> list[Any]:
+def _chain(record: Record, steps: Links) -> list[Id]:
     columns = record.ids.values[steps.a], record.ids.values[steps.b], record.flip(steps.level)
     rows = zip(*(column.tolist() for column in columns), motif_copies(record, steps), strict=True)
     with no_collection():  # `Link(...)` would run Python code for each
         return list(map(tuple.__new__, repeat(Link), rows))
 
 
-def _names_of(record: Record, cut: NamedCut, items: tuple[int, int]) -> tuple[Any, Any]:
+def _names_of(record: Record, cut: NamedCut, items: tuple[int, int]) -> tuple[Id, Id]:
     names, places = cluster_names(record, cut, np.array(items))
     one, other = (names.item(place) if place >= 0 else None for place in places)
     return one, other
@@ -220,7 +221,7 @@ def _unjoined(record: Record, why: Why, items: tuple[int, int]) -> str:
     return f"{pair} never join: {side}, and no {link} leaves it."
 
 
-def _membership(why: Why, at: float | None, names: tuple[Any, Any]) -> str:
+def _membership(why: Why, at: float | None, names: tuple[Id, Id]) -> str:
     place = "In the saved cut" if at is None else f"At {number(at)}"
     one, other = ("no cluster" if name is None else f"cluster {name}" for name in names)
     return (
@@ -230,7 +231,7 @@ def _membership(why: Why, at: float | None, names: tuple[Any, Any]) -> str:
     )
 
 
-def motif_copies(record: Record, links: Links) -> list[tuple[Any, ...] | None]:
+def motif_copies(record: Record, links: Links) -> list[tuple[Id, ...] | None]:
     """Give the ids in a motif copy behind each link, or None where links rest on no motif."""
     if (scheme := record.kind.scheme) is None or not record.kind.links_are_pairs:
         return [None] * links.level.size
@@ -242,7 +243,7 @@ def motif_copies(record: Record, links: Links) -> list[tuple[Any, ...] | None]:
     return [tuple(ids.values[ids.order[copy]].tolist()) for copy in copies]
 
 
-def own_value(record: Record, a: Hashable, b: Hashable, data: Any, metric: Any) -> float:
+def own_value(record: Record, a: Hashable, b: Hashable, data: Data, metric: MetricAgain) -> float:
     """Measure one pair in the data, or find it among the listed ones."""
     first, second = record.ids.positions([a]), record.ids.positions([b])
     with Workers() as workers:

@@ -7,7 +7,7 @@ import shlex
 import sys
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import TextIO
 
 from tanglewood._runtime.messages import NOTES, Message
 
@@ -43,7 +43,7 @@ def wants_progress() -> bool:
     return sys.stderr is not None and sys.stderr.isatty()
 
 
-def standard_output() -> Any:
+def standard_output() -> TextIO:
     """Give standard output, or say that there is none."""
     if sys.stdout is None:
         raise OSError("standard output is closed")

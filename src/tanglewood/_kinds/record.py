@@ -1,11 +1,13 @@
 """Everything that a hierarchy holds, with the structures that are built from it on first use."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tanglewood._engines.forest.merge_levels import MergeLevels, index_merge_levels
 from tanglewood._engines.tree.building import Tree, multiway_tree
@@ -23,7 +25,10 @@ if TYPE_CHECKING:
     from tanglewood._engines.motifs.schemes import Scheme
 
 Levels = TypeVar("Levels", float, Float64s)
-Rule: TypeAlias = Any  # the value of one of the command's options, as JSON can hold it
+Data: TypeAlias = Any  # an array, nested lists, a frame, a graph, or what a reader in `io` gave
+MetricAgain: TypeAlias = Callable[..., float] | None  # a hierarchy cannot keep a function
+PairValues: TypeAlias = Any  # a `Measurer` of any pair, or batches of the listed ones
+Rule: TypeAlias = Any  # the value of an option, as JSON can hold it
 Rules: TypeAlias = dict[str, Rule]
 
 
@@ -41,7 +46,7 @@ class Kind:
     float32: bool = False  # whether the levels are values that were given in float32
     up_to: float | None = None  # the level past which nothing is known
 
-    def origin(self) -> dict[str, Any]:
+    def origin(self) -> Rules:
         """Give the name and the options, as they are saved."""
         options = {one.name: (getattr(self, one.name), one.default) for one in fields(self)}
         del options["is_similarity"]
@@ -109,7 +114,7 @@ class Kind:
         """Return a user's threshold as a float, unless no level of this kind could be meant."""
         return checked_threshold(at, self.is_similarity, option)
 
-    def reading(self) -> tuple[str, dict[str, Any]]:
+    def reading(self) -> tuple[str, Rules]:
         """Name the command that reads such input, with the options that it needs."""
         return self.name, {}
 
@@ -124,8 +129,13 @@ class Kind:
         return self.links_are_pairs
 
     def pair_values(
-        self, record: "Record", data: Any, metric: Any, workers: Workers, is_checked: bool = True
-    ) -> Any:
+        self,
+        record: "Record",
+        data: Data,
+        metric: MetricAgain,
+        workers: Workers,
+        is_checked: bool = True,
+    ) -> PairValues:
         """Read the input again: as a `Measurer` of any pair, or as batches of the listed ones.
 
         If `is_checked`, rows that have changed are refused.
@@ -135,7 +145,7 @@ class Kind:
 
 
 def check_extra(
-    extras: dict[str, Array], name: str, dtype: Any, *shapes: tuple[int, ...], below: int = 0
+    extras: dict[str, Array], name: str, dtype: DTypeLike, *shapes: tuple[int, ...], below: int = 0
 ) -> None:
     """Check one of a file's arrays. Positions of items must lie `below` their number."""
     array = extras[name]
@@ -152,7 +162,7 @@ def check_edges(n_items: int, extras: dict[str, Array], *values: str) -> None:
         check_extra(extras, name, dtype, (extras["edge_a"].size,), below=n_items)
 
 
-def normalise(kind: Kind, **options: Any) -> None:
+def normalise(kind: Kind, **options: object) -> None:
     """Put options in their plain form, while a kind is being made."""
     for name, value in options.items():
         object.__setattr__(kind, name, value)
@@ -176,7 +186,7 @@ class Record:
     forest: Links
     kind: Kind
     extras: dict[str, Array] = field(default_factory=dict)  # numeric arrays that the kind keeps
-    source: dict[str, Any] = field(default_factory=dict)  # how the command read its file
+    source: Rules = field(default_factory=dict)  # how the command read its file
     naming: Naming = NO_NAMING
     excluded: Excluded = NOT_EXCLUDED  # the ids that its history keeps out
     waiting: WaitingVerdicts = NONE_WAITING
@@ -186,7 +196,7 @@ class Record:
         for array in (*self.forest, *self.extras.values()):
             read_only(array)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Record, tuple(getattr(self, one.name) for one in fields(self))
 
     def read_from(self, data: object) -> "Record":
@@ -202,7 +212,7 @@ class Record:
         return self.kind.is_similarity
 
     @property
-    def origin(self) -> dict[str, Any]:
+    def origin(self) -> Rules:
         """The kind's options and the source, as they are saved."""
         return self.kind.origin() | ({"source": copy.deepcopy(self.source)} if self.source else {})
 
