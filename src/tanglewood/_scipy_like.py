@@ -1,7 +1,6 @@
 """Stand-ins for two of SciPy's functions, which take and give its linkage matrices."""
 
 import warnings
-from collections.abc import Callable
 from typing import cast, get_args
 
 import numpy as np
@@ -14,15 +13,13 @@ from tanglewood._runtime.arrays import Array, Float64s
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.matrix_likeness import looks_like_distances
 from tanglewood._tables.rows import as_rows, is_sparse
-from tanglewood.builders import Data, from_matrix, from_points
-
-MetricName = str | Callable[..., float]
+from tanglewood.builders import Data, MetricLike, from_matrix, from_points
 
 
 def linkage(
     y: Data,
     method: str = "single",
-    metric: MetricName = "euclidean",
+    metric: MetricLike = "euclidean",
     optimal_ordering: bool = False,
     *,
     preserve_input: bool = True,
@@ -70,12 +67,12 @@ def _as_array(y: Data) -> Array:
     return y if is_sparse(y) else as_rows(y, "y").values
 
 
-def _own_name(metric: MetricName) -> MetricName:
+def _own_name(metric: MetricLike) -> MetricLike:
     return "hamming" if metric == "matching" else metric  # as in SciPy
 
 
 def _own_linkage(
-    y: Array, method: LinkageName, metric: MetricName, threads: int | None, progress: bool
+    y: Array, method: LinkageName, metric: MetricLike, threads: int | None, progress: bool
 ) -> Float64s:
     if y.ndim == 1:
         h = from_matrix(y, linkage=method, threads=threads, progress=progress)
@@ -96,7 +93,7 @@ def _own_linkage(
 def optimal_leaf_ordering(
     Z: ArrayLike,
     y: Data,
-    metric: MetricName = "euclidean",
+    metric: MetricLike = "euclidean",
     *,
     threads: int | None = None,
     progress: bool = False,

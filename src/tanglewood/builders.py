@@ -22,13 +22,14 @@ from tanglewood._tables.table import Columns
 from tanglewood.hierarchy import Hierarchy
 
 Data: TypeAlias = Any  # an array, nested lists, a frame, a graph, or what a reader in `io` gave
+MetricLike: TypeAlias = str | Callable[..., float]  # a name, or a function of two rows
 IdList: TypeAlias = Any  # a sequence that is all integers, all text, or tuples of those
 
 
 def from_points(
     X: Data,
     *,
-    metric: str | Callable[..., float] | None = None,
+    metric: MetricLike | None = None,
     linkage: LinkageName = "single",
     min_samples: int = 1,
     up_to: float | None = None,

@@ -30,7 +30,7 @@ class _Lists(NamedTuple):
     next: Int64s  # of each entry
     other: Int32s  # an item of the other cluster
     n_listed: Int64s
-    total: Float64s  # of their costs; under complete linkage, the greatest
+    cost: Float64s  # the sum of theirs; under complete linkage, the greatest
 
 
 class _Replay(NamedTuple):
@@ -90,7 +90,7 @@ def _lists_of(n_items: int, pairs: Links) -> _Lists:
         next=following,
         other=np.concatenate([arange(n_items), pairs.b, pairs.a])[order],
         n_listed=np.ones(own.size, np.int64),
-        total=np.concatenate([np.zeros(n_items), pairs.level, pairs.level])[order],
+        cost=np.concatenate([np.zeros(n_items), pairs.level, pairs.level])[order],
     )
 
 
@@ -119,9 +119,9 @@ def _add_up(replay: _Replay, own: int) -> int:
         elif other != own:
             lists.n_listed[known] += lists.n_listed[entry]
             if replay.is_complete:
-                lists.total[known] = max(lists.total[known], lists.total[entry])
+                lists.cost[known] = max(lists.cost[known], lists.cost[entry])
             else:
-                lists.total[known] += lists.total[entry]
+                lists.cost[known] += lists.cost[entry]
         entry, n_read = lists.next[entry], n_read + 1
     lists.next[last], lists.last[own] = _NONE, last
     return n_read
@@ -130,10 +130,10 @@ def _add_up(replay: _Replay, own: int) -> int:
 @inline
 def _value(replay: _Replay, own: int, entry: int) -> float:
     n_pairs = replay.size[own] * replay.size[replay.lists.other[entry]]
-    total, n_absent = replay.lists.total[entry], n_pairs - replay.lists.n_listed[entry]
+    cost, n_absent = replay.lists.cost[entry], n_pairs - replay.lists.n_listed[entry]
     if replay.is_complete:
-        return np.inf if n_absent else total
-    return (total + n_absent * replay.absent) / n_pairs
+        return np.inf if n_absent else cost
+    return (cost + n_absent * replay.absent) / n_pairs
 
 
 @inline

@@ -73,7 +73,7 @@ def reduce_max(x: Lanes) -> Scalar:
     """Give the largest lane."""
 
 
-def to_bits(mask: Lanes) -> Any:
+def to_bits(mask: Lanes) -> int:
     """Turn a comparison's result into an integer whose bit i is lane i."""
 
 
@@ -81,11 +81,11 @@ def to_mask(bits: int) -> Lanes:
     """Undo `to_bits`."""
 
 
-def lowest_bit(bits: int) -> Any:
+def lowest_bit(bits: int) -> int:
     """Give the position of the lowest set bit of a non-zero integer."""
 
 
-def bit_length(bits: int) -> Any:
+def bit_length(bits: int) -> int:
     """Count the bits up to the highest set one, reading the integer as unsigned."""
 
 

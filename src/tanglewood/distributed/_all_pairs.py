@@ -1,69 +1,56 @@
-"""Points and profiles on Dask: the rows in chunks, and a task for each pair of chunks."""
+"""Points and profiles on Dask: the rows are cut into chunks, and those are sent to the workers."""
 
-import itertools
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from operator import getitem
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse
-from distributed import Future
+from distributed import Client, Future
+from numpy.typing import ArrayLike
 
-from tanglewood._engines.brute.neighbours import nearest_pairs
-from tanglewood._engines.brute.tiling import Pairing
-from tanglewood._engines.forest.streaming import GrowingForest
 from tanglewood._engines.metrics.bit_planes import BitPlanes
 from tanglewood._engines.metrics.catalogue import COORDINATE_METRICS, FITTED_METRICS
-from tanglewood._engines.metrics.heaps import NOBODY
 from tanglewood._engines.metrics.label_rows import LabelRows
-from tanglewood._engines.metrics.levels import checked_levels_of
-from tanglewood._engines.metrics.metric import Metric
-from tanglewood._engines.mst.all_pairs import add_pairs
 from tanglewood._engines.neighbours.choosing import ALWAYS_TREE_AXES
+from tanglewood._ids.id_types import IdList
 from tanglewood._ids.ids import checked_ids
 from tanglewood._inputs.point_rows import point_rows
 from tanglewood._inputs.row_hashes import ROW_HASH, point_hashes
 from tanglewood._kinds.matching import notes_on_labels
-from tanglewood._kinds.measured import Measured, Prepared
+from tanglewood._kinds.measured import Prepared
 from tanglewood._kinds.points import Points
 from tanglewood._kinds.profiles import Profiles
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import (
     Array,
-    Float64s,
-    Int32s,
-    Links,
-    Ranks,
-    arange,
     empty_links,
-    inverse_permutation,
-    renumbered,
 )
-from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers, spans
 from tanglewood._tables.rows import Rows, is_sparse
-from tanglewood.distributed._cluster import Cluster, merge_forests
+from tanglewood.builders import Data, MetricLike
+from tanglewood.distributed._chunk_pairs import Prepare, TaskMetric, chunked_forest
+from tanglewood.distributed._cluster import Cluster, Lazy
 from tanglewood.hierarchy import Hierarchy
 
+# The most that a chunk holds. A task holds two, and there is one for each pair of chunks.
 _CHUNK_BYTES = 1 << 27
 _CHUNK_ROWS = 1 << 17
 _TASKS_PER_THREAD = 4
 
 
 def from_points(
-    X: Any,
+    X: Lazy | Data,
     *,
-    metric: str | Callable[..., float] | None = None,
+    metric: MetricLike | None = None,
     linkage: Literal["single"] = "single",
     min_samples: int = 1,
     up_to: float | None = None,
-    box: Any = None,
-    ids: Any = None,
-    metric_params: dict[str, Any] | None = None,
-    client: Any = None,
+    box: ArrayLike | None = None,
+    ids: IdList | None = None,
+    metric_params: dict[str, object] | None = None,
+    client: Client | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Hierarchy:
@@ -99,46 +86,64 @@ def from_points(
     )
     with Workers(threads, progress) as workers:
         cluster = Cluster(client, workers)
-        if isinstance(X, Future):
-            raise ValueError("X is a Future; pass a Dask array, as from dask.array.from_delayed")
-        if hasattr(X, "to_dask_array"):
-            raise ValueError("X is a Dask frame; pass X.to_dask_array(), and any ids as ids")
-        if _is_lazy(X):
-            with cluster.client.as_current():  # finding the sizes changes the array in place
-                rows = Rows(X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X)
-        else:
-            rows = point_rows(X, metric and kind.metric)
-        X = rows.values
-        is_low = X.ndim != 2 or (
-            kind.metric in COORDINATE_METRICS and X.shape[1] <= ALWAYS_TREE_AXES
-        )
-        if X.shape[0] < max(2, kind.min_samples) or is_low or rows.drops_missing:
-            return Hierarchy(kind.build(replace(rows, values=_gathered(X, cluster)), ids, workers))
-        found, shared = checked_ids(rows.ids if ids is None else ids, X.shape[0]), kind
-        if kind.metric in FITTED_METRICS and not kind.metric_params:
-            whole = kind.prepare(_gathered(X, cluster), found.values, workers)  # for its estimates
-            shared = replace(kind, metric_params=whole.metric.options)  # type: ignore[attr-defined]
-        parts = _chunk_spans(X.shape[0], 8 * X.shape[1] if not is_sparse(X) else 0, cluster)
-        names = [cluster.share(found.values[part]) for part in parts]
-        chunks = list(map(list, zip(_row_futures(X, parts, cluster), names, strict=True)))
-        # Costs compare across tasks only if all of them scale the coordinates alike.
-        checks = [cluster.submit(partial(_size_and_kind, kind), *chunk) for chunk in chunks]
-        sizes, kinds, hashes = zip(*map(cluster.result, checks), strict=True)
-        prepare = partial(_prepare_points, shared, max(sizes))
-        forest = _chunked_forest(prepare, chunks, parts, found.ties, kind, cluster)
-    extras = {ROW_HASH: np.concatenate(hashes)} | notes_on_labels(found, ids, rows.ids)
-    return Hierarchy(Record(found, forest, kinds[0], extras))
+        rows = _rows_of(X, metric and kind.metric, cluster)
+        if _is_worth_splitting(kind, rows):
+            return Hierarchy(_split_points(kind, rows, ids, cluster, workers))
+        gathered = replace(rows, values=_gathered(rows.values, cluster))
+        return Hierarchy(kind.build(gathered, ids, workers))
+
+
+def _rows_of(X: Lazy | Data, metric: MetricLike | None, cluster: Cluster) -> Rows:
+    """Give rows whose shape is known. A Dask array stays on the workers."""
+    if isinstance(X, Future):
+        raise ValueError("X is a Future; pass a Dask array, as from dask.array.from_delayed")
+    if hasattr(X, "to_dask_array"):
+        raise ValueError("X is a Dask frame; pass X.to_dask_array(), and any ids as ids")
+    if not _is_lazy(X):
+        return point_rows(X, metric)
+    with cluster.client.as_current():  # finding the sizes changes the array in place
+        return Rows(X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X)
+
+
+def _is_worth_splitting(kind: Points, rows: Rows) -> bool:
+    X = rows.values
+    if X.ndim != 2 or X.shape[0] < max(2, kind.min_samples) or rows.drops_missing:
+        return False
+    return kind.metric not in COORDINATE_METRICS or X.shape[1] > ALWAYS_TREE_AXES
+
+
+def _split_points(
+    kind: Points, rows: Rows, ids: IdList | None, cluster: Cluster, workers: Workers
+) -> Record:
+    X = rows.values
+    found, shared = checked_ids(rows.ids if ids is None else ids, X.shape[0]), kind
+    if kind.metric in FITTED_METRICS and not kind.metric_params:
+        whole = kind.prepare(_gathered(X, cluster), found.values, workers)  # for its estimates
+        shared = replace(kind, metric_params=whole.metric.options)  # type: ignore[attr-defined]
+
+    parts = _chunk_spans(X.shape[0], 0 if is_sparse(X) else 8 * X.shape[1], cluster)
+    names = [cluster.share(found.values[part]) for part in parts]
+    chunks = list(map(list, zip(_row_futures(X, parts, cluster), names, strict=True)))
+    checks = [cluster.submit(partial(_checked_chunk, kind), *chunk) for chunk in chunks]
+    checked: list[_CheckedChunk] = list(map(cluster.result, checks))
+
+    # Costs compare across tasks only if all of them scale the coordinates alike.
+    prepare = partial(_prepare_points, shared, max(chunk.largest for chunk in checked))
+    forest = chunked_forest(prepare, chunks, parts, found.ties, kind, cluster)
+    hashes = np.concatenate([chunk.row_hashes for chunk in checked])
+    extras = {ROW_HASH: hashes} | notes_on_labels(found, ids, rows.ids)
+    return Record(found, forest, checked[0].kind, extras)
 
 
 def from_profiles(
-    P: Any,
+    P: Lazy | Data,
     *,
     linkage: Literal["single"] = "single",
     min_called: float = 0.9,
     scaled: bool = False,
     up_to: float | None = None,
-    ids: Any = None,
-    client: Any = None,
+    ids: IdList | None = None,
+    client: Client | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Hierarchy:
@@ -180,11 +185,11 @@ def _require_single(linkage: str, builder: str) -> None:
         raise ValueError(f"Dask runs only single linkage; for {linkage!r} use tanglewood.{builder}")
 
 
-def _is_lazy(data: Any) -> bool:
+def _is_lazy(data: object) -> bool:
     return hasattr(data, "__dask_graph__")
 
 
-def _gathered(data: Any, cluster: Cluster) -> Any:
+def _gathered(data: Lazy | Data, cluster: Cluster) -> Data:
     return cluster.result(cluster.client.compute(data)) if _is_lazy(data) else data
 
 
@@ -198,108 +203,44 @@ def _chunk_spans(n_rows: int, row_bytes: int, cluster: Cluster) -> list[slice]:
     return spans(n_rows, max(1, math.ceil(n_rows / math.ceil(n_chunks))))
 
 
-def _row_futures(X: Any, parts: list[slice], cluster: Cluster) -> list[Any]:
+def _row_futures(X: Lazy | Data, parts: list[slice], cluster: Cluster) -> list[Future]:
     if _is_lazy(X):
         return cluster.client.compute([X[part] for part in parts])
     X = X.tocsr() if is_sparse(X) else X
     return [cluster.share(X[part]) for part in parts]
 
 
-def _size_and_kind(kind: Points, rows: Any, ids: Array) -> tuple[float, Points, Array]:
+class _CheckedChunk(NamedTuple):
+    largest: float  # of its coordinates, in size
+    kind: Points  # with what only the data could settle
+    row_hashes: Array
+
+
+def _checked_chunk(kind: Points, rows: Data, ids: Array) -> _CheckedChunk:
     points = kind.checked(rows, ids)
-    return points.largest, kind.as_built(points), point_hashes(points.rows, Workers(1))
-
-
-TaskMetric = tuple[Metric, Callable[[int], str]]  # with what names its rows in a message
-Prepare = Callable[[list[Any], Workers], TaskMetric]
+    hashes = point_hashes(points.rows, Workers(1))
+    return _CheckedChunk(points.largest, kind.as_built(points), hashes)
 
 
 def _prepare_points(
-    kind: Points, largest: float, chunks: list[Any], workers: Workers
+    kind: Points, largest: float, chunks: list[tuple[Data, Array]], workers: Workers
 ) -> TaskMetric:
     rows, ids = zip(*chunks, strict=True)
     stack = scipy.sparse.vstack if is_sparse(rows[0]) else np.concatenate
     points = kind.checked(stack(rows), np.concatenate(ids))
-    measure = kind.measure(points._replace(largest=largest), workers)
-    return measure, points.row_name
+    return TaskMetric(kind.measure(points._replace(largest=largest), workers), points.row_name)
 
 
-def _prepare_profiles(blank: BitPlanes, chunks: list[Any], workers: Workers) -> TaskMetric:
-    return blank.with_planes(np.concatenate(chunks)), str
+def _prepare_profiles(blank: BitPlanes, chunks: list[Array], workers: Workers) -> TaskMetric:
+    return TaskMetric(blank.with_planes(np.concatenate(chunks)), row_name=str)
 
 
-def _from_prepared(whole: Prepared, rows: Array, prepare: Prepare, cluster: Cluster) -> Hierarchy:
+def _from_prepared(
+    whole: Prepared, rows: Array, prepare: Prepare[Array], cluster: Cluster
+) -> Hierarchy:
     """Share out `rows` that have been made ready here."""
     if not (parts := _chunk_spans(len(rows), 8 * rows.shape[1], cluster)):
         return Hierarchy(whole.record(empty_links()))
     chunks = [cluster.share(rows[part]) for part in parts]
-    forest = _chunked_forest(prepare, chunks, parts, whole.rank, whole.kind, cluster)
+    forest = chunked_forest(prepare, chunks, parts, whole.rank, whole.kind, cluster)
     return Hierarchy(whole.record(forest))
-
-
-def _chunked_forest(
-    prepare: Prepare,
-    chunks: list[Any],
-    parts: list[slice],
-    rank: Ranks,
-    kind: Measured,
-    cluster: Cluster,
-) -> Links:
-    jobs = [*itertools.combinations(range(len(parts)), 2), *((one,) for one in range(len(parts)))]
-
-    def submit(task: Callable[..., Any], job: tuple[int, ...], *more: Any) -> Any:
-        own = partial(task, prepare, kind)
-        return cluster.submit(own, [chunks[one] for one in job], [ranks[one] for one in job], *more)
-
-    cores: list[Any] = [None] * len(parts)
-    min_samples, n_items = kind.min_samples, parts[-1].stop
-    ranks = [cluster.share((arange(n_items) if rank is None else rank)[part]) for part in parts]
-    if min_samples > 1:
-        nearest = {job: submit(_nearest_task, job) for job in jobs}
-        for one in range(len(parts)):
-            own = [
-                cluster.submit(getitem, nearest[job], job.index(one)) for job in jobs if one in job
-            ]
-            cores[one] = cluster.submit(_core_costs, own)
-        del nearest
-    forests = [submit(_forest_task, job, [cores[one] for one in job]) for job in jobs]
-    forest = cluster.reduce(partial(merge_forests, n_items), forests, "Comparing all pairs")
-    return forest if rank is None else renumbered(forest, inverse_permutation(rank))
-
-
-def _task_pairs(
-    metric: Metric, ranks: list[Int32s], limit: float, workers: Workers
-) -> tuple[Pairing, Int32s]:
-    """Give the pairs within one chunk or across two, and their items' ranks among themselves."""
-    pairing = Pairing(*np.split(arange(metric.n_items), [ranks[0].size] * (len(ranks) - 1)))
-    metric.prepare_prefilter(pairing.size, limit, workers)
-    return pairing, inverse_permutation(stable_order(np.concatenate(ranks)))
-
-
-def _nearest_task(
-    prepare: Prepare, kind: Measured, chunks: list[Any], ranks: list[Int32s]
-) -> list[Float64s]:
-    with Workers(1) as workers:
-        metric, _ = prepare(chunks, workers)
-        pairing, rank = _task_pairs(metric, ranks, limit := kind.highest_cost(metric), workers)
-        near = nearest_pairs(metric, pairing, kind.min_samples - 1, rank, workers, limit)
-    return np.split(np.where(near.rank == NOBODY, np.inf, near.cost), [ranks[0].size])
-
-
-def _core_costs(nearest: list[Float64s]) -> Float64s:
-    rank = nearest[0].shape[1] - 1
-    return np.partition(np.hstack(nearest), rank, axis=1)[:, rank].copy()
-
-
-def _forest_task(
-    prepare: Prepare, kind: Measured, chunks: list[Any], ranks: list[Int32s], cores: list[Any]
-) -> Links:
-    """Give a forest whose ends are ranks among all the items."""
-    with Workers(1) as workers:
-        metric, row_name = prepare(chunks, workers)
-        pairing, rank = _task_pairs(metric, ranks, limit := kind.highest_cost(metric), workers)
-        forest = GrowingForest(metric.n_items, workers, rank, limit)
-        add_pairs(
-            forest, metric, pairing, None if cores[0] is None else np.concatenate(cores), workers
-        )
-    return renumbered(checked_levels_of(metric, forest.links, row_name), np.concatenate(ranks))

@@ -2,36 +2,39 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal
+
+from distributed import Client, Future
 
 from tanglewood._engines.motifs.cliques import clique_counts, summed_counts
 from tanglewood._engines.motifs.edges import OrientedEdges
 from tanglewood._engines.motifs.effort import Effort, Partition
-from tanglewood._engines.motifs.jobs import EdgeJob
+from tanglewood._engines.motifs.jobs import EdgeJob, Job
 from tanglewood._engines.motifs.normalizing import normalized, partial_row_sums
 from tanglewood._engines.motifs.pair_weights import forest_of_job
+from tanglewood._ids.id_types import IdList
 from tanglewood._kinds.network import Network, planned
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.workers import Workers
-from tanglewood.distributed._cluster import Cluster, merge_forests
+from tanglewood.distributed._cluster import Cluster, Result, merge_forests
 from tanglewood.hierarchy import Hierarchy
-from tanglewood.motifs._motif import checked_scheme
+from tanglewood.motifs._motif import NetworkLike, Omega, Score, checked_scheme
 
+# Each thread gets one task, and another for each so many seconds that the whole should take.
 _TASK_SECONDS = 20
 _MOST_WAVES = 8
 
 
 def from_network(
-    G: Any,
-    omega: Any = "triangle",
+    G: NetworkLike,
+    omega: Omega = "triangle",
     *,
-    score: Literal["count", "any", "normalized"] = "count",
+    score: Score = "count",
     bipartite: bool = False,
     weight: str | None = None,
-    ids: Any = None,
+    ids: IdList | None = None,
     max_seconds: float | None = MAX_SECONDS,
-    client: Any = None,
+    client: Client | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Hierarchy:
@@ -55,18 +58,18 @@ def from_network(
     kind = Network(
         score=score, bipartite=bipartite, weight=weight, motifs=checked_scheme(omega).described()
     )
-    scheme, chosen = kind.scheme, kind.score
     with Workers(threads, progress) as workers:
-        if chosen == "any":
+        if kind.score == "any":
             return Hierarchy(kind.build(G, ids, workers, max_seconds))
         cluster, effort = Cluster(client, workers), Effort(workers, max_seconds)
         effort.counting_threads = cluster.n_threads
         network = kind.checked(G, ids, workers)
-        planner = planned(network.ranked(), scheme, chosen, effort)
-        n_tasks = cluster.n_threads * min(1 + int(planner.seconds / _TASK_SECONDS), _MOST_WAVES)
+        planner = planned(network.ranked(), kind.scheme, kind.score, effort)
+        n_waves = min(1 + int(planner.seconds / _TASK_SECONDS), _MOST_WAVES)
+        n_tasks = cluster.n_threads * n_waves
         partitions = [Partition(number, n_tasks) for number in range(n_tasks)]
 
-        def on_partitions(work: Callable[..., Any], job: Any) -> list[Any]:
+        def on_partitions(work: Callable[..., object], job: Job | OrientedEdges) -> list[Future]:
             sent = cluster.share(job)
             return [cluster.submit(_run, work, sent, partition) for partition in partitions]
 
@@ -76,19 +79,18 @@ def from_network(
 
         job = planner.job(count_cliques)
         if isinstance(job, EdgeJob):  # its edges are counted, and only their forest is left
-            job = normalized(job, effort) if chosen == "normalized" else job
+            job = normalized(job, effort) if kind.score == "normalized" else job
             forest = forest_of_job(job, effort)
         else:
-            if chosen == "normalized":
-                job = normalized(
-                    job, effort, list(map(cluster.result, on_partitions(partial_row_sums, job)))
-                )
+            if kind.score == "normalized":
+                row_sums = list(map(cluster.result, on_partitions(partial_row_sums, job)))
+                job = normalized(job, effort, row_sums)
             merge = partial(merge_forests, len(network.ids))
             forest = cluster.reduce(merge, on_partitions(forest_of_job, job), "Counting motifs")
     return Hierarchy(kind.record(network, forest))
 
 
-def _run(work: Callable[..., Any], job: Any, partition: Partition) -> Any:
+def _run(work: Callable[..., Result], job: Job | OrientedEdges, partition: Partition) -> Result:
     with Workers(1) as workers:
         return work(job, Effort(workers, None), partition)
 

@@ -6,13 +6,15 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from dask import delayed
+from distributed import Client, Future
+from numpy.typing import ArrayLike
 
 from tanglewood._engines.forest.streaming import GrowingForest
-from tanglewood._ids.id_types import objects
+from tanglewood._ids.id_types import IdList, objects
 from tanglewood._ids.ids import are_integers, ascending_order
 from tanglewood._inputs.pair_values import one_direction
 from tanglewood._kinds.pairs import Pairs, combined, given_pairs
@@ -29,19 +31,25 @@ from tanglewood._runtime.text import packed
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.column_names import folded
 from tanglewood._tables.pair_tables import PairTables
-from tanglewood.distributed._cluster import Cluster
+from tanglewood.distributed._cluster import Cluster, Lazy
 from tanglewood.hierarchy import Hierarchy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ColumnNames: TypeAlias = str | list[str]  # of one end: several, for ids such as (source, id)
+Batch: TypeAlias = tuple[IdList, IdList, ArrayLike]  # the two ends, and the values
 
 
 def from_pairs(
-    frame: Any,
-    a: str | list[str] | None = None,
-    b: str | list[str] | None = None,
+    frame: Lazy | PairTables,
+    a: ColumnNames | None = None,
+    b: ColumnNames | None = None,
     *,
     distance: str | None = None,
     similarity: str | None = None,
-    ids: Any = None,
-    client: Any = None,
+    ids: IdList | None = None,
+    client: Client | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Hierarchy:
@@ -69,6 +77,7 @@ def from_pairs(
     """
     if isinstance(frame, PairTables):
         kind, tables = given_pairs(frame, None, distance, similarity, None)
+        assert isinstance(tables, PairTables)
         with Workers(threads, progress) as workers:
             return Hierarchy(_from_tables(kind, tables, ids, Cluster(client, workers), workers))
     if not hasattr(frame, "to_delayed"):
@@ -81,7 +90,7 @@ def from_pairs(
     kind = Pairs(is_similarity=is_similarity, score=folded(str(score)), columns=wanted[:-1])
     with Workers(threads, progress) as workers:
         cluster = Cluster(client, workers)
-        link = delayed(partial(_link_partition, a, b, score, kind), pure=False)
+        link = delayed(partial(_link_partition, [a, b, score], kind), pure=False)
         parts = frame[list(dict.fromkeys(wanted))].to_delayed()
         futures = cluster.client.compute([link(part, at) for at, part in enumerate(parts)])
         record = cluster.reduce(_combined, futures, "Linking pairs")
@@ -89,11 +98,11 @@ def from_pairs(
 
 
 def from_pair_batches(
-    batches: Iterable[tuple[Any, Any, Any]],
+    batches: Iterable[Batch],
     *,
     similarity: bool = False,
-    ids: Any = None,
-    client: Any = None,
+    ids: IdList | None = None,
+    client: Client | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Hierarchy:
@@ -118,13 +127,13 @@ def from_pair_batches(
         return Hierarchy(combined(records, ids, workers))
 
 
-def _from_tables(kind: Pairs, tables: Any, ids: Any, cluster: Cluster, workers: Workers) -> Record:
+def _from_tables(
+    kind: Pairs, tables: PairTables, ids: IdList | None, cluster: Cluster, workers: Workers
+) -> Record:
+    """Have the workers read typed parts themselves, or else read here and send them batches."""
     kind, roles = replace(kind, score=tables.score_name), tables.first
-    if (
-        len(tables.parts) > 1
-        and roles.table.stored_type(0)
-        and not (roles.sources or tables.exclusion)
-    ):
+    parts_stand_alone = roles.table.stored_type(0) and not (roles.sources or tables.exclusion)
+    if len(tables.parts) > 1 and parts_stand_alone:
         parts = (replace(tables, parts=[part]) for part in tables.parts)
         futures = [cluster.submit(_link_pickled, kind, pickle.dumps(part)) for part in parts]
         records: Iterable[Record] = [cluster.reduce(_combined, futures, "Linking pairs")]
@@ -136,9 +145,10 @@ def _from_tables(kind: Pairs, tables: Any, ids: Any, cluster: Cluster, workers: 
     return record
 
 
-def _records(kind: Pairs, batches: Iterable[Any], cluster: Cluster) -> Iterator[Record]:
-    yield _link(kind, [([], [], [])])
-    running: deque[Any] = deque()
+def _records(kind: Pairs, batches: Iterable[Batch], cluster: Cluster) -> Iterator[Record]:
+    """Yield each batch's record, with at most two batches on their way to each thread."""
+    yield _link(kind, [([], [], [])])  # so that there is one even if no batch comes
+    running: deque[Future] = deque()
     for batch in batches:  # pickled as soon as it comes, since its producer may reuse the arrays
         running.append(cluster.submit(_link_pickled, kind, pickle.dumps([batch])))
         if len(running) > 2 * cluster.n_threads:
@@ -146,19 +156,21 @@ def _records(kind: Pairs, batches: Iterable[Any], cluster: Cluster) -> Iterator[
     yield from map(cluster.result, running)
 
 
-def _link(kind: Pairs, batches: Iterable[Any]) -> Record:
+def _link(kind: Pairs, batches: Iterable[Batch]) -> Record:
     with Workers(1) as workers:
         record = kind.build(batches if isinstance(batches, list) else iter(batches), None, workers)
-        return _for_any_order(
-            record, kind.pair_values(record, iter(batches), None, workers), workers
-        )
+        links = kind.pair_values(record, iter(batches), None, workers)
+        return _for_any_order(record, links, workers)
 
 
 def _link_pickled(kind: Pairs, batches: bytes) -> Record:
     return _link(kind, pickle.loads(batches))
 
 
-def _link_partition(a: Any, b: Any, score: str, kind: Pairs, part: Any, at: int) -> Record:
+def _link_partition(
+    columns: list[ColumnNames | None], kind: Pairs, part: "pd.DataFrame", at: int
+) -> Record:
+    a, b, score = columns
     try:
         return _link(kind, [(part[a], part[b], part[score])])
     except ValueError as error:
@@ -175,17 +187,22 @@ def _combined(records: list[Record]) -> Record:
 def _for_any_order(part: Record, batches: Iterable[Links], workers: Workers) -> Record:
     """Add to a part's forest the tied links that would win if other parts' ids reorder its own."""
     forests = [GrowingForest(part.n_items, workers, rank) for rank in _other_ranks(part.ids.values)]
-    for links in batches if forests else ():
-        for forest in forests:
-            forest.add(links)
+    if forests:  # or else the batches need not be read again
+        for links in batches:
+            for forest in forests:
+                forest.add(links)
     return replace(part, forest=join_links([part.forest, *(forest.links for forest in forests)]))
 
 
 def _other_ranks(ids: Array) -> list[Int32s]:
-    """Text that is all integers sorts as numbers, but only if it is so in every part."""
+    """Give each order that the ids may have in the whole, besides the one that they have here.
+
+    Text that is all integers sorts as numbers, but only if it is so in every part. That holds for
+    each field of a tuple by itself.
+    """
     if ids.dtype != object or not ids.size:
         return []
-    keys: list[list[Array]] = []
+    keys: list[list[Array]] = []  # for each field: its own order, and any other that it may have
     for field in zip(*ids, strict=True) if isinstance(ids[0], tuple) else [ids]:
         is_in_doubt = isinstance(field[0], str) and are_integers(packed(list(field)))
         if not is_in_doubt and field is ids:
@@ -193,5 +210,5 @@ def _other_ranks(ids: Array) -> list[Int32s]:
         distinct, alphabetical = np.unique(objects(list(field)), return_inverse=True)
         own = inverse_permutation(ascending_order(distinct))[alphabetical]
         keys.append([own, alphabetical] if is_in_doubt else [own])
-    others = itertools.islice(itertools.product(*keys), 1, None)
+    others = itertools.islice(itertools.product(*keys), 1, None)  # the first is their own
     return [inverse_permutation(np.lexsort(choice[::-1])) for choice in others]

@@ -3,19 +3,22 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
 from tanglewood._engines.tree.cuts import components, labels_by_size
+from tanglewood._kinds.linked import LinkageName
 from tanglewood._kinds.matrix import Matrix
 from tanglewood._kinds.measured import Measured
 from tanglewood._runtime.arrays import Int64s, select_links
 from tanglewood._runtime.limits import whole_number
 from tanglewood._tables.rows import Rows
-from tanglewood.builders import from_pairs
+from tanglewood.builders import MetricLike, from_pairs
 from tanglewood.hierarchy import Hierarchy
-from tanglewood.sklearn._base import Estimator, cut_below
+from tanglewood.sklearn._base import Estimator, MatrixLike, Numbers, cut_below
+
+AllowedPairs: TypeAlias = "MatrixLike | Callable[[Numbers], MatrixLike]"
 
 
 @dataclass(eq=False, repr=False)
@@ -62,16 +65,18 @@ class AgglomerativeClustering(Estimator):
 
     n_clusters: int | None = 2
     _: KW_ONLY
-    metric: Any = "euclidean"
-    memory: Any = None
-    connectivity: Any = None
-    compute_full_tree: Any = "auto"
-    linkage: str = "ward"
+    metric: MetricLike = "euclidean"
+    memory: object = None
+    connectivity: "AllowedPairs | None" = None
+    compute_full_tree: bool | Literal["auto"] = "auto"
+    linkage: LinkageName = "ward"
     distance_threshold: float | None = None
     compute_distances: bool = False
     n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    _must_join_all = True
+
+    def fit(self, X: MatrixLike, y: object = None) -> Self:
         """Cluster the rows of `X`, or the items of a distance matrix if it is precomputed."""
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError("Exactly one of n_clusters and distance_threshold has to be set")
@@ -87,19 +92,24 @@ class AgglomerativeClustering(Estimator):
             kind, data = self._measured(rows, linkage=self.linkage)
             with self._running() as workers:
                 h = Hierarchy(kind.build(data, ids, workers))
-        elif self.linkage != "single" or not self._takes(h := self._linked(rows, ids)):
+        elif self.linkage != "single":
             return self._fit_by_scikit_learn(rows.values)
+        else:
+            h = self._linked(rows, ids)
+            if self._must_join_all and h.links.level.size < len(h) - 1:
+                return self._fit_by_scikit_learn(rows.values)  # which adds links until all join
+
         self.hierarchy_, threshold, merges = h, self.distance_threshold, h.to_linkage()
-        self.labels_ = self._counted(h) if threshold is None else cut_below(h, threshold)
+        self.labels_ = self._cut_by_count(h) if threshold is None else cut_below(h, threshold)
         self.children_, self.distances_ = merges[:, :2].astype(np.intp), merges[:, 2].copy()
         self.n_clusters_, self.n_leaves_ = int(self.labels_.max()) + 1, len(h)
         self.n_connected_components_ = len(h) - h.links.level.size
         return self
 
-    def _measured(self, rows: Rows, **options: Any) -> tuple[Measured, Rows]:
+    def _measured(self, rows: Rows, linkage: LinkageName = "single") -> tuple[Measured, Rows]:
         """Give the kind and its data. A function that can take X alone gives the whole matrix."""
         if not (callable(self.metric) and _takes_one_argument(self.metric)):
-            return self._kind(**options), rows
+            return self._kind(linkage=linkage), rows
         matrix = np.asarray(self.metric(rows.values))
         if matrix.shape != (len(rows),) * 2:
             raise ValueError(
@@ -107,19 +117,17 @@ class AgglomerativeClustering(Estimator):
             )
         # Like scikit-learn, read only the upper triangle.
         upper = np.triu(matrix, 1)
-        return Matrix(**options), replace(rows, values=upper + upper.T)
+        return Matrix(linkage=linkage), replace(rows, values=upper + upper.T)
 
-    def _takes(self, linked: Hierarchy) -> bool:
-        return linked.links.level.size == len(linked) - 1
-
-    def _counted(self, h: Hierarchy) -> Int64s:
+    def _cut_by_count(self, h: Hierarchy) -> Int64s:
+        """Apply just enough of the strongest links, even if that stops inside a tie."""
         n_links = len(h) - whole_number("n_clusters", self.n_clusters)
         if not 0 <= n_links <= h.links.level.size:
             return h.cut(n_clusters=self.n_clusters)  # which says why there is no such cut
         partition = components(len(h), select_links(h.links, slice(n_links)))
         return labels_by_size(partition, h._record.ids.order)
 
-    def _fit_by_scikit_learn(self, X: Any) -> Self:
+    def _fit_by_scikit_learn(self, X: Numbers) -> Self:
         from sklearn import cluster
 
         options = {name: value for name, value in self.get_params().items() if name != "n_jobs"}
@@ -129,7 +137,7 @@ class AgglomerativeClustering(Estimator):
         self.__dict__.update({name: value for name, value in fitted.items() if name.endswith("_")})
         return self
 
-    def _linked(self, rows: Rows, ids: Any) -> Hierarchy:
+    def _linked(self, rows: Rows, ids: range | None) -> Hierarchy:
         """Link only the pairs that `connectivity` allows."""
         from scipy.sparse import coo_array
 
@@ -149,7 +157,7 @@ class AgglomerativeClustering(Estimator):
         return from_pairs(names[a], names[b], distance=distance, ids=names, threads=workers.threads)
 
 
-def _takes_one_argument(function: Callable[..., Any]) -> bool:
+def _takes_one_argument(function: Callable[..., object]) -> bool:
     try:
         inspect.signature(function).bind(None)
     except (TypeError, ValueError):  # it needs two rows, or is compiled and does not say
@@ -173,9 +181,11 @@ class SingleLinkage(AgglomerativeClustering):
     [0, 0, 1]
     """
 
-    linkage: str = field(default="single", kw_only=True)
+    linkage: LinkageName = field(default="single", kw_only=True)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    _must_join_all = False
+
+    def fit(self, X: MatrixLike, y: object = None) -> Self:
         """Cluster the rows of `X`, or the items of a distance matrix if it is precomputed."""
         if self.linkage != "single":
             raise ValueError(
@@ -183,8 +193,5 @@ class SingleLinkage(AgglomerativeClustering):
             )
         return super().fit(X)
 
-    def _takes(self, linked: Hierarchy) -> bool:
-        return True
-
-    def _counted(self, h: Hierarchy) -> Int64s:
+    def _cut_by_count(self, h: Hierarchy) -> Int64s:
         return h.cut(n_clusters=self.n_clusters)

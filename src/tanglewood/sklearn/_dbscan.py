@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tanglewood._engines.dbscan import dbscan_by_arcs, dbscan_by_search
 from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._engines.tree.cuts import NOISE, first_members
-from tanglewood._kinds.measured import Prepared
+from tanglewood._kinds.matrix import Matrix
+from tanglewood._kinds.measured import Measured, Prepared
 from tanglewood._runtime.arrays import (
     Bools,
     Float64s,
     Int32s,
+    Int64s,
     Links,
     arange,
     inverse_permutation,
@@ -22,7 +25,11 @@ from tanglewood._runtime.arrays import (
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.rows import is_sparse, summed_cells
-from tanglewood.sklearn._base import Estimator, checked_weights
+from tanglewood.builders import MetricLike
+from tanglewood.sklearn._base import Estimator, MatrixLike, MetricParams, checked_weights
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(eq=False, repr=False)
@@ -68,46 +75,53 @@ class DBSCAN(Estimator):
     eps: float = 0.5
     _: KW_ONLY
     min_samples: int = 5
-    metric: Any = "euclidean"
-    metric_params: dict[str, Any] | None = None
+    metric: MetricLike = "euclidean"
+    metric_params: MetricParams | None = None
     algorithm: str = "auto"
     leaf_size: int = 30
     p: float | None = None
     n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: MatrixLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`. A row counts as `sample_weight` rows toward `min_samples`."""
         min_samples = whole_number("min_samples", self.min_samples)
         rows, ids = self._checked(X, fewest=1)
-        X = rows.values
-        power = {"p": self.p} if self.metric in ("minkowski", "p") and self.p else {}
-        is_graph = self.metric == "precomputed" and is_sparse(X)
-        one_sided = {"symmetrize": "min"} if is_graph else {}
-        kind = self._kind(power | (self.metric_params or {}), **one_sided)
+        is_graph = self.metric == "precomputed" and is_sparse(rows.values)
+        kind = Matrix(symmetrize="min") if is_graph else self._kind_with_power()
         eps = kind.checked_threshold(self.eps, "eps")
         weights = checked_weights(sample_weight, len(rows), kind)
+
         with self._running() as workers:
-            prepared = kind.prepare(
-                replace(rows, drops_missing=self.metric == "cosine"), ids, workers
-            )
-            kept = arange(X.shape[0]) if prepared.kept is None else prepared.kept
+            rows = replace(rows, drops_missing=self.metric == "cosine")  # a row of zeros is noise
+            prepared = kind.prepare(rows, ids, workers)
+            kept = arange(len(rows)) if prepared.kept is None else prepared.kept
             eps = float(np.float32(eps)) if prepared.kind.float32 else eps
             rank = arange(kept.size) if (rank := prepared.rank) is None else rank
             weights = None if weights is None else weights[kept]
             if is_graph:
-                group, is_core = _groups_in_graph(X, eps, min_samples, weights, rank)
+                group, is_core = _groups_in_graph(rows.values, eps, min_samples, weights, rank)
             else:
                 group, is_core = _groups(prepared, eps, min_samples, weights, rank, workers)
-        order = inverse_permutation(rank)
-        first_core = first_members(np.where(is_core, group, np.int32(NOISE)), order)
-        heads = order[is_core[order] & (first_core[order] == order)]
-        label = np.full(kept.size + 1, NOISE, np.intp)  # the last is for the group of noise
-        label[group[heads]] = np.arange(heads.size)
-        self.labels_ = np.full(X.shape[0], NOISE, np.intp)
-        self.labels_[kept] = label[group]
+
+        self.labels_ = np.full(len(rows), NOISE, np.intp)
+        self.labels_[kept] = _labels_by_first_core(group, is_core, rank)
         self.core_sample_indices_ = kept[is_core].astype(np.intp)
-        self.components_ = X[self.core_sample_indices_]
+        self.components_ = rows.values[self.core_sample_indices_]
         return self
+
+    def _kind_with_power(self) -> Measured:
+        power: MetricParams = {"p": self.p} if self.metric in ("minkowski", "p") and self.p else {}
+        return self._kind(power | (self.metric_params or {}))
+
+
+def _labels_by_first_core(group: Int32s, is_core: Bools, rank: Int32s) -> Int64s:
+    """Number the groups in the order of the smallest id of a core point in each."""
+    order = inverse_permutation(rank)
+    first_core = first_members(np.where(is_core, group, np.int32(NOISE)), order)
+    firsts = order[is_core[order] & (first_core[order] == order)]
+    label = np.full(group.size + 1, NOISE, np.int64)  # `NOISE` is -1, so it picks the last
+    label[group[firsts]] = np.arange(firsts.size)
+    return label[group]
 
 
 def _groups(
@@ -118,6 +132,7 @@ def _groups(
     rank: Int32s,
     workers: Workers,
 ) -> tuple[Int32s, Bools]:
+    """Give each item's group, or `NOISE`, and whether it is a core point."""
     if not rank.size:
         return rank, np.zeros(0, np.bool_)
     metric, limit = prepared.metric, prepared.metric.highest_cost(eps)
@@ -137,7 +152,7 @@ def _groups(
 
 
 def _groups_in_graph(
-    graph: Any, eps: float, min_samples: int, weights: Float64s | None, rank: Int32s
+    graph: "csr_array", eps: float, min_samples: int, weights: Float64s | None, rank: Int32s
 ) -> tuple[Int32s, Bools]:
     """As in scikit-learn, a row's neighbours are its own stored cells, and not their mirrors."""
     cells = summed_cells(graph)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Protocol, TypeVar, overload
+from typing import NamedTuple, Protocol, TypeVar, overload
 
 import numpy as np
 
@@ -115,6 +115,14 @@ class SetFunction(Protocol):
     def _width(self, decomposition: "Decomposition") -> float: ...
 
 
+class _Layout(NamedTuple):
+    """The elements in leaf order, and where those below each node start and stop."""
+
+    elements: Array
+    start: Int32s
+    stop: Int32s
+
+
 class Decomposition:
     """A tree whose inner nodes have three neighbours, and whose leaves split the universe.
 
@@ -177,17 +185,22 @@ class Decomposition:
 
     def check(self, *, order: float | None = None, allowed: Allowed | None = None) -> bool:
         """Tell whether this is a decomposition, narrower than `order`, into `allowed` atoms."""
+        if not self._is_well_formed() or self._kappa._width(self) != self.width:
+            return False
+        if order is not None and not self.width < order:
+            return False
+        return allowed is None or all(map(as_rule(allowed, self._kappa._subset), self.atoms))
+
+    def _is_well_formed(self) -> bool:
+        """Tell whether the nodes form one tree, and the atoms a partition of the universe."""
         nodes = np.arange(self._n_atoms + len(self._children))
-        uses = np.bincount(self._children.ravel(), minlength=nodes.size)
+        n_parents = np.bincount(self._children.ravel(), minlength=nodes.size)
         sizes = np.bincount(self.labels, minlength=self._n_atoms)
         return bool(
-            np.array_equal(uses, nodes < nodes.size - 1)
+            np.array_equal(n_parents, nodes < nodes.size - 1)  # one each, but for the root
             and (self._children < nodes[self._n_atoms :, None]).all()
             and (self.labels.size, sizes.size) == (len(self._kappa.elements), self._n_atoms)
             and sizes.all()
-            and self._kappa._width(self) == self.width
-            and (order is None or self.width < order)
-            and (allowed is None or all(map(as_rule(allowed, self._kappa._subset), self.atoms)))
         )
 
     @cached_property
@@ -197,14 +210,13 @@ class Decomposition:
         return parent
 
     @cached_property
-    def _layout(self) -> tuple[Array, Int32s, Int32s]:
-        """The elements in leaf order, and where each node's start and stop."""
+    def _layout(self) -> _Layout:
         size = np.zeros(self._parent.size, np.int32)
         size[: self._n_atoms] = np.bincount(self.labels)
         add_sizes_up(self._parent, size)
         tree = Tree(self._parent, np.empty(0), size)
         start = first_places(tree, np.arange(self._n_atoms, dtype=np.int32))
-        return self._kappa.elements[stable_order(start[self.labels])], start, start + size
+        return _Layout(self._kappa.elements[stable_order(start[self.labels])], start, start + size)
 
     def _below(self, node: int) -> Subset:
         elements, start, stop = self._layout
@@ -215,7 +227,7 @@ def tree_of_splits(kappa: SetFunction, splits: Mapping[int, tuple[int, int]]) ->
     """Build the tree in which each set, given by its bits, has its two halves as children."""
     size = len(kappa.elements)
     atoms = [half for halves in splits.values() for half in halves if half not in splits]
-    atoms.sort(key=lambda bits: bits & -bits)
+    atoms.sort(key=lambda bits: bits & -bits)  # by their first elements
     inner = sorted(splits)  # a set's bits make a larger number than those of its halves
     node = {bits: count for count, bits in enumerate(atoms + inner)}
     labels = np.zeros(size, np.int32)

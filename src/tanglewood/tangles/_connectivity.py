@@ -7,11 +7,11 @@ import numbers
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tanglewood._ids.id_types import objects
+from tanglewood._ids.id_types import Id, objects
 from tanglewood._runtime.arrays import Array, Bools, Float64s, read_only
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.messages import number
@@ -76,7 +76,7 @@ class Connectivity:
     _limit = MAX_ELEMENTS
 
     def __init__(self, universe: Elements, function: Callable[[Subset], float]) -> None:
-        listed: list[Any] = universe.tolist() if isinstance(universe, np.ndarray) else [*universe]
+        listed: list[Id] = universe.tolist() if isinstance(universe, np.ndarray) else [*universe]
         if isinstance(universe, set | frozenset):
             with contextlib.suppress(TypeError):
                 listed = sorted(listed)
@@ -142,8 +142,10 @@ class Connectivity:
             return any(True for _ in TangleSearch(values).avoiding(single_family(values), order))
 
         # No order passes the branch width, and under either property that is the answer.
-        at = 0 if all(map(has_one, orders[:1])) else bisect.bisect(orders, False, 1, key=has_one)
-        return float(np.append(orders, 0)[at])
+        if orders.size and has_one(orders[0]):
+            return float(orders[0])
+        at = bisect.bisect(orders, False, 1, key=has_one)  # every order below a tangle's has one
+        return float(orders[at]) if at < orders.size else 0.0
 
     def branch_decomposition(self) -> Decomposition:
         """Give a decomposition into single elements, of the least width."""
@@ -196,6 +198,7 @@ class Connectivity:
 
     def components(self) -> Sequence[Subset]:
         """Split the universe along every cut of value 0; the largest part comes first."""
+        # An element's part is what all the sides of value 0 that hold it have in common.
         free = np.flatnonzero(self._values == 0)
         singles = single_sets(self._values)
         parts = dict.fromkeys(np.bitwise_and.reduce(free[free & one > 0]) for one in singles)
@@ -211,8 +214,8 @@ class Connectivity:
 
     def _subset(self, subset: Elements) -> Subset:
         subset = frozenset(iterable(subset))
-        for stranger in subset - self.universe:
-            raise ValueError(f"{stranger!r} is not in the universe")
+        if strangers := subset - self.universe:
+            raise ValueError(f"{next(iter(strangers))!r} is not in the universe")
         return subset
 
     def _bits(self, subset: Elements) -> int:
@@ -234,6 +237,7 @@ class Connectivity:
         return size
 
     def _all_sets(self) -> Iterator[Subset]:
+        """Yield the subsets in the order of their bits. Each is one union of two halves."""
         size = self._searchable_size()
         low = list(map(self._set, range(1 << size // 2)))
         high = map(self._set, range(0, 1 << size, len(low)))
@@ -307,6 +311,8 @@ class Connectivity:
 
 
 class _SearchedTangle(Tangle):
+    """A tangle as a flag for each subset, made from the `small` sets that the search holds."""
+
     def __init__(self, kappa: Connectivity, order: float, small: Bools) -> None:
         self._kappa, self.order = kappa, order
         self._members = small[::-1] & (kappa._values < order)

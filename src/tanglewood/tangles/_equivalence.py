@@ -88,8 +88,9 @@ def _minus_logs(values: Float64s) -> Float64s:
     if values.size and values[0] > 1:
         raise ValueError(f"-ln of the value {number(values[0])} is a negative distance; {advice}")
     levels = 0.0 - np.fromiter(map(math.log, values.tolist()), np.float64)
-    for at in np.flatnonzero((levels[1:] <= levels[:-1]) & (values[1:] < values[:-1])):
-        raise ValueError(f"-ln cannot tell {values[at]} and {values[at + 1]} apart; {advice}")
+    if (merged := np.flatnonzero((levels[1:] <= levels[:-1]) & (values[1:] < values[:-1]))).size:
+        higher, lower = values[merged[0] : merged[0] + 2]
+        raise ValueError(f"-ln cannot tell {higher} and {lower} apart; {advice}")
     return levels
 
 
@@ -120,7 +121,11 @@ def _trusted(
 
 
 def _forest(elements: list[Hashable], value: Callable[[Subset], float]) -> Links:
-    """Merge the clusters of the highest value, again and again. Each is named by its first item."""
+    """Merge the clusters of the highest value, again and again. Each is named by its first item.
+
+    A cluster's value is that of the strongest link out of it. So the clusters of the highest value
+    are just those that merge at it, and a group of them is whole once its own value is lower.
+    """
     clusters = {at: frozenset([element]) for at, element in enumerate(elements)}
     heap = sorted((-value(cluster), at) for at, cluster in clusters.items())
     links = []
@@ -152,7 +157,7 @@ def _groups(
 ) -> list[tuple[tuple[int, ...], float]]:
     """Split tied clusters into the least groups whose value is below `level`, with that value."""
     groups, free, size = [], set(tied), 2
-    while 2 * size <= len(free):
+    while 2 * size <= len(free):  # or else no two groups of this size fit, and the rest is one
         for group in combinations(sorted(free), size):
             if free.issuperset(group) and (left := value(group)) < level:
                 groups.append((group, left))
@@ -205,7 +210,8 @@ def ultrametric_violation(D: ArrayLike) -> tuple[int, int, int] | None:
 def square_distances(D: ArrayLike, ids: Elements | None = None) -> tuple[Float64s, Ids]:
     """Read square or condensed distances as `from_matrix` does, into a new square array."""
     with Workers(1) as workers, offering(otherwise="pass a symmetric matrix of distances"):
-        _, items, matrix, *_ = Matrix().prepare(D, ids, workers)
+        prepared = Matrix().prepare(D, ids, workers)
+    items, matrix = prepared.ids, prepared.metric
     a, b = (ends.astype(np.int32) for ends in np.triu_indices(len(items), 1))
     distances = np.zeros((len(items), len(items)))
     distances[a, b] = distances[b, a] = matrix.to_levels(matrix.pairs(a, b))

@@ -108,6 +108,7 @@ class PreDecomposition:
         return [other for other in self._neighbours[node] if other != above]
 
     def _edges_from_a_leaf(self) -> list[tuple[Hashable, Hashable]]:
+        """List the edges as they point away from one leaf, each after the one above it."""
         edges = [(s, t) for s, t in self._sides if len(self._neighbours[s]) == 1][:1]
         seen = {node for edge in edges for node in edge}
         for _, node in edges:  # grows while it is read: breadth first
@@ -151,6 +152,7 @@ class PreDecomposition:
         return sides
 
     def _pruned(self, sides: Sides) -> Decomposition:
+        """Root the tree on its first edge, and keep the forks that have two sides not empty."""
         root, first = self._downward[0]
         forks = [[(first, root), (root, first)]] + [
             [(node, child) for child in self._children(above, node)]

@@ -2,10 +2,10 @@
 
 import math
 import numbers
-from collections.abc import Callable, Hashable, Mapping, Sized
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sized
 from fractions import Fraction
-from functools import cached_property, partial
-from typing import Any, Literal, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from tanglewood._engines.tree.cuts import components
 from tanglewood._ids.ids import Ids
 from tanglewood._kinds.record import Record
 from tanglewood._kinds.tree import Linkage
-from tanglewood._runtime.arrays import Bools, Float64s, Int64s, Links, join_links
+from tanglewood._runtime.arrays import Array, Bools, Float64s, Int64s, Links, join_links
 from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.workers import Workers, spans
 from tanglewood.hierarchy import Hierarchy
@@ -24,12 +24,22 @@ from tanglewood.tangles._equivalence import square_distances
 from tanglewood.tangles._maximum_linkage import closeness
 from tanglewood.tangles._sets import Elements, Subset
 
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
 MAX_AGGLOMERATED = 500
 
 _SETS_PER_STEP = 1 << 13
 
-GraphLike: TypeAlias = Any  # a NetworkX graph, or its edges as pairs or as the rows of a frame
-Star = set[Hashable]  # the edges at one vertex
+GraphLike: TypeAlias = "nx.Graph | Iterable[tuple[Hashable, Hashable]] | pd.DataFrame"
+
+
+class _Star(NamedTuple):
+    """A vertex. A set cuts it if it holds some of its edges, but not all."""
+
+    weight: float
+    edges: set[Hashable]
 
 
 def vertex_connectivity(
@@ -73,45 +83,50 @@ def vertex_connectivity(
 class _VertexConnectivity(Connectivity):
     _limit = 24  # arrays fill the table, in place of a call for each subset
 
-    def __init__(self, graph: Any, weights: Mapping[Hashable, float] | None) -> None:
+    def __init__(self, graph: "nx.Graph", weights: Mapping[Hashable, float] | None) -> None:
         edges = list(graph.edges)
-        turned = {} if graph.is_directed() else {(e[1], e[0], *e[2:]): e for e in edges}
-        at_vertex: dict[Hashable, Star] = {}
+        self._as_listed: dict[Hashable, Hashable] = {}  # of each edge that is named backwards
+        if not graph.is_directed():
+            self._as_listed = {(b, a, *key): (a, b, *key) for a, b, *key in edges}
+        at_vertex: dict[Hashable, set[Hashable]] = {}
         for edge in edges:
             for end in edge[:2]:
                 at_vertex.setdefault(end, set()).add(edge)
-        stars = [(_weight(weights, vertex), star) for vertex, star in at_vertex.items()]
-        self._stars = stars = sorted(stars, key=lambda one: -one[0])
-        self._turned: dict[Hashable, Hashable] = dict(turned.items())
-        super().__init__(
-            edges, lambda X: _shared(stars, lambda star: 0 < len(star & X) < len(star))
-        )
+        stars = [_Star(_weight(weights, vertex), own) for vertex, own in at_vertex.items()]
+        self._stars = sorted(stars, key=lambda star: -star.weight)
+        super().__init__(edges, self._shared_weight)
+
+    def _shared_weight(self, subset: Subset) -> float:
+        are_cut = (0 < len(star.edges & subset) < len(star.edges) for star in self._stars)
+        return float(self._weigh(are_cut))
 
     @cached_property
     def _table(self) -> Float64s:
         table = np.empty(1 << self._searchable_size())
         for part in spans(table.size, _SETS_PER_STEP):
-            table[part] = _shared(
-                self._stars, partial(self._is_cut, np.arange(part.start, part.stop))
-            )
+            sets = np.arange(part.start, part.stop)
+            table[part] = self._weigh(self._is_cut(sets, star) for star in self._stars)
         return table
 
-    def _is_cut(self, sets: Int64s, star: Star) -> Bools:
-        inside = sets & (bits := self._bits(star))
+    def _is_cut(self, sets: Int64s, star: _Star) -> Bools:
+        inside = sets & (bits := self._bits(star.edges))
         return (inside > 0) & (inside < bits)
 
+    def _weigh(self, are_cut: Iterable[bool | Bools]) -> float | Array:
+        """Add the weights of the stars that one set cuts, or each of many sets.
+
+        The sum is compensated, heaviest first, so that sums that are equal stay equal.
+        """
+        total: float | Array = 0.0
+        lost: float | Array = 0.0
+        for star, is_cut in zip(self._stars, are_cut, strict=True):
+            term, before = star.weight * is_cut, total
+            total = before + term
+            lost = lost + (before - total + term)
+        return total + lost
+
     def _subset(self, subset: Elements) -> Subset:
-        return super()._subset(self._turned.get(edge, edge) for edge in iterable(subset))
-
-
-def _shared(stars: list[tuple[float, Star]], is_cut: Callable[[Star], Any]) -> Any:
-    """Add the weights, heaviest first, of the stars that one set cuts; or each of many sets."""
-    total = lost = 0.0
-    for weight, star in stars:
-        term, before = weight * is_cut(star), total
-        total = before + term
-        lost = lost + (before - total + term)  # what rounding took, so that equal sums stay equal
-    return total + lost
+        return super()._subset(self._as_listed.get(edge, edge) for edge in iterable(subset))
 
 
 def _weight(weights: Mapping[Hashable, float] | None, vertex: Hashable) -> float:
@@ -174,6 +189,7 @@ def average_linkage(D: ArrayLike, *, scale: float = 1, ids: Elements | None = No
 
 
 def _mean(values: list[float]) -> float:
+    """Keep rounding from taking the mean past the values, so that of equal ones it is exact."""
     return min(max(math.fsum(values) / len(values), min(values)), max(values))
 
 
@@ -237,7 +253,8 @@ def agglomerate(
             f"{n_items:,} items are more than the limit of {MAX_AGGLOMERATED}; use "
             f"from_matrix(D, linkage={method!r})"
         )
-    totals: Any = np.frompyfunc(Fraction, 1, 1)(linkage) if method == "average" else linkage
+    sums = np.asarray(np.frompyfunc(Fraction, 1, 1)(linkage)) if method == "average" else linkage
+    # A cluster lives in the row and column of its first item. All others hold inf.
     sizes, is_live, steps = np.ones(n_items, object), np.ones(n_items, np.bool_), []
     np.fill_diagonal(linkage, np.inf)
     while (level := linkage.min(initial=np.inf)) < np.inf:
@@ -247,9 +264,9 @@ def agglomerate(
         for head in np.unique(parts[a]):
             group = np.flatnonzero(parts == head)
             if method == "average":
-                totals[head] = totals[:, head] = totals[group].sum(axis=0)
+                sums[head] = sums[:, head] = sums[group].sum(axis=0)
                 sizes[head] = sizes[group].sum()
-                row = (totals[head] / (sizes * sizes[head])).astype(np.float64)
+                row = (sums[head] / (sizes * sizes[head])).astype(np.float64)
             else:
                 row = linkage[group].max(axis=0)
             is_live[group[1:]] = False

@@ -9,35 +9,30 @@ import math
 import numbers
 import sys
 from collections.abc import Hashable, Sequence
-from functools import cached_property, partial
 from itertools import filterfalse
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tanglewood._engines.tree.building import binary_merges
-from tanglewood._engines.tree.cuts import components, labels_by_size
+from tanglewood._engines.tree.cuts import components
 from tanglewood._inputs.levels import checked_threshold
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import (
     Array,
-    Bools,
     Float64s,
     Int32s,
     Links,
     join_links,
     select_links,
 )
-from tanglewood._runtime.limits import TooLargeError
 from tanglewood._runtime.messages import number
-from tanglewood._runtime.sorting import stable_order
 from tanglewood.builders import from_matrix
 from tanglewood.hierarchy import Hierarchy
 from tanglewood.tangles._certificates import Decomposition, LazyList, Tangle, tree_of_splits
-from tanglewood.tangles._connectivity import Connectivity, Cut, checked_order, iterable, not_closed
+from tanglewood.tangles._clusters import Clusters, ClusterTangle, Members, flags_of, ids_in
+from tanglewood.tangles._connectivity import Connectivity, Cut, checked_order, not_closed
 from tanglewood.tangles._sets import Allowed, Elements, Rule, Subset, as_rule
-
-MAX_PARTS = 24  # as many as a search has elements
 
 
 def at_level(h: Hierarchy, level: float) -> Sequence[Tangle]:
@@ -72,7 +67,7 @@ def at_level(h: Hierarchy, level: float) -> Sequence[Tangle]:
     record = _record_of(h)
     level = checked_threshold(level, record.is_similarity)
     order = level if record.is_similarity else math.exp(-level) or level  # 0 is no order
-    return _Blocks(record, record.links_within(level)).tangles(level, order)
+    return Clusters(record, record.links_within(level)).tangles(level, order)
 
 
 def max_linkage(
@@ -168,7 +163,7 @@ class MaxLinkage(Connectivity):
 
     def __call__(self, subset: Elements) -> float:
         """Give the value of the strongest link between a set of ids and the rest."""
-        return self._strongest_between(_flags(self._record, subset))
+        return self._strongest_between(flags_of(self._record, subset))
 
     def order_at(self, level: float) -> float:
         """Give the order that stands for a threshold of the hierarchy."""
@@ -181,19 +176,20 @@ class MaxLinkage(Connectivity):
     def tangles(self, order: float) -> Sequence[Tangle]:
         """Give all tangles of a positive order: one for each cluster of two or more items."""
         order = checked_order(order)
-        return _Blocks(self._record, self._links_from(order)).tangles(order)
+        return Clusters(self._record, self._links_from(order)).tangles(order)
 
     def maximal_tangles(self) -> Sequence[Tangle]:
         """Give a tangle for each cluster that forms from single items, at its highest order."""
         record, parent, n_items = self._record, self._record.tree.parent, self._record.n_items
+        # Counted from 1, as a root's parent is -1. The nodes wanted have only items as children.
         has_cluster = np.bincount(parent[n_items:] + 1, minlength=parent.size + 1)[1 + n_items :]
         nodes = np.flatnonzero(has_cluster == 0) + n_items
-        kept = np.searchsorted(record.forest.level, record.tree.level[nodes], "right")
-        members = _Members(record.ids.values, parent[:n_items] + 1)
+        n_links = np.searchsorted(record.forest.level, record.tree.level[nodes], "right")
+        members = Members(record.ids.values, parent[:n_items] + 1)
 
         def make(at: int) -> Tangle:
-            order = float(self._link_values[kept[at] - 1])
-            return _ClusterTangle(record, kept[at], members.positions(nodes[at] + 1), order)
+            order = float(self._link_values[n_links[at] - 1])
+            return ClusterTangle(record, n_links[at], members.positions(nodes[at] + 1), order)
 
         return LazyList(nodes.size, make)
 
@@ -215,13 +211,14 @@ class MaxLinkage(Connectivity):
         if rule(self.universe):
             return tree_of_splits(self, {})
         level = self._record.forest.level
+        # Bisect over the numbers of links that end a tie. Clusters only grow, so a failure lasts.
         counts = np.append(0, np.searchsorted(level, np.unique(level), "right"))
 
-        def fails(kept: int) -> bool:
-            return _Blocks(self._record, kept).first_refused(rule) is not None
+        def fails(n_links: int) -> bool:
+            return Clusters(self._record, n_links).first_refused(rule) is not None
 
-        kept = int(counts[bisect.bisect_left(counts, True, lo=1, key=fails) - 1])
-        return self._decomposition(_Blocks(self._record, kept).labels, kept)
+        n_links = int(counts[bisect.bisect_left(counts, True, lo=1, key=fails) - 1])
+        return self._decomposition(Clusters(self._record, n_links).labels, n_links)
 
     def decompose(self, order: float, allowed: Allowed) -> Decomposition | Tangle:
         """Give the clusters at `order` as a decomposition, or the tangle of one that is refused.
@@ -232,10 +229,10 @@ class MaxLinkage(Connectivity):
         order, rule = checked_order(order), self._checked_rule(allowed)
         if rule(self.universe):
             return tree_of_splits(self, {})
-        blocks = _Blocks(self._record, self._links_from(order))
-        if (refused := blocks.first_refused(rule)) is not None:
-            return blocks.tangles(order)[refused]
-        return self._decomposition(blocks.labels, blocks.kept)
+        clusters = Clusters(self._record, self._links_from(order))
+        if (refused := clusters.first_refused(rule)) is not None:
+            return clusters.tangles(order)[refused]
+        return self._decomposition(clusters.labels, clusters.n_links)
 
     def min_cut(self, a: Hashable, b: Hashable) -> Cut:
         """Give the value at which two ids join, and the cluster of `a` just before they do."""
@@ -244,30 +241,31 @@ class MaxLinkage(Connectivity):
         if first == record.ids.position(b):
             raise ValueError(f"a cut needs two different elements, got {a!r} twice")
         level = record.flip(self._hierarchy.merge_level(a, b))
-        kept = int(np.searchsorted(record.forest.level, level))
-        labels = _Blocks(record, kept).labels
+        n_links = int(np.searchsorted(record.forest.level, level))
+        labels = Clusters(record, n_links).labels
         side = frozenset(self.elements[labels == labels[first]].tolist())
-        return Cut(float(self._link_values[kept]), side)
+        return Cut(float(self._link_values[n_links]), side)
 
     def components(self) -> Sequence[Subset]:
         """Give the items under each root; the largest part comes first."""
-        blocks = _Blocks(self._record, self._record.forest.level.size)
-        return LazyList(self._record.n_items - blocks.kept, blocks.members.subset)
+        clusters = Clusters(self._record, self._record.forest.level.size)
+        return LazyList(self._record.n_items - clusters.n_links, clusters.members.subset)
 
     def _evaluate(self, subset: Subset) -> float:
         return self(subset)
 
     def _subset(self, subset: Elements) -> Subset:
-        return _ids_in(self._record, subset)
+        return ids_in(self._record, subset)
 
     def _links_from(self, order: float) -> int:
+        """Count the links whose value is at least `order`."""
         return int(np.count_nonzero(self._link_values >= order))
 
     def _strongest_between(self, labels: Array) -> float:
+        """Give the value of the first link whose ends have different labels, or 0."""
         forest = self._record.forest
-        return float(
-            self._link_values[np.append(labels[forest.a] != labels[forest.b], True).argmax()]
-        )
+        is_across = np.append(labels[forest.a] != labels[forest.b], True)
+        return float(self._link_values[is_across.argmax()])
 
     def _width(self, decomposition: Decomposition) -> float:
         # No edge cuts through an atom, and each atom has an edge of its own.
@@ -284,13 +282,16 @@ class MaxLinkage(Connectivity):
     def _checked_rule(self, allowed: Allowed) -> Rule:
         if callable(allowed):
             singles = map(frozenset, zip(self.elements.tolist(), strict=True))
-            for single in filterfalse(allowed, singles):
-                raise not_closed(single)
+            if refused := next(filterfalse(allowed, singles), None):
+                raise not_closed(refused)
         return as_rule(allowed, self._subset)
 
-    def _decomposition(self, labels: Int32s, kept: int) -> Decomposition:
-        """Join the atoms by the links after the first `kept`, and then the roots to each other."""
-        n_atoms, rest = labels.size - kept, select_links(self._record.forest, slice(kept, None))
+    def _decomposition(self, labels: Int32s, n_links: int) -> Decomposition:
+        """Join the atoms by all links but the first `n_links`, then the roots to each other."""
+        n_atoms, rest = (
+            labels.size - n_links,
+            select_links(self._record.forest, slice(n_links, None)),
+        )
         links = Links(labels[rest.a], labels[rest.b], rest.level)
         if links.level.size < n_atoms - 1:
             roots = np.unique(components(n_atoms, links))
@@ -299,104 +300,3 @@ class MaxLinkage(Connectivity):
             )
         merges = binary_merges(n_atoms, links)
         return Decomposition(self, labels, np.column_stack([merges.left, merges.right]))
-
-
-def _positions(record: Record, subset: Elements) -> Int32s:
-    listed = subset if hasattr(subset, "__array__") else list(iterable(subset))
-    return record.ids.positions(listed, "the set")
-
-
-def _ids_in(record: Record, subset: Elements) -> Subset:
-    return frozenset(record.ids.values[_positions(record, subset)].tolist())
-
-
-def _flags(record: Record, subset: Elements) -> Bools:
-    flags = np.zeros(record.n_items, np.bool_)
-    flags[_positions(record, subset)] = True
-    return flags
-
-
-class _Members:
-    """The items under each label; they are sorted by label only once some are asked for."""
-
-    def __init__(self, ids: Array, labels: Int32s) -> None:
-        self._ids, self._labels = ids, labels
-
-    @cached_property
-    def _index(self) -> tuple[Array, Array]:
-        return stable_order(self._labels), np.append(0, np.cumsum(np.bincount(self._labels)))
-
-    def positions(self, label: int) -> Array:
-        order, bounds = self._index
-        return order[bounds[label] : bounds[label + 1]]
-
-    def subset(self, label: int) -> Subset:
-        return frozenset(self._ids[self.positions(label)].tolist())
-
-
-class _Blocks:
-    """The parts that the `kept` strongest links make, largest first."""
-
-    def __init__(self, record: Record, kept: int) -> None:
-        self._record, self.kept = record, kept
-        parts = components(record.n_items, select_links(record.forest, slice(kept)))
-        self.labels = labels_by_size(parts, record.ids.order).astype(np.int32)
-        self.members = _Members(record.ids.values, self.labels)
-        self._n_clusters = int(np.count_nonzero(np.bincount(self.labels) > 1))
-
-    def tangles(self, *orders: float) -> Sequence[Tangle]:
-        make = partial(_ClusterTangle, self._record, self.kept)
-        return LazyList(self._n_clusters, lambda at: make(self.members.positions(at), *orders))
-
-    def first_refused(self, allowed: Rule) -> int | None:
-        clusters = map(self.members.subset, range(self._n_clusters))
-        return next((at for at, cluster in enumerate(clusters) if not allowed(cluster)), None)
-
-
-class _ClusterTangle(Tangle):
-    """The sets that hold a cluster, and cut none of the `kept` strongest links."""
-
-    def __init__(self, record: Record, kept: int, positions: Array, *orders: float) -> None:
-        self._record, self._positions = record, positions
-        self._links = select_links(record.forest, slice(kept))
-        self.order, self._orders = orders[0], orders  # in its own unit, and then in the paper's
-
-    @cached_property
-    def core(self) -> Subset:
-        return frozenset(self._record.ids.values[self._positions].tolist())
-
-    def sides(self) -> Sequence[Subset]:
-        if (n_others := self._record.n_items - self._links.a.size - 1) >= MAX_PARTS:
-            raise TooLargeError(
-                f"this tangle has 2**{n_others:,} sides, and the limit is 2**{MAX_PARTS - 1}; "
-                "test a set with `X in tangle`"
-            )
-        parts, ids = components(self._record.n_items, self._links), self._record.ids
-        labels = labels_by_size(parts, ids.order)
-        own = labels[self._positions[0]]
-        bit = np.where(labels == own, 0, 1 << (labels - (labels > own)))  # of each other part
-        return LazyList(1 << n_others, lambda at: frozenset(ids.values[bit & ~at == 0].tolist()))
-
-    def check(self, *, order: float | None = None, allowed: Allowed | None = None) -> bool:
-        # A forest with k - 1 links inside k items connects them, so no weak cut splits the core;
-        # and the core is the least side, so if it is refused, all sides are.
-        inside, (a, b, _) = _flags(self._record, self.core), self._links
-        is_cluster = int(np.count_nonzero(inside[a] & inside[b])) == len(self.core) - 1 > 0
-        refuses = allowed is None or not as_rule(allowed, partial(_ids_in, self._record))(self.core)
-        return order in (None, *self._orders) and is_cluster and self.core in self and refuses
-
-    def __contains__(self, subset: Elements) -> bool:
-        inside, (a, b, _) = _flags(self._record, subset), self._links
-        return bool(inside[self._positions].all() and (inside[a] == inside[b]).all())
-
-    def _has_sides_of(self, other: Tangle) -> bool:
-        if not isinstance(other, _ClusterTangle):
-            return other._has_sides_of(self)
-        mine, theirs, (a, b, _) = self._record, other._record, other._links
-        is_alike = (mine.n_items, self._links.a.size) == (theirs.n_items, a.size)
-        if mine is theirs or not is_alike:
-            return is_alike
-        if set(mine.ids.values.tolist()) != set(theirs.ids.values.tolist()):
-            return False
-        parts = components(mine.n_items, self._links)[mine.ids.find(theirs.ids.values)]
-        return bool((parts[a] == parts[b]).all())  # as many parts, and theirs lie in ours

@@ -30,7 +30,7 @@ MAX_CHOICES = 500  # a submodular or max-submodular function needs fewer than it
 
 _SETS_PER_CALL = 1 << 14
 
-Splits = dict[int, tuple[int, int]]
+Splits = dict[int, tuple[int, int]]  # the two halves of each set, by their bits
 
 
 def single_family(values: Array) -> Bools:
@@ -58,14 +58,16 @@ class TangleSearch:
         growing = list(self._completions(singles & (values <= 0), values <= 0))
         while growing:
             small = growing.pop()
-            reach = float(values[~(small | small[::-1])].min(initial=np.inf))
-            is_low = values <= reach
+            # Its highest order is the value of the lowest cut that it has no side of.
+            order = float(values[~(small | small[::-1])].min(initial=np.inf))
+            is_low = values <= order
             larger = list(self._completions(small | (singles & is_low), is_low))
             growing += larger
             if not larger:
-                yield reach, small
+                yield order, small
 
     def _completions(self, known: Bools, is_low: Bools) -> Iterator[Bools]:
+        """Yield each way to make one side of every low cut small, by backtracking from `known`."""
         waiting = [known]
         while waiting:
             small = _with_forced(waiting.pop(), is_low)
@@ -107,7 +109,7 @@ def narrowest_splits(values: Float64s, allowed: Bools) -> Splits:
     if allowed[-1]:
         return {}
     widths, best = np.unique(values), {}
-    first, stop = 0, widths.size
+    first, stop = 0, widths.size  # no width before `first` will do, and `best` has that at `stop`
     while first < stop:
         middle = (first + stop) // 2
         if splits := _splits_within(values <= widths[middle], allowed):
@@ -148,6 +150,11 @@ def _splits_within(is_low: Bools, allowed: Bools) -> Splits:
 def _split_sets(
     is_wanted: Bools, least: int, most: int, start: int, stop: int, is_done: Bools, half: Int32s
 ) -> None:
+    """Try to split each wanted set of `least` to `most` elements in two that are done.
+
+    A set is *done* if it is an atom or has such a `half`. Sets come in rising order of their bits,
+    so each one's subsets have had their turn.
+    """
     for whole in range(start, stop):
         if is_wanted[whole] and not is_done[whole] and least <= popcount(whole) <= most:
             one = rest = whole & (whole - 1)  # leaving out one element meets each split only once

@@ -3,20 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
+from tanglewood._ids.id_types import Id
 from tanglewood._runtime.arrays import Bools
 
 Elements = Iterable[Hashable]  # as a user gives them: a set, a list or an array
-Subset = frozenset[Any]
+Subset = frozenset[Id]
 Rule = Callable[[Subset], object]
 Allowed = Rule | Iterable[Elements]  # a test of a set, or the largest sets that pass
 
 
 def first_few(texts: Iterable[str], size: int, most: int) -> str:
-    return ", ".join([*islice(texts, most), *[f"... {size - most:,} more"] * (size > most)])
+    """List at most so many of `size` texts, and count the rest."""
+    listed = ", ".join(islice(texts, most))
+    return listed if size <= most else f"{listed}, ... {size - most:,} more"
 
 
 def shown(subset: Subset, most: int = 24) -> str:

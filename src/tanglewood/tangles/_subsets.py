@@ -36,7 +36,11 @@ def with_subsets(family: Bools) -> Bools:
 
 
 def pair_unions(family: Bools) -> Bools:
-    """Give the unions of two sets of the family, which may be the same set twice."""
+    """Give the unions of two sets of the family, which may be the same set twice.
+
+    If X has c subsets in the family, c**2 pairs have their union inside X. Moebius inversion of
+    those squares leaves the number of pairs whose union is X itself.
+    """
     counts = family.astype(np.int64)
     _add_subsets(counts, 1)
     counts *= counts
@@ -46,7 +50,11 @@ def pair_unions(family: Bools) -> Bools:
 
 @kernel
 def _add_subsets(counts: Int64s, sign: int) -> None:
-    """Sum over each set's subsets; the sign -1 undoes that."""
+    """The zeta transform: sum over each set's subsets. The sign -1 inverts it.
+
+    After the pass for a bit, a set's entry covers the subsets that differ from it only in the bits
+    so far.
+    """
     bit = 1
     while bit < counts.size:
         for start in range(0, counts.size, 2 * bit):
@@ -71,7 +79,7 @@ def _asymmetry(values: Float64s) -> Pair | None:
     return None if bits is None else (bits, values.size - 1 - bits)
 
 
-def _costly_pair(values: Float64s) -> Pair | None:
+def _submodular_violation(values: Float64s) -> Pair | None:
     """Find a violation among the pairs ``Z + a`` and ``Z + b``, which decide the property."""
     sets, singles = np.arange(values.size), single_sets(values).tolist()
     for rank, a in enumerate(singles):
@@ -84,28 +92,33 @@ def _costly_pair(values: Float64s) -> Pair | None:
     return None
 
 
-def _costly_union_or_meet(values: Float64s) -> Pair | None:
+def _max_submodular_violation(values: Float64s) -> Pair | None:
     """Find two sets whose union or intersection has a higher value than both."""
-    if pair := _costly_union(values):
+    if pair := _higher_union(values):
         return pair
     full = values.size - 1
-    pair = _costly_union(values[::-1])
+    pair = _higher_union(values[::-1])
     return None if pair is None else (full ^ pair[0], full ^ pair[1])
 
 
-def _costly_union(values: Float64s) -> Pair | None:
-    # A violation exists exactly if some set is the union of its subsets of lower value.
+def _higher_union(values: Float64s) -> Pair | None:
+    """Find two sets whose union has a higher value than both.
+
+    There are two exactly if some set is the union of its subsets of lower value.
+    """
     sets, singles = np.arange(values.size), single_sets(values).tolist()
     is_covered = sets > 0
     for element in singles:
         holds = sets & element > 0
-        least = np.where(holds, values, np.inf)
+        least = np.where(holds, values, np.inf)  # becomes that of all subsets with the element
         for bit in singles:
             halves = least.reshape(-1, 2, bit)
             np.minimum(halves[:, 1], halves[:, 0], out=halves[:, 1])
         is_covered &= ~holds | (least < values)
     if (target := first_set(is_covered)) is None:
         return None
+
+    # Add those subsets one by one. At some step the union's value first reaches the target's.
     parts = sets[(sets | target == target) & (values < values[target])]
     unions = np.bitwise_or.accumulate(parts)
     step = (values[unions] >= values[target]).argmax()
@@ -114,6 +127,6 @@ def _costly_union(values: Float64s) -> Pair | None:
 
 VIOLATIONS = {
     "symmetric": _asymmetry,
-    "submodular": _costly_pair,
-    "max-submodular": _costly_union_or_meet,
+    "submodular": _submodular_violation,
+    "max-submodular": _max_submodular_violation,
 }
