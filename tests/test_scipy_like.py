@@ -12,10 +12,20 @@ X = np.random.default_rng(0).normal(size=(80, 4))
 
 
 @pytest.mark.parametrize("y", [X, pdist(X)])
-@pytest.mark.parametrize("options", [{}, {"method": "average"}, {"optimal_ordering": True}])
+@pytest.mark.parametrize("options", [{}, {"method": "average"}])
 def test_without_ties_the_matrix_is_scipys(y, options):
     rounding = 1e-14 if "method" in options else 0  # means are summed in another order
     assert np.allclose(tw.linkage(y, **options), hierarchy.linkage(y, **options), rounding, 0)
+
+
+@pytest.mark.parametrize("y", [X, pdist(X)])
+def test_optimal_ordering_flips_scipys_merges_and_is_no_longer_than_its_order(y):
+    def length(Z):
+        return np.linalg.norm(np.diff(X[hierarchy.leaves_list(Z)], axis=0), axis=1).sum()
+
+    ours, plain = tw.linkage(y, optimal_ordering=True), hierarchy.linkage(y)
+    assert np.array_equal(np.column_stack([np.sort(ours[:, :2]), ours[:, 2:]]), plain)
+    assert length(ours) <= length(hierarchy.linkage(y, optimal_ordering=True)) < length(plain)
 
 
 def test_under_ties_scipy_and_seaborn_read_the_same_tree():

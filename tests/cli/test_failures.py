@@ -63,7 +63,7 @@ def start(*arguments, **options):
         ("network absent.csv --motif trangle", "triangle"),
         ("network absent.csv --motif K4:0", "weight of K4"),
         ("network network.csv --motif '0-1 2-3'", "disconnected"),
-        ("points points.csv --previous absent.tw -o t.csv", "absent.tw: No such file"),
+        ("points points.csv --previous absent.tw -o t.csv", "error: absent.tw: "),
         ("points points.csv --at 1 --day-first", "dates in --metadata"),
         ("points points.csv --map", "--report"),
         ("points points.csv --up-to -1", "error: --up-to cannot be negative"),
@@ -90,7 +90,9 @@ def test_a_bad_request_gets_one_message_and_writes_nothing(command, line, messag
         *(f"{PAIRS} --{name} truth.csv" for name in ("items", "add-to", "truth", "metadata")),
     ],
 )
-def test_no_output_replaces_an_input_under_another_name(command, line, link):
+def test_no_output_replaces_an_input_under_another_name(command, line, link, has_symlinks):
+    if link == "symlink_to" and not has_symlinks:
+        pytest.skip("needs symbolic links")
     getattr(Path("link.csv"), link)("truth.csv")
     before = snapshot()
     for option in ("output", "save", "report", "summary", "changes", "sweep", "suspects"):

@@ -1,5 +1,6 @@
 """Points and profiles: other linkages, bounds, adding items, and what is near."""
 
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -145,7 +146,7 @@ def test_a_locus_that_only_new_samples_have_starts_over(command):
 
 def test_a_version_1_file_starts_over(command):
     old = Path(__file__).parents[1] / "fixtures" / "v1_profiles.tw"
-    found = command(f"profiles profiles_week2.tsv --at 7 --add-to {old}")
+    found = command(f"profiles profiles_week2.tsv --at 7 --add-to {shlex.quote(str(old))}")
     assert "starting over" in found.err
     assert found.out == command("profiles profiles_week2.tsv --at 7").out
 
