@@ -88,7 +88,7 @@ def test_the_right_columns_and_rows_are_used(command, line, text, names):
 )
 def test_a_false_end_is_refused_with_its_line(command, line, one, other, end, cause):
     rows = [f"{one},{other},9"] * 20 + [f"{one},{end},1", f"{other},{end},1"]
-    Path("in.csv").write_text("\n".join(["source,target,d", *rows]))
+    Path("in.csv").write_text("\n".join(["source,target,d", *rows]), encoding="utf-8")
     found = command(f"{line} --at 1", status=2)
     assert re.search(f"in.csv, line 22: the end '{re.escape(end)}' .*{cause}.*--items", found.err)
 
