@@ -29,10 +29,10 @@ from tanglewood._runtime.arrays import (
 )
 from tanglewood._runtime.workers import Workers, spans
 from tanglewood._tables.rows import Rows, is_sparse
-from tanglewood.builders import Data, MetricLike
+from tanglewood.builders import MetricLike
 from tanglewood.distributed._chunk_pairs import Prepare, TaskMetric, chunked_forest
 from tanglewood.distributed._cluster import Cluster, Lazy
-from tanglewood.hierarchy import Hierarchy
+from tanglewood.hierarchy import Data, Hierarchy
 
 # The most that a chunk holds. A task holds two, and there is one for each pair of chunks.
 _CHUNK_BYTES = 1 << 27
