@@ -6,10 +6,13 @@ Every kernel must be called by some job here. Each further signature adds to the
 """
 
 import contextlib
+import doctest
+import io
 import shutil
 import tempfile
 import warnings
 from itertools import product
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -22,7 +25,7 @@ import tanglewood as tw
 from benchmarks.points import allele_profiles, blobs, gaussian, grid
 from tanglewood._engines.forest.streaming import LEAST_BACKLOG
 from tanglewood.sklearn import DBSCAN, HDBSCAN
-from tests.test_docs import ROOT, blocks_of, check_blocks
+from tests.test_docs import COMMAND, ROOT, blocks_of, status_and_output
 
 DTYPES = (np.float64, np.float32)
 LINKAGES = ("complete", "average", "weighted", "ward")
@@ -60,12 +63,28 @@ def network(n):
     return np.array(nx.powerlaw_cluster_graph(n, 8, 0.7, seed=0).edges)
 
 
+def run_block(block, names):
+    """Run an example. Whether it prints what the page shows is for ``tests/test_docs.py``."""
+    if block.mark == "file":
+        Path(block.name).write_text(block.text, encoding="utf-8")
+    elif block.language == "console":
+        for command, _ in COMMAND.findall(block.text.replace("\\\n", " ")):
+            status_and_output(command)
+    else:
+        for example in doctest.DocTestParser().get_examples(block.text):
+            expected = [Exception] if example.exc_msg else []
+            with contextlib.suppress(*expected), contextlib.redirect_stdout(io.StringIO()):
+                exec(compile(example.source, "<example>", "single"), names)
+
+
 @job
 def tutorials():
     shutil.copytree(ROOT / "examples", "examples")
     for page in (ROOT / "README.md", *sorted((ROOT / "docs" / "tutorials").glob("*.md"))):
-        blocks = blocks_of(page.read_text(encoding="utf-8"))
-        check_blocks([block for block in blocks if block.mark != "needs"], page.name)
+        names = {}
+        for block in blocks_of(page.read_text(encoding="utf-8")):
+            if block.mark != "needs":
+                run_block(block, names)
 
 
 @job

@@ -1,6 +1,5 @@
 """The prefilter of bytes may only rule out pairs that cannot matter."""
 
-from tanglewood._engines.mst.seeding import likely_links
 import importlib.util
 import os
 import subprocess
@@ -13,6 +12,7 @@ import pytest
 import tanglewood as tw
 from tanglewood._engines.metrics import byte_rows, coordinates
 from tanglewood._engines.metrics.catalogue import make_metric
+from tanglewood._engines.mst.seeding import likely_links
 from tanglewood._runtime.targets import runnable_here
 from tanglewood._runtime.workers import Workers
 from tests.reference import naive_distances, naive_forest, naive_reachability, rows_of
