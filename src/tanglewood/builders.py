@@ -29,12 +29,13 @@ if TYPE_CHECKING:
     from tanglewood.motifs._motif import Omega
 
 Scores: TypeAlias = ArrayLike | str | int  # a value for each pair, or the column that holds them
+MetricLike: TypeAlias = str | Callable[..., float]  # a name, or a function of two rows
 
 
 def from_points(
     X: Data,
     *,
-    metric: str | Callable[..., float] | None = None,
+    metric: MetricLike | None = None,
     linkage: LinkageName = "single",
     min_samples: int = 1,
     up_to: float | None = None,
