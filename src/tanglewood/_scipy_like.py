@@ -6,15 +6,15 @@ from typing import cast, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tanglewood._engines.metrics.catalogue import MetricLike
 from tanglewood._kinds.linked import LinkageName
 from tanglewood._kinds.points import Points
-from tanglewood._kinds.record import Data
 from tanglewood._kinds.tree import checked_merges
 from tanglewood._runtime.arrays import Array, Float64s
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.matrix_likeness import looks_like_distances
-from tanglewood._tables.rows import as_rows, is_sparse
-from tanglewood.builders import MetricLike, from_matrix, from_points
+from tanglewood._tables.rows import Data, as_rows, is_sparse
+from tanglewood.builders import from_matrix, from_points
 
 
 def linkage(

@@ -1,12 +1,13 @@
 """The ``from_*`` calls: each makes a kind of its options, and has that build the hierarchy."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from tanglewood._answers.cutting import groups_of_labels
+from tanglewood._engines.metrics.catalogue import MetricLike
 from tanglewood._engines.mst.choosing import Algorithm
 from tanglewood._ids.id_types import Id, IdList
 from tanglewood._inputs.point_rows import point_rows
@@ -14,7 +15,7 @@ from tanglewood._kinds.adding import added_to
 from tanglewood._kinds.linked import LinkageName, ListedLinkage
 from tanglewood._kinds.pairs import Pairs, combined, given_pairs
 from tanglewood._kinds.points import Points
-from tanglewood._kinds.record import Data, Record, Rules
+from tanglewood._kinds.record import Record, Rules
 from tanglewood._kinds.tree import Branches, Linkage, Newick
 from tanglewood._ledger.excluding import Exclusions
 from tanglewood._ledger.verdicts import accumulated, n_verdicts
@@ -22,6 +23,7 @@ from tanglewood._runtime.arrays import Int64s
 from tanglewood._runtime.limits import MAX_SECONDS
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Data
 from tanglewood._tables.table import Columns
 from tanglewood.hierarchy import Hierarchy
 
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
     from tanglewood.motifs._motif import Omega
 
 Scores: TypeAlias = ArrayLike | str | int  # a value for each pair, or the column that holds them
-MetricLike: TypeAlias = str | Callable[..., float]  # a name, or a function of two rows
 
 
 def from_points(

@@ -21,7 +21,7 @@ from tanglewood._ids.exclusion import NO_IDS, Exclusion
 from tanglewood._ids.id_types import Id
 from tanglewood._ids.ids import Ids, position_ids
 from tanglewood._kinds.naming import NamedCut, OnMerge
-from tanglewood._kinds.record import Data, MetricAgain, Record, Rules
+from tanglewood._kinds.record import MetricAgain, Record, Rules
 from tanglewood._ledger.excluding import exclusion_after
 from tanglewood._ledger.runs import RunOptions, loosest_cut, named_record
 from tanglewood._ledger.thresholds import PreviousColumns
@@ -31,6 +31,7 @@ from tanglewood._runtime.atomic import replacing
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.frame_tables import Frame
+from tanglewood._tables.rows import Data
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,7 +1,6 @@
 """What a user's choice of cut means: which links to keep, and the clusters that they make."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,13 +13,14 @@ from tanglewood._engines.tree.cuts import (
     without_small,
 )
 from tanglewood._engines.tree.spans import add_sizes_up
+from tanglewood._ids.id_types import Id, IdList
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s, Links, select_links
 from tanglewood._runtime.limits import no_collection, whole_number
 from tanglewood._runtime.messages import InputError, counted, warn
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.weights import summable
-from tanglewood._tables.rows import as_rows
+from tanglewood._tables.rows import Data, as_rows
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ def _links_for_count(record: Record, wanted: int) -> int:
     return kept
 
 
-def partition_of_labels(record: Record, labels: Any) -> Int32s:
+def partition_of_labels(record: Record, labels: Data) -> Int32s:
     """Check labels such as `cut` returns, and turn them into a partition."""
     labels, row_names = (rows := as_rows(labels, "labels")).values, rows.ids
     if labels.shape != (record.n_items,) or (labels.size and labels.dtype.kind not in "iu"):
@@ -143,7 +143,7 @@ def partition_of_labels(record: Record, labels: Any) -> Int32s:
     return np.where(labels < 0, np.int32(NOISE), labels.astype(np.int32))
 
 
-def _in_order_of_ids(record: Record, labels: Int64s, row_names: Any) -> Int64s:
+def _in_order_of_ids(record: Record, labels: Int64s, row_names: IdList) -> Int64s:
     """Follow a Series' index if it names the items. Any other index says nothing of them."""
     try:
         positions = record.ids.find(row_names)
@@ -160,7 +160,7 @@ def _in_order_of_ids(record: Record, labels: Int64s, row_names: Any) -> Int64s:
     return labels[order]
 
 
-def groups_of_labels(record: Record, labels: Int64s) -> list[set[Any]]:
+def groups_of_labels(record: Record, labels: Int64s) -> list[set[Id]]:
     """Collect the ids under each of the labels 0, 1, ..., leaving noise out."""
     members = record.ids.values[stable_order(labels)].tolist()
     bounds = np.cumsum(np.bincount(labels + 1, minlength=1)).tolist()

@@ -1,7 +1,7 @@
 """A user's table about the items, matched to them by id."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from tanglewood._answers.frames import coded
 from tanglewood._ids.ids import Ids
 from tanglewood._runtime.arrays import Array, Int64s
 from tanglewood._runtime.messages import counted, number, warn
+from tanglewood._tables.frame_tables import Frame
 from tanglewood._tables.side_frames import as_frame, column_place, find_key, without_key
 
 
@@ -23,7 +24,10 @@ class Attribute(NamedTuple):
 
 
 def metadata_columns(
-    metadata: Any, ids: Ids, items: Array | slice = slice(None), wanted: Sequence[str] | None = None
+    metadata: Frame,
+    ids: Ids,
+    items: Array | slice = slice(None),
+    wanted: Sequence[str] | None = None,
 ) -> list[Attribute]:
     """Give the cells of the items at some positions, in all columns or the `wanted` ones."""
     positions, frame = _matched(metadata, ids)
@@ -47,7 +51,7 @@ def metadata_columns(
     return columns
 
 
-def day_order(metadata: Any, name: str, day_first: bool | None) -> bool | None:
+def day_order(metadata: Frame, name: str, day_first: bool | None) -> bool | None:
     """Settle the order of day and month by a whole column, with its rows that name no item."""
     if day_first is not None:
         return day_first
@@ -56,13 +60,13 @@ def day_order(metadata: Any, name: str, day_first: bool | None) -> bool | None:
     return is_day_first(_texts(coded(cells)[1]), name)
 
 
-def _as_table(metadata: Any) -> pd.DataFrame:
+def _as_table(metadata: Frame) -> pd.DataFrame:
     return (
         metadata.to_frame() if isinstance(metadata, pd.Series) else as_frame(metadata, "metadata")
     )
 
 
-def _matched(metadata: Any, ids: Ids) -> tuple[Array, pd.DataFrame]:
+def _matched(metadata: Frame, ids: Ids) -> tuple[Array, pd.DataFrame]:
     """Give the item that each row names, or -1, and the columns that do not hold the ids."""
     frame = _as_table(metadata)
     # All that a Series holds is values.

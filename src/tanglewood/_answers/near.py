@@ -10,7 +10,7 @@ from tanglewood._engines.metrics.heaps import NOBODY
 from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._kinds.measured import Measured
-from tanglewood._kinds.record import Data, MetricAgain, Record
+from tanglewood._kinds.record import MetricAgain, Record
 from tanglewood._runtime.arrays import (
     Array,
     Bools,
@@ -25,6 +25,7 @@ from tanglewood._runtime.limits import require_memory, whole_number
 from tanglewood._runtime.messages import InputError, counted, warn
 from tanglewood._runtime.sorting import sort_by_first_end, stable_order
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Data
 
 _BYTES_PER_ROW = 70  # at the peak, while the frame is made
 

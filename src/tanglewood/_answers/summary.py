@@ -16,7 +16,7 @@ from tanglewood._engines.tree.cuts import NOISE, best_of_each, run_starts
 from tanglewood._inputs.listed_pairs import strongest_of_repeats
 from tanglewood._kinds.measured import Measured
 from tanglewood._kinds.naming import NamedCut
-from tanglewood._kinds.record import Data, MetricAgain, PairValues, Record
+from tanglewood._kinds.record import MetricAgain, PairValues, Record
 from tanglewood._runtime.arrays import (
     Array,
     Float64s,
@@ -30,6 +30,7 @@ from tanglewood._runtime.arrays import (
 )
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Data
 
 
 def summary_table(

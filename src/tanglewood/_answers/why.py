@@ -15,11 +15,12 @@ from tanglewood._engines.tree.cuts import components
 from tanglewood._engines.tree.paths import path
 from tanglewood._ids.id_types import Id
 from tanglewood._kinds.naming import NamedCut
-from tanglewood._kinds.record import Data, MetricAgain, Record
+from tanglewood._kinds.record import MetricAgain, Record
 from tanglewood._runtime.arrays import Links, empty_links, renumbered, select_links
 from tanglewood._runtime.limits import no_collection
 from tanglewood._runtime.messages import counted, number
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Data
 
 _LINKS_SHOWN = 24
 

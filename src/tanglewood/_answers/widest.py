@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tanglewood._engines.tree.cuts import NOISE, best_of_each, run_starts
+from tanglewood._kinds.measured import Measurer, Minkowski
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Int32s, Int64s, Links, join_links, select_links
 from tanglewood._runtime.limits import TooLargeError
@@ -28,7 +29,7 @@ def widest_listed(record: Record, first: Int32s, pairs: Links) -> Links:
     return Links(record.ids.order[low[rows]], record.ids.order[high[rows]], pairs.level[rows])
 
 
-def widest_measured(record: Record, first: Int32s, measure: Any, workers: Workers) -> Links:
+def widest_measured(record: Record, first: Int32s, measure: Measurer, workers: Workers) -> Links:
     """Measure the pairs inside each cluster, and pick the widest of each."""
     members = record.ids.order[first[record.ids.order] != NOISE]
     members = members[stable_order(first[members])]
@@ -57,7 +58,7 @@ def widest_measured(record: Record, first: Int32s, measure: Any, workers: Worker
     return widest_listed(record, first, join_links(found))
 
 
-def _widest_of_each(measure: Any, members: Int32s, starts: Int64s, size: int) -> Links:
+def _widest_of_each(measure: Measurer, members: Int32s, starts: Int64s, size: int) -> Links:
     a, b = (members[starts[:, None] + places].ravel() for places in np.triu_indices(size, 1))
     values = measure.pairs(a, b)
     by_cluster = values.reshape(starts.size, -1)
@@ -65,16 +66,16 @@ def _widest_of_each(measure: Any, members: Int32s, starts: Int64s, size: int) ->
     return select_links(Links(a, b, values), widest)
 
 
-def _widest_from_rows(measure: Any, members: Int32s, rows: slice) -> Links:
+def _widest_from_rows(measure: Measurer, members: Int32s, rows: slice) -> Links:
     a, b = members[rows], members[rows.start + 1 :]
     values = np.where(np.tri(a.size, b.size, -1, np.bool_), -np.inf, measure.block(a, b))
     row, column = divmod(int(values.argmax()), b.size)
     return Links(a[[row]], b[[column]], values[[row], [column]])
 
 
-def _outer_members(space: Any, members: Int32s) -> Int32s:
+def _outer_members(space: Minkowski | None, members: Int32s) -> Int32s:
     """Drop the points that are too near the centre to be in the widest pair."""
-    if members.size < _LARGE_CLUSTER or space is None or space[2] is not None:
+    if members.size < _LARGE_CLUSTER or space is None or space.box is not None:
         return members
     coordinates, p, _ = space
     points = coordinates[members].astype(np.float64)

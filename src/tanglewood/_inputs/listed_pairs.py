@@ -1,11 +1,12 @@
 """The scored pairs behind a hierarchy, given again to be measured or checked."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from tanglewood._engines.tree.cuts import run_starts
+from tanglewood._ids.id_types import Id
 from tanglewood._ids.ids import Ids
 from tanglewood._ids.numbering import UNKNOWN
 from tanglewood._inputs.pair_values import checked_values
@@ -14,21 +15,23 @@ from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.column_names import folded
 from tanglewood._tables.pair_tables import PairTables, pair_tables
-from tanglewood._tables.rows import is_frame, wrapped_frame
+from tanglewood._tables.rows import Data, is_frame, wrapped_frame
 
 _FORMS = "a tuple (a, b, values), a frame of those three columns, or an iterable of such batches"
+
+EndNames: TypeAlias = str | Sequence[str | int] | None  # the columns that hold the pairs' ends
 
 
 class UnknownEndError(ValueError):
     """A pair names an item that the hierarchy lacks."""
 
-    def __init__(self, message: str, pair: tuple[Any, Any] | None = None) -> None:
+    def __init__(self, message: str, pair: tuple[Id, Id] | None = None) -> None:
         super().__init__(message)
         self.pair = pair
 
 
 def listed_pairs(
-    ids: Ids, is_similarity: bool, data: Any, score: str | None, columns: Any
+    ids: Ids, is_similarity: bool, data: Data, score: str | None, columns: EndNames
 ) -> Iterator[Links]:
     """Yield each batch as positions and costs, without loops and non-links."""
     n_before = 0
@@ -56,7 +59,7 @@ def listed_pairs(
         yield select_links(links, (links.a != links.b) & (level < np.inf))
 
 
-def _is_one_batch(data: Any) -> bool:
+def _is_one_batch(data: Data) -> bool:
     if isinstance(data, str | bytes | dict | np.ndarray) or not isinstance(data, Iterable):
         raise ValueError(f"the data of pairs must be {_FORMS}, got {type(data).__name__}")
     if not isinstance(data, tuple | list) or len(data) != 3:
@@ -68,7 +71,7 @@ def _is_one_batch(data: Any) -> bool:
     return not (isinstance(last, tuple | list) and len(last) == 3 and hasattr(last[2], "__len__"))
 
 
-def _three_columns(batch: Any) -> tuple[Any, ...]:
+def _three_columns(batch: Data) -> tuple[Any, ...]:
     if is_frame(batch):
         batch = [column.to_native() for column in wrapped_frame(batch, "the data").iter_columns()]
     if not isinstance(batch, tuple | list) or len(batch) != 3:

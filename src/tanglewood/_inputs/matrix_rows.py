@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tanglewood._engines.forest.streaming import GrowingForest
 from tanglewood._engines.metrics.precomputed import ALIKE, Cells, PrecomputedMatrix, direction
 from tanglewood._engines.mst.precomputed import useful_cells
 from tanglewood._ids.exclusion import Exclusion
-from tanglewood._ids.id_types import objects
+from tanglewood._ids.id_types import Id, IdList, objects
 from tanglewood._ids.ids import ascending_order, checked_ids
 from tanglewood._inputs.matrix_rules import MatrixRules, PaddingWatch, typical_size
 from tanglewood._runtime.arrays import Array, Float64s, Links, empty_links, inverse_permutation
@@ -36,7 +37,7 @@ class MatrixRows:
         """Yield some whole rows at a time, after the number of the first."""
         raise NotImplementedError
 
-    def name(self, at: int) -> Any:
+    def name(self, at: int) -> Id:
         """Name an item for a message."""
         return self.names[at] if at < len(self.names) else at
 
@@ -61,7 +62,7 @@ class MatrixRows:
         """Give the items' names, if they have any, without reading the cells."""
         raise NotImplementedError
 
-    def forest(self, rules: MatrixRules, ids: Any, workers: Workers) -> tuple[Links, bool]:
+    def forest(self, rules: MatrixRules, ids: IdList, workers: Workers) -> tuple[Links, bool]:
         """Give the forest, in memory that is linear in the items, and whether all was float32."""
         workers.stage("Reading the matrix", self.n_items)
         names = objects(self.names_ahead()) if ids is None else checked_ids(ids).values
@@ -111,7 +112,7 @@ def _sift_band(
     )
 
 
-def spilled(shape: tuple[int, int], dtype: Any) -> Any:
+def spilled(shape: tuple[int, int], dtype: DTypeLike) -> Any:
     """Make an array of zeros in a temporary file."""
     row = bytes(np.dtype(dtype).itemsize * shape[1])
     if (size := len(row) * shape[0]) > shutil.disk_usage(folder := tempfile.gettempdir()).free:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tanglewood._ids.id_types import Id, IdList
 from tanglewood._ids.ids import Ids, checked_ids
 from tanglewood._inputs.levels import checked_levels
 from tanglewood._runtime.arrays import Array, Float64s, Links, for_kernels
@@ -15,7 +16,7 @@ from tanglewood._runtime.limits import ROUNDING_NOISE, require_memory
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers, spans
-from tanglewood._tables.rows import Rows, as_numbers, as_rows, is_float32, summed_cells
+from tanglewood._tables.rows import Data, Rows, as_numbers, as_rows, is_float32, summed_cells
 
 _TILE = 512
 _BAND_CELLS = 1 << 20
@@ -27,7 +28,7 @@ class MatrixRules(NamedTuple):
 
     is_similarity: bool
     symmetrize: str | None
-    name: Callable[[int], Any]
+    name: Callable[[int], Id]
 
     @property
     def takes_weaker(self) -> bool:
@@ -131,12 +132,12 @@ class DenseMatrix(NamedTuple):
     """A square or condensed array for kernels."""
 
     ids: Ids
-    labels: Any  # the names that the data itself gave its items, or None
+    labels: IdList  # the names that the data itself gave its items, or None
     cells: Array
     is_float32: bool  # as it was given
 
 
-def dense_matrix(data: Any, ids: Any) -> DenseMatrix:
+def dense_matrix(data: Data, ids: IdList) -> DenseMatrix:
     """Check a matrix's shape and names. Its cells are not copied if kernels can read them."""
     table = as_rows(data, "D")
     matrix = as_numbers(table, "D")
@@ -236,7 +237,7 @@ def _widest_gap(matrix: Array, top: int, bottom: int, left: int, right: int) -> 
     return np.inf if n_unordered else widest
 
 
-def sparse_pairs(data: Any, rules: MatrixRules) -> Links:
+def sparse_pairs(data: Data, rules: MatrixRules) -> Links:
     """Give each stored pair of a square sparse array once, with its cost."""
     cells = summed_cells(data)
     is_padded = data.format == "bsr" and data.blocksize != (1, 1)

@@ -19,12 +19,12 @@ from tanglewood._tables.packed_cells import (
     checked_raw,
 )
 from tanglewood._tables.packed_tables import packed_in
-from tanglewood._tables.rows import Rows, as_rows, is_frame, is_sparse
+from tanglewood._tables.rows import Data, Rows, as_rows, is_frame, is_sparse
 
 _ONE_HASH = str | bytes | int | np.integer
 
 
-def packed_rows(data: Any, usual_bytes: int = 0) -> Rows:
+def packed_rows(data: Data, usual_bytes: int = 0) -> Rows:
     """Take integers, bytes or hex text. Python's integers get `usual_bytes`, if those hold them."""
     if is_frame(data):
         with offering(otherwise="pass only the column of hashes, whole and of one length"):
@@ -86,7 +86,7 @@ def _bytes_of_objects(cells: list[Any], fault: Fault, usual_bytes: int) -> Array
     return bytes_of_binary(pa.array(cells, pa.large_binary()), fault)
 
 
-def packed_like(data: Rows, query: Any) -> Rows:
+def packed_like(data: Rows, query: Data) -> Rows:
     """Take new hashes, as long as the data's. One may come by itself, or as a flat array."""
     n_bytes = data.values.shape[1]
     if isinstance(query, _ONE_HASH):

@@ -1,7 +1,5 @@
 """The distances or similarities of listed pairs, checked."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,10 +10,10 @@ from tanglewood._runtime.arrays import (
     for_kernels,
 )
 from tanglewood._runtime.messages import InputError
-from tanglewood._tables.rows import as_numbers, as_rows, is_float32
+from tanglewood._tables.rows import Data, as_numbers, as_rows, is_float32
 
 
-def one_direction(distance: Any, similarity: Any) -> tuple[Any, bool]:
+def one_direction(distance: Data, similarity: Data) -> tuple[Data, bool]:
     """Return whichever of the two was given, and whether it was the similarity."""
     if (distance is None) == (similarity is None):
         raise InputError("", "give exactly one of {distance} (lower is closer) and {similarity}")

@@ -5,10 +5,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tanglewood._engines.metrics.catalogue import ON_SPHERE, PACKED_METRICS
+from tanglewood._engines.metrics.catalogue import ON_SPHERE, PACKED_METRICS, MetricLike
 from tanglewood._engines.metrics.packed_bits import packed_words
 from tanglewood._engines.metrics.sparse_rows import Compressed
+from tanglewood._ids.id_types import IdList
 from tanglewood._ids.ids import Ids, checked_ids, row_name
 from tanglewood._inputs.packed_rows import packed_like, packed_rows
 from tanglewood._runtime.arrays import Float64s, Int32s, for_kernels
@@ -17,7 +19,15 @@ from tanglewood._runtime.messages import InputError, offering
 from tanglewood._tables.frame_tables import FrameTable
 from tanglewood._tables.matrix_likeness import looks_like_distances
 from tanglewood._tables.point_tables import globe_columns, points_in
-from tanglewood._tables.rows import Rows, as_numbers, as_rows, in_columns_of, is_frame, is_sparse
+from tanglewood._tables.rows import (
+    Data,
+    Rows,
+    as_numbers,
+    as_rows,
+    in_columns_of,
+    is_frame,
+    is_sparse,
+)
 
 _SPARSE_METRICS = ("cosine", "jaccard", "euclidean", "sqeuclidean", "manhattan")
 _FEW_COLUMNS = 16  # in so few, a kd-tree may gain more than sparse rows do
@@ -37,7 +47,7 @@ class Checked(NamedTuple):
         return row_name(self.ids, self.kept, row)
 
 
-def point_rows(data: Any, metric: Any) -> Rows:
+def point_rows(data: Data, metric: MetricLike | None) -> Rows:
     """Take points in any form, as the command would. `metric` is None if none was chosen."""
     if metric in PACKED_METRICS:
         return packed_rows(data)
@@ -67,7 +77,9 @@ def point_rows(data: Any, metric: Any) -> Rows:
     return rows
 
 
-def checked_points(table: Rows, metric: Any, box: Any, ids: Any, drop_missing: bool) -> Checked:
+def checked_points(
+    table: Rows, metric: MetricLike, box: ArrayLike | None, ids: IdList, drop_missing: bool
+) -> Checked:
     """Check rows of coordinates; a flat list is points on a line."""
     data, ids = table.values, table.ids if ids is None else ids
     if metric in PACKED_METRICS:
@@ -101,7 +113,7 @@ def checked_points(table: Rows, metric: Any, box: Any, ids: Any, drop_missing: b
     return Checked(found, rows, largest, _checked_box(box, rows.shape[1]), kept)
 
 
-def rows_like(data: Rows, query: Any, metric: Any) -> Rows:
+def rows_like(data: Rows, query: Data, metric: MetricLike) -> Rows:
     """Take new points, in the data's columns and storage. A flat list may be one point."""
     if metric in PACKED_METRICS:
         return packed_like(data, query)
@@ -132,7 +144,7 @@ def _not_finite(ids: Ids, row: int, column: object, value: float) -> ValueError:
     )
 
 
-def _checked_box(box: Any, n_axes: int) -> Float64s | None:
+def _checked_box(box: ArrayLike | None, n_axes: int) -> Float64s | None:
     if box is None:
         return None
     sides = as_numbers(as_rows(box, "box"), "box").astype(np.float64)
@@ -141,7 +153,7 @@ def _checked_box(box: Any, n_axes: int) -> Float64s | None:
     return np.broadcast_to(sides, n_axes).copy()
 
 
-def _packed_points(table: Rows, ids: Ids, box: Any) -> Checked:
+def _packed_points(table: Rows, ids: Ids, box: ArrayLike | None) -> Checked:
     """Give words of 64 bits as their halves, which float64 holds exactly for the rows' hashes."""
     require_items(len(table))
     require_memory(len(table) * (60 + 2 * table.values.shape[1]), f"clustering {len(table):,} rows")
@@ -151,7 +163,7 @@ def _packed_points(table: Rows, ids: Ids, box: Any) -> Checked:
     return Checked(ids, packed_words(values).view(np.uint32), 1.0, _checked_box(box, 1), kept)
 
 
-def _sparse_points(data: Any, ids: Ids, metric: Any, drop_missing: bool) -> Checked:
+def _sparse_points(data: Data, ids: Ids, metric: MetricLike, drop_missing: bool) -> Checked:
     if data.dtype.kind not in "biuf":
         raise ValueError(f"X must hold real numbers, got {data.dtype}")
     rows = data.tocsr(copy=True)

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from tanglewood._ids.id_types import IdList
 from tanglewood._ids.ids import checked_ids
 from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.limits import require_items, require_memory
@@ -21,12 +21,12 @@ from tanglewood._tables.cells import as_typed
 from tanglewood._tables.column_names import locus_key
 from tanglewood._tables.frame_tables import FrameTable
 from tanglewood._tables.profile_tables import profiles_in
-from tanglewood._tables.rows import Rows, as_rows, in_columns_of, is_frame
+from tanglewood._tables.rows import Data, Rows, as_rows, in_columns_of, is_frame
 
 _ONLY_LOCI = "pass only the loci, with 0 for a missing call"
 
 
-def profile_rows(data: Any) -> Rows:
+def profile_rows(data: Data) -> Rows:
     """Take profiles in any form, as the command would. A code of 0 or less is a missing call."""
     ids = None
     if is_frame(data):
@@ -49,7 +49,7 @@ def profile_rows(data: Any) -> Rows:
     return Rows(codes, ids, None, ())
 
 
-def _coded_array(calls: Array, ids: Any) -> Rows:
+def _coded_array(calls: Array, ids: IdList) -> Rows:
     import pandas as pd
 
     cells = calls.ravel()
@@ -70,7 +70,7 @@ def _coded_array(calls: Array, ids: Any) -> Rows:
         return coder.finish(Rows(coder.code(which, texts, fault).reshape(calls.shape), ids))
 
 
-def profiles_like(data: Rows, query: Any) -> Rows:
+def profiles_like(data: Rows, query: Data) -> Rows:
     """Take new profiles, with the data's loci and its codes. A flat list may be one profile."""
     width = data.values.shape[1]
     is_flat = isinstance(query, list | tuple | np.ndarray) and np.shape(query[:1]) == (1,)

@@ -5,13 +5,12 @@ It goes by the values, whatever their type or storage: each that is not 0 adds a
 
 import zlib
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
 from tanglewood._engines.metrics.sparse_rows import Compressed
 from tanglewood._runtime.arrays import Array, Bools, Float64s, Int64s, for_kernels
-from tanglewood._runtime.hashing import mixed
+from tanglewood._runtime.hashing import Integer, mixed
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import maximum
 from tanglewood._runtime.workers import Workers, spans
@@ -63,7 +62,7 @@ def _shortened(sums: Int64s) -> Array:
 
 
 @inline
-def _term(key: Any, bits: Any) -> Any:
+def _term(key: Integer, bits: Integer) -> Integer:
     return mixed(mixed(key, bits), 0)
 
 

@@ -1,9 +1,11 @@
 """The motifs that a hierarchy keeps as text, read back so that `why` can show a copy."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
     from tanglewood._engines.motifs.schemes import Scheme
+
+SavedMotif: TypeAlias = dict[str, Any]  # as JSON holds it
 
 
 def scheme_of(motifs: Any) -> "Scheme":
@@ -20,6 +22,6 @@ def scheme_of(motifs: Any) -> "Scheme":
     return Scheme(tuple(plain), tuple(plain.values()), families)
 
 
-def motif_options(motifs: list[dict[str, Any]]) -> list[str]:
+def motif_options(motifs: list[SavedMotif]) -> list[str]:
     """Write each as the command takes it: ``MOTIF`` or ``MOTIF:WEIGHT``."""
     return [one["text"] + ("" if one["weight"] == 1 else f":{one['weight']!r}") for one in motifs]

@@ -10,13 +10,15 @@ cases need a note from the builder, which is kept among the hierarchy's extras:
 
 import zlib
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
+from tanglewood._ids.id_types import IdList
 from tanglewood._ids.ids import Ids
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import Array, Int32s, inverse_permutation
+from tanglewood._tables.rows import Data
 
 if TYPE_CHECKING:
     from tanglewood._kinds.measured import Prepared
@@ -35,7 +37,7 @@ class Labelled(NamedTuple):
 Read = TypeVar("Read", Labelled, "Prepared")
 
 
-def notes_on_labels(ids: Ids, given: Any, labels: Any) -> dict[str, Array]:
+def notes_on_labels(ids: Ids, given: IdList, labels: IdList) -> dict[str, Array]:
     """Give the extras for `ids`, which are those `given` to a builder or else its data's labels."""
     if labels is None:
         return {}
@@ -48,7 +50,7 @@ def notes_on_labels(ids: Ids, given: Any, labels: Any) -> dict[str, Array]:
     return {_SHUFFLED: np.ones(1, np.bool_)} if is_shuffled else {}
 
 
-def matched(record: Record, data: Any, read: Callable[[Any], Read]) -> tuple[Read, Int32s]:
+def matched(record: Record, data: Data, read: Callable[[IdList], Read]) -> tuple[Read, Int32s]:
     """Read the data by ``read(ids)``, and give the row of each of the hierarchy's items."""
     if _OVERRULED in record.extras:
         found = read(record.ids.values)

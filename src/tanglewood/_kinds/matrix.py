@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from tanglewood._engines.metrics.precomputed import (
 )
 from tanglewood._engines.mst.choosing import Algorithm
 from tanglewood._engines.mst.precomputed import precomputed_forest
+from tanglewood._ids.id_types import Id, IdList
 from tanglewood._ids.ids import checked_ids
 from tanglewood._inputs.listed_pairs import strongest_of_repeats
 from tanglewood._inputs.matrix_rows import MatrixRows
@@ -35,7 +35,7 @@ from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.weights import summable
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.pair_tables import PairTables
-from tanglewood._tables.rows import Rows, is_sparse
+from tanglewood._tables.rows import Data, Rows, is_sparse
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,10 +60,10 @@ class Matrix(Measured):
     def rules(self) -> Rules:
         return super().rules() | {"similarity": self.is_similarity}
 
-    def _rules(self, name: Callable[[int], Any]) -> MatrixRules:
+    def _rules(self, name: Callable[[int], Id]) -> MatrixRules:
         return MatrixRules(self.is_similarity, self.symmetrize, name)
 
-    def prepare(self, data: Any, ids: Any, workers: Workers, query: Any = None) -> Prepared:
+    def prepare(self, data: Data, ids: IdList, workers: Workers, query: Data = None) -> Prepared:
         """Check the matrix, but for the values that only reading it will show."""
         data = data.whole(self.is_similarity) if isinstance(data, MatrixRows) else data
         labels = None
@@ -144,7 +144,9 @@ class Matrix(Measured):
             level = np.maximum(level, np.maximum(core[a], core[b]))
         return spanning_forest(len(prepared.ids), a, b, level, workers, prepared.rank)
 
-    def build(self, data: Any, ids: Any, workers: Workers, algorithm: Algorithm = "auto") -> Record:
+    def build(
+        self, data: Data, ids: IdList, workers: Workers, algorithm: Algorithm = "auto"
+    ) -> Record:
         """Cluster a matrix, or what `io.read_matrix` found in place of one."""
         is_plain = self.min_samples == 1 and self.linkage == "single"
         if isinstance(data, Branches):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from tanglewood._engines.metrics.levels import checked_forest, checked_levels_of
 from tanglewood._engines.metrics.metric import Metric
 from tanglewood._engines.mst.choosing import Algorithm, metric_forest
 from tanglewood._engines.neighbours.choosing import search_for
+from tanglewood._ids.id_types import IdList
 from tanglewood._ids.ids import Ids, row_name
 from tanglewood._inputs.row_hashes import ROW_HASH, are_same
 from tanglewood._kinds.linked import Linked, note_ties
 from tanglewood._kinds.matching import matched
-from tanglewood._kinds.record import Record, check_extra, normalise
+from tanglewood._kinds.record import MetricAgain, Record, check_extra, normalise
 from tanglewood._runtime.arrays import (
     Array,
     Bools,
@@ -36,6 +37,7 @@ from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.messages import InputError, counted
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Data
 
 _MINKOWSKI_POWER = {Formula.SQUARES: 2.0, Formula.MANHATTAN: 1.0, Formula.CHEBYSHEV: np.inf}
 
@@ -165,7 +167,7 @@ class Measured(Linked):
         for name in ("weight", "core") if self.is_weighted else ():
             check_extra(extras, name, np.float64, (n_items,))
 
-    def prepare(self, data: Any, ids: Any, workers: Workers, query: Any = None) -> Prepared:
+    def prepare(self, data: Data, ids: IdList, workers: Workers, query: Data = None) -> Prepared:
         """Check the data, and any new rows that are to be measured against it."""
         raise NotImplementedError
 
@@ -173,17 +175,17 @@ class Measured(Linked):
         """Give what the command says of pairs of a metric's rows, beside their distance."""
         return {}
 
-    def with_metric(self, metric: Any) -> "Measured":
+    def with_metric(self, metric: MetricAgain) -> "Measured":
         """Take back a metric that was a function."""
         return self
 
     def again(
         self,
         record: Record,
-        data: Any,
-        metric: Any,
+        data: Data,
+        metric: MetricAgain,
         workers: Workers,
-        query: Any = None,
+        query: Data = None,
         *,
         is_checked: bool = True,
     ) -> tuple[Prepared, Int32s]:
@@ -256,18 +258,27 @@ class Measured(Linked):
         note_ties(n_tied, merges)
         return renumbered(in_order(metric.n_items, merges, workers), order)
 
-    def build(self, data: Any, ids: Any, workers: Workers, algorithm: Algorithm = "auto") -> Record:
+    def build(
+        self, data: Data, ids: IdList, workers: Workers, algorithm: Algorithm = "auto"
+    ) -> Record:
         """Cluster the data."""
         check_algorithm(algorithm)
         return self.record(self.prepare(data, ids, workers), workers, algorithm)
 
     def pair_values(
-        self, record: Record, data: Any, metric: Any, workers: Workers, is_checked: bool = True
+        self,
+        record: Record,
+        data: Data,
+        metric: MetricAgain,
+        workers: Workers,
+        is_checked: bool = True,
     ) -> "Measurer":
         prepared, rows = self.again(record, data, metric, workers, is_checked=is_checked)
         return prepared.measurer(rows)
 
-    def single_linkage(self, record: Record, data: Any, metric: Any, workers: Workers) -> Links:
+    def single_linkage(
+        self, record: Record, data: Data, metric: MetricAgain, workers: Workers
+    ) -> Links:
         """Give the plain forest of a hierarchy's data, whose links are nearest."""
         plain = replace(
             self.with_metric(metric), linkage="single", absent=None, min_samples=1, up_to=None
@@ -323,11 +334,11 @@ class Measurer:
         return levels
 
     @property
-    def space(self) -> tuple[Float64s, float, Float64s | None] | None:
-        """Coordinates, p and box such that the value rises with the p-distance, or None."""
+    def space(self) -> "Minkowski | None":
+        """Points such that the value rises with their distance, or None."""
         if (space := self.metric.space) is None or space.formula not in _MINKOWSKI_POWER:
             return None
-        return self._coordinates(space), _MINKOWSKI_POWER[space.formula], space.periods
+        return Minkowski(self._coordinates(space), _MINKOWSKI_POWER[space.formula], space.periods)
 
     @property
     def vectors(self) -> Float64s | None:
@@ -343,3 +354,11 @@ class Measurer:
 
     def _coordinates(self, space: Space) -> Float64s:
         return np.multiply(space.values[self.row], space.scale, dtype=np.float64)
+
+
+class Minkowski(NamedTuple):
+    """Points under the p-distance, in a periodic box if there is one."""
+
+    coordinates: Float64s
+    p: float
+    box: Float64s | None

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -14,14 +13,16 @@ from tanglewood._engines.motifs.pair_weights import all_pairs, forest_of_job
 from tanglewood._engines.motifs.patterns import has_odd_cycle
 from tanglewood._engines.motifs.planner import Planner
 from tanglewood._engines.motifs.schemes import Scheme
+from tanglewood._ids.id_types import IdList
 from tanglewood._ids.ids import id_parts
 from tanglewood._inputs.graphs import EdgeList, checked_network
-from tanglewood._inputs.saved_motifs import motif_options, scheme_of
+from tanglewood._inputs.saved_motifs import SavedMotif, motif_options, scheme_of
 from tanglewood._kinds.linked import Linked
 from tanglewood._kinds.record import Record, Rules, check_edges, normalise
 from tanglewood._runtime.arrays import Array, Links
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Data
 
 _MEANINGS = {
     "count": "A link's level is the weighted number of motif copies that hold both ends.",
@@ -47,7 +48,7 @@ class Network(Linked):
     is_similarity: bool = True
     score: str = "count"
     weight: str | None = None  # the name of the edges' weights, if they are kept
-    motifs: list[dict[str, Any]] | None = None
+    motifs: list[SavedMotif] | None = None
     bipartite: bool = False  # whether an edge's two ends are of different sides
 
     def __post_init__(self) -> None:
@@ -93,7 +94,7 @@ class Network(Linked):
     def item_columns(self, record: Record) -> dict[str, Array]:
         return id_parts(record.ids, ("side", "vertex")) if self.bipartite else {}
 
-    def reading(self) -> tuple[str, dict[str, Any]]:
+    def reading(self) -> tuple[str, Rules]:
         return self.name, {"weight": self.weight, "bipartite": self.bipartite}
 
     def rules(self) -> Rules:
@@ -101,7 +102,7 @@ class Network(Linked):
         motifs = motif_options(rules.pop("motifs"))
         return rules | {"motif": motifs, "no_weights": self.weight is None}
 
-    def checked(self, data: Any, ids: Any, workers: Workers) -> EdgeList:
+    def checked(self, data: Data, ids: IdList, workers: Workers) -> EdgeList:
         """Check a graph in any form."""
         graph = checked_network(
             data,
@@ -139,7 +140,7 @@ class Network(Linked):
         kind = replace(self, weight=graph.weight_name, bipartite=graph.is_bipartite)
         return Record(graph.ids, forest, kind, extras)
 
-    def build(self, data: Any, ids: Any, workers: Workers, max_seconds: float | None) -> Record:
+    def build(self, data: Data, ids: IdList, workers: Workers, max_seconds: float | None) -> Record:
         """Cluster a graph."""
         effort = Effort(workers, max_seconds)
         graph = self.checked(data, ids, workers)

@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from tanglewood._engines.forest.kruskal import spanning_forest
 from tanglewood._ids.end_numbering import EndNumbering, numbered_ends
-from tanglewood._ids.id_types import id_column
+from tanglewood._ids.id_types import IdList, id_column
 from tanglewood._ids.ids import Ids, checked_ids, id_parts
-from tanglewood._inputs.listed_pairs import listed_pairs
+from tanglewood._inputs.listed_pairs import EndNames, listed_pairs
 from tanglewood._inputs.pair_values import checked_values, one_direction
-from tanglewood._inputs.saved_motifs import motif_options, scheme_of
+from tanglewood._inputs.saved_motifs import SavedMotif, motif_options, scheme_of
 from tanglewood._inputs.verdicts import (
     NOT_JUDGED,
     Judged,
@@ -24,13 +24,13 @@ from tanglewood._inputs.verdicts import (
 )
 from tanglewood._inputs.waiting_verdicts import NONE_WAITING, WaitingVerdicts
 from tanglewood._kinds.linked import Linked
-from tanglewood._kinds.record import Kind, Record, Rules, check_edges, check_extra
+from tanglewood._kinds.record import Kind, MetricAgain, Record, Rules, check_edges, check_extra
 from tanglewood._runtime.arrays import Array, Links, for_kernels, join_links, renumbered
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.false_ids import refuse_padding
 from tanglewood._tables.pair_tables import PairTables, pair_tables
-from tanglewood._tables.rows import is_frame
+from tanglewood._tables.rows import Data, is_frame
 from tanglewood._tables.verdict_tables import DIFFERENT, SAME
 
 if TYPE_CHECKING:
@@ -45,10 +45,10 @@ class Pairs(Linked):
     has_pair_values = True
 
     score: str | None = None  # the name of the scores' column, which says what scale they are on
-    columns: Any = None  # the ends, if they were named in a frame
+    columns: EndNames = None  # the ends, if they were named in a frame
     averages_float32: bool = False  # whether the levels are means of float32 scores
     support: bool = False
-    motifs: list[dict[str, Any]] | None = None  # of the support
+    motifs: list[SavedMotif] | None = None  # of the support
     has_verdicts: bool = False
     one_per_source: list[str] | None = None
 
@@ -114,7 +114,7 @@ class Pairs(Linked):
     def item_columns(self, record: Record) -> dict[str, Array]:
         return id_parts(record.ids, ("source_dataset", "unique_id"))  # as Splink calls them
 
-    def reading(self) -> tuple[str, dict[str, Any]]:
+    def reading(self) -> tuple[str, Rules]:
         return self.name, {"similarity" if self.is_similarity else "distance": self.score or "3"}
 
     def rules(self) -> Rules:
@@ -124,14 +124,19 @@ class Pairs(Linked):
         return rules | {"support": motif_options(motifs) if self.support else None}
 
     def pair_values(
-        self, record: Record, data: Any, metric: Any, workers: Workers, is_checked: bool = True
+        self,
+        record: Record,
+        data: Data,
+        metric: MetricAgain,
+        workers: Workers,
+        is_checked: bool = True,
     ) -> Iterator[Links]:
         return listed_pairs(record.ids, self.is_similarity, data, self.score, self.columns)
 
     def build(
         self,
-        batches: Iterable[Any],
-        ids: Any,
+        batches: Iterable[Data],
+        ids: IdList,
         workers: Workers,
         verdicts: Judged = NOT_JUDGED,
     ) -> Record:
@@ -180,7 +185,7 @@ class Pairs(Linked):
         return kind
 
     def read(
-        self, batches: Iterable[Any], ids: Any, workers: Workers, *, keeps_all: bool = True
+        self, batches: Iterable[Data], ids: IdList, workers: Workers, *, keeps_all: bool = True
     ) -> tuple[Ids, Links, bool]:
         """Hold every pair with its cost, or enough for the forest. Also tell if all was float32."""
         tables = batches if isinstance(batches, PairTables) else None
@@ -203,7 +208,7 @@ class Pairs(Linked):
             tables.check_ends(found.values)
         return found, links, precision.is_float32
 
-    def _merged(self, batches: Iterable[Any], ids: Any, workers: Workers) -> Record:
+    def _merged(self, batches: Iterable[Data], ids: IdList, workers: Workers) -> Record:
         """Merge clusters by complete or average linkage."""
         workers.stage("Reading pairs", None)
         found, pairs, is_float32 = self.read(batches, ids, workers)
@@ -213,7 +218,7 @@ class Pairs(Linked):
         kind = replace(kind, averages_float32=is_float32 and not kind.float32)
         return Record(found, kind.listed_merges(found, pairs, workers), kind)
 
-    def _supported(self, batches: Iterable[Any], ids: Any, workers: Workers) -> Record:
+    def _supported(self, batches: Iterable[Data], ids: IdList, workers: Workers) -> Record:
         """Join the items of each motif copy at the level of its weakest pair."""
         from tanglewood._engines.motifs.effort import Effort
         from tanglewood._engines.motifs.support import supported_links
@@ -254,8 +259,8 @@ class _Precision:
 
 
 def given_pairs(
-    a: Any, b: Any, distance: Any, similarity: Any, columns: Any
-) -> tuple[Pairs, Iterable[Any]]:
+    a: Data, b: Data, distance: Data, similarity: Data, columns: EndNames
+) -> tuple[Pairs, Iterable[Data]]:
     """Give the kind and the batches, for two ends and their values or for a table."""
     if b is None and (is_frame(a) or isinstance(a, PairTables)):
         tables = pair_tables(
@@ -268,7 +273,7 @@ def given_pairs(
     return Pairs(is_similarity=is_similarity), [(a, b, values)]
 
 
-def check_addable(earlier: Record, tables: PairTables, ids: Any) -> None:
+def check_addable(earlier: Record, tables: PairTables, ids: IdList) -> None:
     """Refuse, before any work, pairs or items that could not be added to a hierarchy."""
     kind = Pairs(is_similarity=tables.distance is None, score=tables.score_name)
     _common_kind(earlier.kind, kind)
@@ -314,7 +319,7 @@ def _common_kind(one: Kind, other: Kind) -> Pairs:
     return replace(one, score=one.score or other.score)
 
 
-def combined(records: Iterable[Record], ids: Any, workers: Workers) -> Record:
+def combined(records: Iterable[Record], ids: IdList, workers: Workers) -> Record:
     """Give the hierarchy of all the pairs behind several."""
     numbering = EndNumbering(ids, workers)
     kinds: list[Pairs] = []

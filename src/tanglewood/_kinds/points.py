@@ -2,25 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tanglewood._engines.metrics.catalogue import (
     FITTED_METRICS,
     SHARE_METRICS,
+    MetricLike,
     canonical_metric,
     make_metric,
 )
 from tanglewood._engines.metrics.metric import Metric
+from tanglewood._engines.metrics.scipy_metrics import MetricParams
+from tanglewood._ids.id_types import IdList
 from tanglewood._inputs.point_rows import Checked, appended, checked_points, point_rows, rows_like
 from tanglewood._inputs.row_hashes import ROW_HASH, point_hashes
 from tanglewood._kinds.matching import notes_on_labels
 from tanglewood._kinds.measured import Measured, Prepared, Query
-from tanglewood._kinds.record import Record, Rules, check_extra, normalise
+from tanglewood._kinds.record import MetricAgain, Record, Rules, check_extra, normalise
 from tanglewood._runtime.arrays import Array, Bools, arange
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Data
 
 _FUNCTION = "callable"  # what is kept of a metric that was one
 _UNITS = {"great_circle": " (km)", "bits": " (bits)"}
@@ -33,9 +37,9 @@ class Points(Measured):
     name = "points"
     stated = ("metric", "min_samples", "box")
 
-    metric: Any = "euclidean"
-    box: Any = None
-    metric_params: dict[str, Any] | None = None
+    metric: MetricLike = "euclidean"
+    box: ArrayLike | None = None
+    metric_params: MetricParams | None = None
     drop_missing: bool = False  # whether a row with a missing value stays unlinked
 
     def __post_init__(self) -> None:
@@ -54,7 +58,7 @@ class Points(Measured):
 
     @property
     def level_name(self) -> str:
-        return super().level_name + _UNITS.get(self.metric, "")
+        return super().level_name + _UNITS.get(str(self.metric), "")
 
     def not_compared(self, record: Record) -> Bools:
         return super().not_compared(record) | record.extras.get("incomplete", False)
@@ -80,7 +84,7 @@ class Points(Measured):
         if self.drop_missing:
             check_extra(extras, "incomplete", np.bool_, (n_items,))
 
-    def reading(self) -> tuple[str, dict[str, Any]]:
+    def reading(self) -> tuple[str, Rules]:
         return self.name, {"metric": self.metric}
 
     def rules(self) -> Rules:
@@ -89,9 +93,11 @@ class Points(Measured):
         rules["p"] = params.pop("p", None)
         if params:  # the command has no option for them, and must refuse this metric
             rules["metric"] = f"{self.metric} with {', '.join(params)}"
-        return rules | {"box": self.box and ",".join(map(number, self.box))}
+        return rules | {
+            "box": None if self.box is None else ",".join(map(number, np.ravel(self.box)))
+        }
 
-    def checked(self, data: Any, ids: Any) -> Checked:
+    def checked(self, data: Data, ids: IdList) -> Checked:
         """Check the rows."""
         rows = point_rows(data, self.metric)
         drops_missing = self.drop_missing or rows.drops_missing
@@ -119,7 +125,7 @@ class Points(Measured):
             return replace(kept, metric=_FUNCTION, metric_params=None)
         return kept
 
-    def prepare(self, data: Any, ids: Any, workers: Workers, query: Any = None) -> Prepared:
+    def prepare(self, data: Data, ids: IdList, workers: Workers, query: Data = None) -> Prepared:
         points = self.checked(data := point_rows(data, self.metric), ids)
         hashes, extras = point_hashes(points.rows, workers), {}
         if points.kept is not None:
@@ -142,7 +148,7 @@ class Points(Measured):
             points = points._replace(rows=appended(points.rows, new.rows), largest=largest)
         return prepared._replace(metric=kind.measure(points, workers, prepared.row_name))
 
-    def with_metric(self, metric: Any) -> "Points":
+    def with_metric(self, metric: MetricAgain) -> "Points":
         if metric is None and self.metric == _FUNCTION:
             cause = "this hierarchy was built with a function"
             raise InputError(cause, "pass it again as {metric}")

@@ -2,7 +2,6 @@
 
 import numbers
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from tanglewood._engines.metrics.bit_planes import BitPlanes, Counting
 from tanglewood._engines.metrics.label_codes import dense_codes, n_present
 from tanglewood._engines.metrics.label_rows import LabelRows
 from tanglewood._engines.metrics.metric import Metric
+from tanglewood._ids.id_types import IdList
 from tanglewood._ids.ids import checked_ids
 from tanglewood._inputs.profile_rows import profile_rows, profiles_like
 from tanglewood._inputs.row_hashes import ROW_HASH, profile_hashes
@@ -19,6 +19,7 @@ from tanglewood._kinds.record import Record, check_extra, normalise
 from tanglewood._runtime.arrays import Array, Bools, Int32s, for_kernels
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Data
 
 # Longer rows seldom have every call, as the pigeonhole index needs, and are smaller as planes.
 _MOST_INDEXED_LOCI = 256
@@ -68,7 +69,7 @@ class Profiles(Measured):
     def why_not_compared(self) -> str:
         return f"under {self.min_called:g} of the loci called"
 
-    def prepare(self, data: Any, ids: Any, workers: Workers, query: Any = None) -> Prepared:
+    def prepare(self, data: Data, ids: IdList, workers: Workers, query: Data = None) -> Prepared:
         """Check the profiles, and set the poor ones aside."""
         rows = profile_rows(data)
         found = checked_ids(rows.ids if ids is None else ids, len(rows))

@@ -20,12 +20,12 @@ from tanglewood._kinds.naming import NO_NAMING, Naming
 from tanglewood._runtime.arrays import Array, Bools, Float64s, Int32s, Links, read_only
 from tanglewood._runtime.messages import InputError, number
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Data
 
 if TYPE_CHECKING:
     from tanglewood._engines.motifs.schemes import Scheme
 
 Levels = TypeVar("Levels", float, Float64s)
-Data: TypeAlias = Any  # an array, nested lists, a frame, a graph, or what a reader in `io` gave
 MetricAgain: TypeAlias = Callable[..., float] | None  # a hierarchy cannot keep a function
 PairValues: TypeAlias = Any  # a `Measurer` of any pair, or batches of the listed ones
 Rule: TypeAlias = Any  # the value of an option, as JSON can hold it

@@ -1,21 +1,22 @@
 """Trees that were made elsewhere: a linkage matrix, Newick's branches, or a function's cuts."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tanglewood._engines.forest.kruskal import spanning_forest
 from tanglewood._engines.tree.foreign import links_between_leaves, links_of_merges
+from tanglewood._ids.id_types import IdList
 from tanglewood._ids.ids import checked_ids
 from tanglewood._inputs.levels import checked_levels
-from tanglewood._kinds.record import Kind, Record
+from tanglewood._kinds.record import Kind, Record, Rules
 from tanglewood._runtime.arrays import Float64s, Int32s, select_links
 from tanglewood._runtime.messages import number
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._runtime.workers import Workers
-from tanglewood._tables.rows import as_numbers, as_rows
+from tanglewood._tables.rows import Data, as_numbers, as_rows
 
 
 class Branches(NamedTuple):
@@ -54,7 +55,7 @@ class Linkage(Dendrogram):
 
     method: str | None = None
 
-    def build(self, matrix: Any, ids: Any, workers: Workers) -> Record:
+    def build(self, matrix: Data, ids: IdList, workers: Workers) -> Record:
         """Take over the rows of SciPy's matrix."""
         rows, children = checked_merges(matrix)
         is_empty = len(rows) == 0 and ids is not None and len(ids) == 0
@@ -108,7 +109,7 @@ class Newick(Kind):
 
     name = "newick"
 
-    def reading(self) -> tuple[str, dict[str, Any]]:
+    def reading(self) -> tuple[str, Rules]:
         return "matrix", {}
 
     def build(self, branches: Branches, workers: Workers) -> Record:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -24,9 +23,8 @@ from tanglewood._proof.trees import check_linkage, check_newick
 from tanglewood._runtime.arrays import Links, join_links
 from tanglewood._runtime.messages import counted, number
 from tanglewood._runtime.workers import Workers
+from tanglewood._tables.rows import Data
 from tanglewood.hierarchy import Hierarchy
-
-Data: TypeAlias = Any  # whatever some builder takes
 
 _OF_LINKS = (
     "Each link is in the data at its level, so each cluster holds together.\n"

@@ -4,11 +4,13 @@ import dataclasses
 import os
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tanglewood._ids.exclusion import Exclusion
+from tanglewood._ids.id_types import IdList
 from tanglewood._runtime.arrays import Array, Bools, refuse_masked
 from tanglewood._runtime.limits import require_memory
 from tanglewood._runtime.messages import InputError
@@ -16,6 +18,9 @@ from tanglewood._tables.column_names import folded
 
 _LARGEST_EXACT = 2**53
 _UNNAMED_INDEX = "__index_level_"  # how Arrow and Parquet head a pandas index that has no name
+
+Data: TypeAlias = Any  # an array, nested lists, a frame, a graph, or what a reader in `io` gave
+Sparse: TypeAlias = Any  # a matrix or array of SciPy's, which has no types
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +31,7 @@ class Rows:
     """
 
     values: Any
-    ids: Any = None  # None where the rows have only their positions
+    ids: IdList = None  # None where the rows have only their positions
     columns: list[Any] | None = None
     labels: tuple[str, ...] | None = None  # of alleles that are not numbers, if these are codes
     drops_missing: bool = False  # whether a row with NaN is to stay unlinked, and is no error
@@ -40,7 +45,7 @@ class Rows:
     def __repr__(self) -> str:
         return f"<Rows of shape {self.values.shape}>"
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.values, dtype, copy=copy)
 
     def __getitem__(self, which: Any) -> "Rows":
@@ -50,12 +55,12 @@ class Rows:
         return replace(self, values=self.values[rows], ids=ids, is_missing=is_missing)
 
 
-def is_sparse(data: Any) -> bool:
+def is_sparse(data: Data) -> bool:
     """Tell whether `data` is a SciPy sparse array, without importing SciPy."""
     return type(data).__module__.startswith("scipy.sparse")
 
 
-def summed_cells(matrix: Any) -> Any:
+def summed_cells(matrix: Sparse) -> Sparse:
     """Give a sparse array's cells, each once. Repeats add up, as in SciPy; stored zeros stay."""
     if not getattr(matrix, "has_canonical_format", True):
         wide = {"i": np.int64, "u": np.int64}.get(matrix.dtype.kind, matrix.dtype)
@@ -64,13 +69,13 @@ def summed_cells(matrix: Any) -> Any:
     return matrix.tocoo()
 
 
-def is_frame(data: Any) -> bool:
+def is_frame(data: Data) -> bool:
     """Tell whether `data` is a pandas, Polars or Arrow table."""
     has_columns = hasattr(type(data), "columns") or hasattr(data, "columns")  # a lazy one warns
     return has_columns and not dataclasses.is_dataclass(data)  # as ours are
 
 
-def as_rows(data: Any, name: str) -> Rows:
+def as_rows(data: Data, name: str) -> Rows:
     """Unwrap an array, nested lists, or a pandas, Polars or Arrow table. Copies only if it must."""
     if isinstance(data, Rows):
         return data
@@ -97,7 +102,7 @@ def as_rows(data: Any, name: str) -> Rows:
     return Rows(np.array(data, object) if is_rounded else values)
 
 
-def wrapped_frame(data: Any, name: str) -> Any:
+def wrapped_frame(data: Data, name: str) -> Any:
     """Wrap a frame of any library. A query, such as DuckDB's, is run: it has no `collect`."""
     import narwhals
 
@@ -108,7 +113,7 @@ def wrapped_frame(data: Any, name: str) -> Any:
     return frame.collect()
 
 
-def _other_frame(data: Any, name: str) -> Rows:
+def _other_frame(data: Data, name: str) -> Rows:
     frame, row_names = wrapped_frame(data, name), None
     if index := stored_index(data, frame.columns):
         row_names = frame.select(index).rows() if len(index) > 1 else frame[index[0]].to_list()
@@ -125,7 +130,7 @@ def _other_frame(data: Any, name: str) -> Rows:
     return Rows(values, row_names, frame.columns)
 
 
-def stored_index(data: Any, columns: list[str]) -> list[str]:
+def stored_index(data: Data, columns: list[str]) -> list[str]:
     """Name the columns in which an Arrow or Polars table keeps the index of a pandas frame."""
     metadata = getattr(getattr(data, "schema", None), "pandas_metadata", None) or {}
     named = metadata.get("index_columns", [])

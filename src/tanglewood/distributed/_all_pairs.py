@@ -11,7 +11,7 @@ from distributed import Client, Future
 from numpy.typing import ArrayLike
 
 from tanglewood._engines.metrics.bit_planes import BitPlanes
-from tanglewood._engines.metrics.catalogue import COORDINATE_METRICS, FITTED_METRICS
+from tanglewood._engines.metrics.catalogue import COORDINATE_METRICS, FITTED_METRICS, MetricLike
 from tanglewood._engines.metrics.label_rows import LabelRows
 from tanglewood._engines.neighbours.choosing import ALWAYS_TREE_AXES
 from tanglewood._ids.id_types import IdList
@@ -28,11 +28,10 @@ from tanglewood._runtime.arrays import (
     empty_links,
 )
 from tanglewood._runtime.workers import Workers, spans
-from tanglewood._tables.rows import Rows, is_sparse
-from tanglewood.builders import MetricLike
+from tanglewood._tables.rows import Data, Rows, is_sparse
 from tanglewood.distributed._chunk_pairs import Prepare, TaskMetric, chunked_forest
 from tanglewood.distributed._cluster import Cluster, Lazy
-from tanglewood.hierarchy import Data, Hierarchy
+from tanglewood.hierarchy import Hierarchy
 
 # The most that a chunk holds. A task holds two, and there is one for each pair of chunks.
 _CHUNK_BYTES = 1 << 27

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from dask import delayed
@@ -84,7 +84,9 @@ def from_pairs(
     if not hasattr(frame, "to_delayed"):
         raise ValueError(f"frame must be a Dask data frame, got {type(frame).__name__}")
     score, is_similarity = one_direction(distance, similarity)
-    wanted = [name for end in (a, b, score) for name in (end if isinstance(end, list) else [end])]
+    wanted: list[Any] = [
+        name for end in (a, b, score) for name in (end if isinstance(end, list) else [end])
+    ]
     if missing := [name for name in wanted if name not in frame.columns]:
         raise ValueError(f"the frame has no column {missing[0]!r}, only {list(frame.columns)}")
     # As for a local frame, these names let `verify` and `why` read the frame again.

@@ -7,6 +7,7 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
+from tanglewood._engines.metrics.catalogue import MetricLike
 from tanglewood._engines.tree.cuts import components, labels_by_size
 from tanglewood._kinds.linked import LinkageName
 from tanglewood._kinds.matrix import Matrix
@@ -14,7 +15,7 @@ from tanglewood._kinds.measured import Measured
 from tanglewood._runtime.arrays import Int64s, select_links
 from tanglewood._runtime.limits import whole_number
 from tanglewood._tables.rows import Rows
-from tanglewood.builders import MetricLike, from_pairs
+from tanglewood.builders import from_pairs
 from tanglewood.hierarchy import Hierarchy
 from tanglewood.sklearn._base import Estimator, MatrixLike, Numbers, cut_below
 

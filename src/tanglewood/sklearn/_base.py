@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from tanglewood._answers.cutting import numbered
-from tanglewood._engines.metrics.catalogue import FITTED_METRICS, PACKED_METRICS
+from tanglewood._engines.metrics.catalogue import FITTED_METRICS, PACKED_METRICS, MetricLike
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._inputs.packed_rows import packed_rows
 from tanglewood._kinds.linked import LinkageName
@@ -23,7 +23,6 @@ from tanglewood._runtime.machine import usable_cores
 from tanglewood._runtime.messages import offering
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.rows import Rows, as_numbers, as_rows, is_sparse
-from tanglewood.builders import MetricLike
 from tanglewood.hierarchy import Hierarchy
 
 if TYPE_CHECKING:

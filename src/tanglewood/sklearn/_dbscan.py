@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tanglewood._engines.dbscan import dbscan_by_arcs, dbscan_by_search
+from tanglewood._engines.metrics.catalogue import MetricLike
 from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._engines.tree.cuts import NOISE, first_members
 from tanglewood._kinds.matrix import Matrix
@@ -25,7 +26,6 @@ from tanglewood._runtime.arrays import (
 from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.workers import Workers
 from tanglewood._tables.rows import is_sparse, summed_cells
-from tanglewood.builders import MetricLike
 from tanglewood.sklearn._base import Estimator, MatrixLike, MetricParams, checked_weights
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tanglewood._answers.density import stable_choice, stable_labels
 from tanglewood._engines.forest.kruskal import WEAKEST_LINK
+from tanglewood._engines.metrics.catalogue import MetricLike
 from tanglewood._engines.neighbours.choosing import search_for
 from tanglewood._engines.tree.cuts import NOISE
 from tanglewood._engines.tree.stability import (
@@ -24,7 +25,6 @@ from tanglewood._runtime.limits import whole_number
 from tanglewood._runtime.weights import most_needed, summable
 from tanglewood._runtime.workers import Workers, spans
 from tanglewood._tables.rows import Rows
-from tanglewood.builders import MetricLike
 from tanglewood.hierarchy import Hierarchy
 from tanglewood.sklearn._base import (
     Estimator,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from tanglewood._engines.metrics.label_rows import LabelRows
 from tanglewood._engines.metrics.levels import RowName
 from tanglewood._engines.metrics.metric import Metric
 from tanglewood._engines.metrics.packed_bits import PackedBits, packed_words
-from tanglewood._engines.metrics.scipy_metrics import ScipyMetric
+from tanglewood._engines.metrics.scipy_metrics import MetricParams, ScipyMetric
 from tanglewood._engines.metrics.sparse_rows import Compressed, SparseFormula, SparseRows
 from tanglewood._runtime.arrays import Array, Float64s
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
+
+MetricLike: TypeAlias = str | Callable[..., float]  # a name, or a function of two rows
 
 EARTH_RADIUS_KM = 6371.0088
 
@@ -61,7 +63,7 @@ _MINKOWSKI = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 _TOP_EXPONENT = 480  # of scaled coordinates: their squares still sum without overflow
 
 
-def canonical_metric(metric: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def canonical_metric(metric: MetricLike, options: MetricParams) -> tuple[Any, dict[str, Any]]:
     """Resolve SciPy's and scikit-learn's other names for a metric. A callable stays as it is."""
     if callable(metric):
         return metric, options
@@ -88,7 +90,7 @@ def make_metric(
     workers: Workers,
     *,
     box: Float64s | None = None,
-    options: dict[str, Any] | None = None,
+    options: MetricParams | None = None,
     largest: float = 1.0,
     row_name: RowName = "row {}".format,
 ) -> Metric:
@@ -177,7 +179,7 @@ def _require_direction(has_one: Array, name: str, row_name: RowName) -> None:
         )
 
 
-def _sparse(rows: Compressed, name: Any, largest: float, row_name: RowName) -> Metric:
+def _sparse(rows: Compressed, name: MetricLike, largest: float, row_name: RowName) -> Metric:
     if name == "jaccard":
         return SparseRows(rows._replace(values=np.ones(rows.values.size)), SparseFormula.JACCARD)
     if name in _NORMS:

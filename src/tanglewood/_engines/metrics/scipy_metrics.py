@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from tanglewood._runtime.limits import ROUNDING_NOISE
 
 _LOPSIDED = ("jensenshannon", "js")  # the last digit depends on which row comes first
 
+MetricParams: TypeAlias = dict[str, Any]  # keywords for SciPy, or for a user's function
+
 
 class ScipyMetric(Metric):
     """A name that SciPy's `cdist` knows, or a symmetric function. Equal rows are at exactly 0."""
 
     def __init__(
-        self, rows: Array, metric: str | Callable[..., float], options: dict[str, Any]
+        self, rows: Array, metric: str | Callable[..., float], options: MetricParams
     ) -> None:
         self.n_items, self._rows, self._metric = len(rows), rows, metric
         # Each row's place in lexical order, which is free of the input's.
