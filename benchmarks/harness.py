@@ -22,6 +22,7 @@ WORKLOADS: dict[str, "Workload"] = {}
 
 _SECONDS_PER_SIDE = 1.5  # runs are repeated until about this much time is spent
 _MOST_RUNS = 21
+_SHORTEST_JUDGED = 0.05  # seconds; nobody waits for less, so such a row is only information
 _LONG_RUN = 3  # seconds; a first run this long is not just a warm-up
 
 
@@ -139,6 +140,17 @@ def warmed(function):
     return first if first[0] > _LONG_RUN and not has_compiled else _run_watched(function)
 
 
+def _target(load, ours, theirs):
+    """Give the target, and whether it was missed."""
+    if ours < _SHORTEST_JUDGED:
+        return ""
+    if load.ratio:
+        return f"{load.ratio:.3g}x" + " **missed**" * (theirs[0] / ours < load.ratio)
+    if load.seconds:
+        return duration(load.seconds) + " **missed**" * (ours > load.seconds)
+    return ""
+
+
 def measure(name):
     """Time one workload, and return the cells of its row."""
     load = WORKLOADS[name]
@@ -161,18 +173,13 @@ def measure(name):
                 taken.append(_run(function)[0])
     ours, *theirs = map(statistics.median, times)
     theirs = [seconds / case.peer_share for seconds in theirs]
-    target = ""
-    if load.ratio:
-        target = f"{load.ratio:.3g}x" + (" **missed**" if theirs[0] / ours < load.ratio else "")
-    elif load.seconds:
-        target = duration(load.seconds) + (" **missed**" if ours > load.seconds else "")
     return [
         f"`{name}`",
         load.title,
         duration(ours),
         f"{peer}, {duration(theirs[0])}" if peer else "",
         f"{theirs[0] / ours:.3g}x" if peer else "",
-        target,
+        _target(load, ours, theirs),
         " / ".join(f"{peak:,.0f}" for *_, peak in sides),
         "; ".join(remarks),
     ]

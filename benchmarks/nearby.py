@@ -112,7 +112,7 @@ def predicting():
     )
 
 
-workload("near-k", "10 neighbours of 1,000 queries among 59k embeddings", neighbours, ratio=1.5)
+workload("near-k", "10 neighbours of 1,000 queries among 59k embeddings", neighbours, ratio=2)
 workload("near-pairs", "All close pairs, 1M x 2, about 10 each", close_pairs, ratio=2)
 workload("dbscan", "`DBSCAN.fit`, 500k x 2, about 30 neighbours each", dense_regions, ratio=10)
 workload("hdbscan-predict", "`HDBSCAN.predict`, 100k on a model of 200k", predicting, ratio=10)

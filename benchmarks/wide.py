@@ -29,8 +29,8 @@ def product(X):
             np.matmul(a, b.T, out=out[: len(a), : len(b)])
 
 
-def against_product(model, up_to):
-    X = real(model)
+def against_product(model, up_to, n=60_000):
+    X = real(model)[:n]
     peers = {"bare product": partial(product, X)}
     return Case(build(X, metric="cosine", up_to=up_to), peers, other_job=_NO_CLUSTERS)
 
@@ -45,9 +45,13 @@ for model in MODELS:
     title = f"60k x 384 embeddings of {model}, cosine"
     workload(model, title, partial(against_product, model, None), ratio=3)
     workload(f"{model}-hdbscan", "The same, `HDBSCAN.fit`", partial(density, model), ratio=1.3)
-    for up_to, ratio in [(0.1, 12), (0.2, 7)]:
+    for up_to, ratio in [(0.1, 15), (0.2, 7)]:
         make = partial(against_product, model, up_to)
         workload(f"{model}-{up_to}", f"The same, up to {up_to}", make, ratio=ratio)
+title = "30k x 384 embeddings of minilm, cosine"
+workload("minilm-30k", title, partial(against_product, "minilm", None, 30_000), ratio=2.5)
+make = partial(against_product, "minilm", 0.1, 30_000)
+workload("minilm-30k-0.1", "The same, up to 0.1", make, ratio=10)
 
 
 def approximate():
