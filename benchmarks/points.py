@@ -71,7 +71,7 @@ def euclidean(make, n, d, min_samples=1):
 
 
 for name, title, ratio, arguments in [
-    ("2d", "2-D Gaussian, 1M", 2, (gaussian, 10**6, 2)),
+    ("2d", "2-D Gaussian, 1M", 3.3, (gaussian, 10**6, 2)),
     ("3d", "3-D Gaussian, 500k", 2, (gaussian, 500_000, 3)),
     ("3d-blobs", "3-D blobs, 500k", 2, (blobs, 500_000, 3)),
     ("3d-tails", "3-D Cauchy, 500k", 2, (heavy_tails, 500_000, 3)),

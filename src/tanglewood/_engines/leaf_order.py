@@ -167,7 +167,10 @@ def _block(flat: Float64s, n_items: int, rows: _Range, columns: _Range, is_m: bo
 def _fill_nodes(
     nodes: _Nodes, flat: Float64s, first: int, stop: int, part: int, n_parts: int, room: _Room
 ) -> None:
-    """Fill M for some nodes in turn: every `n_parts`-th band of each one's larger child."""
+    """Fill M for some nodes in turn: every `n_parts`-th band of each one's larger child.
+
+    A node's children are complete by its turn: they are earlier in this run, or in an earlier one.
+    """
     n_items = (nodes.size.size + 1) // 2
     for node in range(first, stop):
         a, b, turn = nodes.left[node], nodes.right[node], 0
@@ -183,10 +186,10 @@ def _fill_nodes(
 
 
 @inline
-def _halves(nodes: _Nodes, node: int, first: int) -> tuple[_Range, _Range]:
-    """Give the ranges of a node's children, with the left `first` if that is 0."""
+def _halves(nodes: _Nodes, node: int, right_first: int) -> tuple[_Range, _Range]:
+    """Give the ranges of a node's children, the left one first unless `right_first` is 1."""
     left, right = _range_of(nodes, nodes.left[node]), _range_of(nodes, nodes.right[node])
-    return (right, left) if first else (left, right)
+    return (right, left) if right_first else (left, right)
 
 
 @inline

@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tanglewood._engines.metrics.catalogue import ON_SPHERE, PACKED_METRICS, MetricLike
+from tanglewood._engines.metrics.catalogue import (
+    ON_SPHERE,
+    PACKED_METRICS,
+    MetricLike,
+    have_distances,
+)
 from tanglewood._engines.metrics.packed_bits import packed_words
 from tanglewood._engines.metrics.sparse_rows import Compressed
 from tanglewood._ids.id_types import IdList
@@ -100,8 +105,7 @@ def checked_points(
     found, kept = checked_ids(ids, len(rows)), None
     if drop_missing:
         is_usable = np.isfinite(rows).all(axis=1)
-        if metric in ("cosine", "correlation"):
-            is_usable &= (rows != (rows[:, :1] if metric == "correlation" else 0)).any(axis=1)
+        is_usable &= have_distances(rows, metric)
         if not is_usable.all():
             rows = rows[kept := np.flatnonzero(is_usable).astype(np.int32)]
     rows = for_kernels(rows)

@@ -91,9 +91,10 @@ def _set_thresholds(heaps: Heaps, terms: Terms | None, tile: Tile) -> None:
 
 @kernel
 def _push_links(heaps: Heaps, links: Links, start: int, stop: int, picked: Int64s) -> None:
-    """Offer each link to both of its ends, if their heaps are among those from `start` on.
+    """Offer each link to both of its ends, if their heaps are from `start` up to `stop`.
 
-    Few links pass, at random. So a batch of them is picked with no branch, and then pushed.
+    No other task writes those heaps. Few links pass, at random. So a batch of them is picked with
+    no branch, and then pushed.
     """
     near = heaps.near
     for ends, others in ((links.a, links.b), (links.b, links.a)):

@@ -105,8 +105,8 @@ def _best_adjacent(parts: _Parts, n_adjacent: int, chance_per_volume: float) -> 
 def _move_due_vertices(graph: WeightedGraph, parts: _Parts, is_due: Bools, perturb: bool) -> bool:
     """Make one pass over the vertices that are due, and tell whether any moved.
 
-    The parts' volumes stay exact. A vertex is due again once a neighbour joins another part than
-    its own.
+    The parts' volumes stay exact. A vertex is due again once a neighbour moves to a part that the
+    vertex is not in.
     """
     part, volume, weight_into = parts.part, parts.volume, parts.weight_into
     has_moved = False

@@ -151,33 +151,34 @@ def _list_leaves(
     tag_bits, work = (1 << bit_length(tree.rank.size)) - 1, 0
     for leaf in leaves:
         start, stop = tree.nodes[leaf, START], tree.nodes[leaf, STOP]
-        tags = tag_bits
+        tag_mask = tag_bits
         while True:  # a loop, so that the walk is compiled once
-            work += _walk(tree, leaf, tags, room)
-            if not tags:
+            work += _walk(tree, leaf, tag_mask, room)
+            if not tag_mask:
                 for lane in range(stop - start):
                     lists.core[start + lane] = room.keys[core_place - 1, lane]
                 break
-            _store_lists(tree, start, stop, tags, lists, room)
+            _store_lists(tree, start, stop, tag_mask, lists, room)
             if not core_place or _read_cores(tree, start, stop, core_place, lists):
                 break
-            tags = 0  # the keys were too coarse to decide a core cost, so walk with exact ones
+            tag_mask = 0  # the keys were too coarse to decide a core cost, so walk with exact ones
     return work
 
 
 @inline
-def _walk(tree: KdTree, leaf: int, tags: int, room: _Room) -> int:
-    """Fill the keys of one leaf's points. With no `tags` bits, the keys are exact costs.
+def _walk(tree: KdTree, leaf: int, tag_mask: int, room: _Room) -> int:
+    """Fill the keys of one leaf's points, and give the work. With a mask of 0, keys are exact.
 
-    After the leaf itself comes the sibling of each ancestor in turn. A node is skipped if its bound
-    reaches the end of every lane's list, so no point left out is nearer than that end.
+    After the leaf itself comes the sibling of each ancestor in turn, up to the root, node 0. A node
+    is skipped if its bound reaches the end of every lane's list, so no point left out is nearer
+    than that end.
     """
     keys, stack, nodes = room.keys, room.stack, tree.nodes
     start = nodes[leaf, START]
     blank = where(to_mask(lanes_before(start, nodes[leaf, STOP])), broadcast(np.inf), 0.0)
     for place in range(len(keys)):
         store(keys, place * WIDTH, blank)
-    worst, work = _worst(keys, tags), 0
+    worst, work = _worst(keys, tag_mask), 0
     stack[0], depth, climbed = leaf, 1, leaf
     while depth:
         while depth:
@@ -192,10 +193,13 @@ def _walk(tree: KdTree, leaf: int, tags: int, room: _Room) -> int:
                 continue
             size = nodes[node, STOP] - nodes[node, START]
             if node == leaf or _EACH_BY_ITSELF * popcount(near) > size:
-                worst, work = _offer_to_all_lanes(tree, leaf, node, tags, keys, worst), work + size
+                worst, work = (
+                    _offer_to_all_lanes(tree, leaf, node, tag_mask, keys, worst),
+                    work + size,
+                )
             else:
-                _offer_lane_by_lane(tree, start, near, node, tags, room)
-                worst, work = _worst(keys, tags), work + popcount(near)
+                _offer_lane_by_lane(tree, start, near, node, tag_mask, room)
+                worst, work = _worst(keys, tag_mask), work + popcount(near)
         reach = reduce_max(worst)
         while climbed and not depth:
             stack[0] = sibling(climbed)
@@ -205,14 +209,14 @@ def _walk(tree: KdTree, leaf: int, tags: int, room: _Room) -> int:
 
 
 @inline
-def _worst(keys: Float64s, tags: int) -> Lanes:
+def _worst(keys: Float64s, tag_mask: int) -> Lanes:
     """Give the costs that end the lists."""
-    return with_low_bits(load(keys, keys.size - WIDTH), ~tags, 0)
+    return with_low_bits(load(keys, keys.size - WIDTH), ~tag_mask, 0)
 
 
 @inline
 def _offer_to_all_lanes(
-    tree: KdTree, leaf: int, node: int, tags: int, keys: Float64s, worst: Lanes
+    tree: KdTree, leaf: int, node: int, tag_mask: int, keys: Float64s, worst: Lanes
 ) -> Lanes:
     """Put each point of another leaf to all of ours at once, and give the new `_worst`."""
     start = tree.nodes[leaf, START]
@@ -222,19 +226,19 @@ def _offer_to_all_lanes(
             costs = where(to_mask(1 << (other - start)), np.inf, costs)
         if to_bits(costs < worst):
             # An infinite cost with a tag would be NaN, which `minimum` turns back into inf.
-            key = moved = minimum(with_low_bits(costs, ~tags, other & tags), np.inf)
+            key = moved = minimum(with_low_bits(costs, ~tag_mask, other & tag_mask), np.inf)
             # Each place takes the key, or keeps or passes on its own.
             for place in range(len(keys)):
                 held = load(keys, place * WIDTH)
                 store(keys, place * WIDTH, minimum(moved, held))
                 moved = maximum(key, held)
-            worst = _worst(keys, tags)
+            worst = _worst(keys, tag_mask)
     return worst
 
 
 @inline
 def _offer_lane_by_lane(
-    tree: KdTree, start: int, lanes: int, node: int, tags: int, room: _Room
+    tree: KdTree, start: int, lanes: int, node: int, tag_mask: int, room: _Room
 ) -> None:
     """Put all the points of another leaf to each of a few of ours."""
     keys, first = room.keys, tree.nodes[node, START]
@@ -242,11 +246,11 @@ def _offer_lane_by_lane(
     while lanes:
         lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
         costs = costs_to_lanes(tree, tree.columns, start + lane, first)
-        closer = to_bits(costs < with_low_bits(keys[len(keys) - 1, lane], ~tags, 0)) & present
+        closer = to_bits(costs < with_low_bits(keys[len(keys) - 1, lane], ~tag_mask, 0)) & present
         store(room.costs, 0, costs)
         while closer:
             other, closer = lowest_bit(closer), closer & (closer - 1)
-            key = moved = with_low_bits(room.costs[other], ~tags, (first + other) & tags)
+            key = moved = with_low_bits(room.costs[other], ~tag_mask, (first + other) & tag_mask)
             for place in range(len(keys)):
                 held = keys[place, lane]
                 keys[place, lane], moved = minimum(moved, held), maximum(key, held)
@@ -254,20 +258,20 @@ def _offer_lane_by_lane(
 
 @inline
 def _store_lists(
-    tree: KdTree, start: int, stop: int, tags: int, lists: LeafLists, room: _Room
+    tree: KdTree, start: int, stop: int, tag_mask: int, lists: LeafLists, room: _Room
 ) -> None:
     """Unpack the keys. A list with two keys too close to be ordered is sorted by exact costs."""
     size, close_calls = lists.neighbours.shape[1], 0
     cost = highest_before = broadcast(-1.0)
     for place in range(size):
-        cost = with_low_bits(load(room.keys, place * WIDTH), ~tags, 0)
+        cost = with_low_bits(load(room.keys, place * WIDTH), ~tag_mask, 0)
         close_calls |= to_bits(cost <= highest_before)
-        highest_before = with_low_bits(cost, -1, tags) * JUST_ABOVE
+        highest_before = with_low_bits(cost, -1, tag_mask) * JUST_ABOVE
     store(room.costs, 0, cost)
     for lane in range(stop - start):
         lists.lower_bound[start + lane] = room.costs[lane]
         for place in range(size):
-            lists.neighbours[start + lane, place] = room.key_bits[place, lane] & tags
+            lists.neighbours[start + lane, place] = room.key_bits[place, lane] & tag_mask
     close_calls &= lanes_before(start, stop)
     while close_calls:
         lane, close_calls = lowest_bit(close_calls), close_calls & (close_calls - 1)

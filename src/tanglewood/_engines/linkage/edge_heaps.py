@@ -181,7 +181,11 @@ def _settle_top(method: int, graph: EdgeHeaps, clusters: Clusters, slot: int) ->
 
 @inline
 def nearest_in_heaps(method: int, graph: EdgeHeaps, clusters: Clusters, slot: int) -> Neighbour:
-    """Find a cluster's nearest, if one is nearer than `absent`. The next shows any tie."""
+    """Find a cluster's nearest, if one is nearer than `absent`.
+
+    Nothing merges at `absent` or past it, so such a cluster counts as infinitely far. The runner-up
+    is settled too, to detect a tie.
+    """
     nearest, node = _settle_top(method, graph, clusters, slot), graph.node_of[slot]
     if not nearest.value < graph.absent:
         return Neighbour(-1, np.inf, False)

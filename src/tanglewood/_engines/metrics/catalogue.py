@@ -15,7 +15,7 @@ from tanglewood._engines.metrics.metric import Metric
 from tanglewood._engines.metrics.packed_bits import PackedBits, packed_words
 from tanglewood._engines.metrics.scipy_metrics import MetricParams, ScipyMetric
 from tanglewood._engines.metrics.sparse_rows import Compressed, SparseFormula, SparseRows
-from tanglewood._runtime.arrays import Array, Float64s
+from tanglewood._runtime.arrays import Array, Bools, Float64s
 from tanglewood._runtime.messages import InputError
 from tanglewood._runtime.workers import Workers
 
@@ -23,7 +23,7 @@ MetricLike: TypeAlias = str | Callable[..., float]  # a name, or a function of t
 
 EARTH_RADIUS_KM = 6371.0088
 
-# A new metric is named here: among these if it adds up over the axes, and else in `make_metric`.
+# docs/internals/metrics.md says which of these lists a new metric belongs in.
 _NORMS = {
     "euclidean": Formula.SQUARES,
     "sqeuclidean": Formula.SQUARES,
@@ -31,17 +31,19 @@ _NORMS = {
     "chebyshev": Formula.CHEBYSHEV,
 }
 ON_SPHERE = ("great_circle", "haversine")
-COORDINATE_METRICS = (*_NORMS, "cosine", "correlation", *ON_SPHERE)
+COORDINATE_METRICS = (*_NORMS, "cosine", "correlation", *ON_SPHERE)  # which have a `space`
 FITTED_METRICS = ("seuclidean", "mahalanobis")  # unless their parameters are given
 PACKED_METRICS = ("bits", "tanimoto")  # whose rows are `packed_words`, viewed in any type
 _OWN = (*COORDINATE_METRICS, *PACKED_METRICS, "hamming", "jaccard", "matching")
 _BOOLEAN = ("dice", "matching", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
-# Their levels run from 0 to 1.
+# Their levels are shares of the columns, so a threshold above 1 is a mistaken count.
 SHARE_METRICS = ("hamming", "jaccard", "tanimoto", *(name for name in _BOOLEAN if name != "yule"))
 _SCIPY = (
     *("braycurtis", "canberra", "dice", "jensenshannon", "mahalanobis", "minkowski"),
     *("rogerstanimoto", "russellrao", "seuclidean", "sokalsneath", "yule"),
 )
+# Given `metric_params`, SciPy measures these too.
+_WITH_PARAMS = (*_SCIPY, *_NORMS, "cosine", "correlation", "hamming", "jaccard", "matching")
 _ALIASES = {
     "euclidean": "l2 euclid eu e p",
     "sqeuclidean": "sqe sqeuclid",
@@ -77,7 +79,7 @@ def canonical_metric(metric: MetricLike, options: MetricParams) -> tuple[Any, di
         name = "minkowski"
     if name == "minkowski" and set(options) <= {"p"} and options.get("p", 2) in _MINKOWSKI:
         return _MINKOWSKI[options.get("p", 2)], {}
-    if name in PACKED_METRICS and options:
+    if options and name not in _WITH_PARAMS:
         raise InputError(f"has no meaning for {name}", option="metric_params")
     if name == "mahalanobis" and set(options) == {"V"}:  # scikit-learn's covariance
         return name, {"VI": np.linalg.inv(options["V"])}
@@ -117,7 +119,17 @@ def make_metric(
         return _norm(rows, metric, box, largest, workers)
     if metric in ("cosine", "correlation"):
         return _angle(rows, metric, row_name, workers)
+    assert metric in ON_SPHERE, f"{metric} is named, but not built"
     return _sphere(rows.astype(np.float64, copy=False), metric, row_name, workers)
+
+
+def have_distances(rows: Array, metric: MetricLike) -> Bools:
+    """Tell which finite rows the metric can measure. Where rows may be left out, the rest are."""
+    if metric == "cosine":
+        return (rows != 0).any(axis=1)
+    if metric == "correlation":
+        return (rows != rows[:, :1]).any(axis=1)
+    return np.ones(len(rows), np.bool_)
 
 
 def _as_labels(rows: Array) -> Array:

@@ -52,7 +52,10 @@ class Metric:
         return np.concatenate([np.empty(0), *parts])
 
     def to_levels(self, costs: Float64s) -> Float64s:
-        """Turn costs into the metric's own values, by a function that never falls."""
+        """Turn costs into the metric's own values, by a function that never falls.
+
+        If `is_rooted`, this must take the root first, so that `snapped` changes no level.
+        """
         return costs
 
     def highest_cost(self, level: float) -> float:

@@ -245,7 +245,8 @@ def _spend(
     """Take one chunk's bounds off the open groups' budgets, and give how many stay open.
 
     Those stay at the front of `open` and `budget`, in order. For chunk 0, the open groups are the
-    first `n_open`, and their budgets are their thresholds.
+    first `n_open`, and a budget is the highest cost that could beat a threshold once the terms
+    have adjusted it.
     """
     n_words, kept = rounded.first_word[chunk + 1] - rounded.first_word[chunk], 0
     halves = load(room.panel_floats, HALF_SQUARE * WIDTH)
@@ -254,9 +255,10 @@ def _spend(
         group = room.open[kept] = slot if chunk == 0 else room.open[slot]
         start = _group_start(rounded, chunk, group, room)
         own, floats = room.groups[start:], room.group_floats[start:]
-        y = own[FIRST_SUM * ROWS_AT_ONCE :]  # six of everything, so that it stays in registers
-        p, q, r = broadcast(y[0]), broadcast(y[1]), broadcast(y[2])
-        s, t, u = broadcast(y[3]), broadcast(y[4]), broadcast(y[5])
+        # A sum for each of the six rows, each in a variable, so that they stay in registers.
+        first = own[FIRST_SUM * ROWS_AT_ONCE :]
+        p, q, r = broadcast(first[0]), broadcast(first[1]), broadcast(first[2])
+        s, t, u = broadcast(first[3]), broadcast(first[4]), broadcast(first[5])
         for word in range(BYTES, n_words):
             x, at = load(room.panel, word * WIDTH), word * ROWS_AT_ONCE
             p, q = add_byte_products(p, x, own[at]), add_byte_products(q, x, own[at + 1])

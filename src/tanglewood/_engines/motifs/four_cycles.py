@@ -5,9 +5,10 @@ A pair with c common neighbours is a diagonal of c (c - 1) / 2 cycles. An edge i
 Group the vertices by the set of hubs that they are adjacent to. Call a pair *hub-only* if it is no
 edge and all its common neighbours are hubs. Its count then follows from its two groups, and no
 other pair across those groups has a lower one. Let each group have a *representative*, of the least
-row sum. A hub-only pair u, v is then no stronger than any link of the path from u to v's
-representative, to u's, to v, under raw or normalised counts. So of the hub-only pairs, a spanning
-forest needs only those that hold a representative.
+*row sum*: the total of a vertex's counts with all others, by which counts are normalised. A
+hub-only pair u, v is then no stronger than any link of the path from u to v's representative, to
+u's, to v, under raw or normalised counts. So of the hub-only pairs, a spanning forest needs only
+those that hold a representative.
 """
 
 from typing import NamedTuple

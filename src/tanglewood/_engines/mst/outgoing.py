@@ -207,11 +207,12 @@ def _search_leaf(search: _Search, leaf: int, active: int, best: _ToBeat, count: 
     """Walk outward with the `active` lanes of a leaf, and return the new count of links found.
 
     After the leaf itself comes the sibling of each ancestor in turn. Every link out of a lane's
-    component that the walk has left behind weighs at least that lane's `lowest`, or else `beyond`.
+    component that the walk has left behind weighs at least the lesser of that lane's `lowest`, in
+    the nodes that it visited, and `beyond`, in the siblings that it skipped.
     """
     tree, parts, stack = search.tree, search.parts, search.stack
     nodes, start, first_found = tree.nodes, tree.nodes[leaf, START], count
-    best = _ToBeat(where(to_mask(active), best.weight, -1.0), best.cutoff)
+    best = _ToBeat(where(to_mask(active), best.weight, -1.0), best.cutoff)  # no link beats -1
     known, components = load(search.lists.lower_bound, start), load(parts.of_point, start)
     lowest, beyond = broadcast(np.inf), np.inf
     stack[0], depth, climbed = leaf, 1, leaf

@@ -23,8 +23,8 @@ class _Table(NamedTuple):
     n_items: int  # the first rows. If there are others, only those are paired with these
     radius: int
     sorted: Int64s
-    even: Int64s  # the folds of one run, padded
-    odd: Int64s
+    first_folds: Int64s  # the first word of each fold in one run, padded
+    second_folds: Int64s
 
 
 class _Cursor(NamedTuple):
@@ -50,8 +50,9 @@ class TableSearch:
         used = np.flatnonzero(mask)
         _fill_keys(signatures.words, used, mask[used], words)
         words.sort()
-        even, odd = np.empty((2, n_rows + WIDTH), np.int64)  # only what is touched costs memory
-        self._table = _Table(signatures, blocks, n_items, radius, words, even, odd)
+        # Only what is touched costs memory.
+        first_folds, second_folds = np.empty((2, n_rows + WIDTH), np.int64)
+        self._table = _Table(signatures, blocks, n_items, radius, words, first_folds, second_folds)
         self.cursor = _Cursor(0, 0, 0, 0, 0)
 
     @property
@@ -62,7 +63,8 @@ class TableSearch:
     def next_pairs(self) -> tuple[Int32s, Int32s]:
         """Give some more: the later row of each, and the earlier."""
         later, earlier = np.empty((2, _FOUND_PER_CALL + _STRIP), np.int32)
-        second_folds = self._table.odd if self._table.signatures.folds.shape[1] == 2 else None
+        has_two = self._table.signatures.folds.shape[1] == 2
+        second_folds = self._table.second_folds if has_two else None
         *cursor, count = _compare(self._table, second_folds, self.cursor, later, earlier)
         self.cursor = _Cursor(*cursor)
         return later[:count].copy(), earlier[:count].copy()
@@ -104,27 +106,27 @@ def _run_size(table: _Table, run: int) -> tuple[int, int]:
 
 
 @inline
-def _gather_folds(table: _Table, odd: Int64s | None, run: int, size: int) -> None:
+def _gather_folds(table: _Table, second_folds: Int64s | None, run: int, size: int) -> None:
     folds, words = table.signatures.folds, table.sorted
     for at in range(size):
         soon = words[min(run + at + _LOOKAHEAD, words.size - 1)] & _ROW_BITS
         prefetch(folds, soon * folds.shape[1])
         row = words[run + at] & _ROW_BITS
-        table.even[at] = folds[row, 0]
-        if odd is not None:
-            odd[at] = folds[row, 1]
+        table.first_folds[at] = folds[row, 0]
+        if second_folds is not None:
+            second_folds[at] = folds[row, 1]
 
 
 @inline
 def _next_hits(
-    table: _Table, odd: Int64s | None, row: int, first: int, stop: int
+    table: _Table, second_folds: Int64s | None, row: int, first: int, stop: int
 ) -> tuple[int, int]:
     """Read on to 16 folds of which some are near a row's. Give their first place, and which."""
-    own = table.even[row]
+    own = table.first_folds[row]
     while first < stop:
-        differing = popcount(load(table.even, first) ^ own)
-        if odd is not None:
-            differing = differing + popcount(load(odd, first) ^ odd[row])
+        differing = popcount(load(table.first_folds, first) ^ own)
+        if second_folds is not None:
+            differing = differing + popcount(load(second_folds, first) ^ second_folds[row])
         hits = to_bits(differing <= table.radius)
         if hits:
             return first, hits & ((1 << min(stop - first, WIDTH)) - 1)
@@ -134,7 +136,7 @@ def _next_hits(
 
 @kernel
 def _compare(
-    table: _Table, odd: Int64s | None, cursor: _Cursor, later: Int32s, earlier: Int32s
+    table: _Table, second_folds: Int64s | None, cursor: _Cursor, later: Int32s, earlier: Int32s
 ) -> tuple[int, int, int, int, int, int]:
     """Go on from the cursor until enough is done or found. Give the new one, and the count.
 
@@ -150,7 +152,7 @@ def _compare(
             continue
         size, n_items = _run_size(table, run)
         if row == 0:
-            _gather_folds(table, odd, run, size)
+            _gather_folds(table, second_folds, run, size)
         while strip < n_items:
             row = max(row, n_items if is_across else strip + 1)
             while row < size:
@@ -160,7 +162,7 @@ def _compare(
                 a = words[run + row] & _ROW_BITS
                 n_compared += stop - first
                 while first < stop:
-                    first, hits = _next_hits(table, odd, row, first, stop)
+                    first, hits = _next_hits(table, second_folds, row, first, stop)
                     n_near += popcount(hits)
                     while hits:
                         b = words[run + first + lowest_bit(hits)] & _ROW_BITS
@@ -168,6 +170,6 @@ def _compare(
                         count += _is_first_table(table, as_int64(a), as_int64(b))
                     first += WIDTH
                 row += 1
-            strip, row = strip + _STRIP, 1
+            strip, row = strip + _STRIP, 1  # not 0, since the folds are gathered already
         run, strip, row = run + size, 0, 0
     return run, 0, 0, n_compared, n_near, count
