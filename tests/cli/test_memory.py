@@ -1,6 +1,7 @@
 """A recurring job: what it inherits, what it refuses, and the account that it gives."""
 
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -171,6 +172,8 @@ def test_verdicts_accumulate_wait_and_are_withdrawn(command):
     assert (found.groups, "2 verdicts" in found.err) == ("a b d e|c", True)
     assert command("pairs all.csv --previous 2.tw --verdicts 3.csv").groups == "a b c d e"
     assert command("pairs all.csv --previous 2.tw --forget verdicts").groups == "a b c|d e"
+    line = "pairs all.csv --previous 2.tw --linkage complete"
+    assert "--forget verdicts" in command(line, status=2).err
 
 
 def test_excluding_a_bridge_gives_the_name_back_and_leaves_no_trace(command):
@@ -373,3 +376,14 @@ def test_a_file_of_version_2_starts_a_history(command):
     ]
     assert set(later.aliases()["name"]) >= set(old.table()["cluster_1"])
     assert later.history()["label"].iloc[-1] == "next"
+
+
+def test_exclusions_that_an_old_file_does_not_hold_must_be_given_again(command):
+    places("p.csv", a=0, x=1)
+    write("out.txt", "id", "x")
+    source = {"command": "points", "options": {"exclude": True}}  # all that version 2 kept of them
+    record = tw.from_points([0], ids=["a"]).named(at=1)._record
+    tw.Hierarchy(replace(record, source=source)).save("old.tw")
+    assert "--exclude once more" in command("points p.csv --previous old.tw", status=2).err
+    command("points p.csv --previous old.tw --exclude out.txt --save 2.tw")
+    assert command("points p.csv --previous 2.tw").groups == "a"

@@ -285,6 +285,11 @@ def pairs(
     request.check([file, *more, verdicts], items=items, is_similarity=is_similarity)
     if add_to or scheduler:
         _refuse_parts(rules, has_verdicts=bool(verdicts or options))
+    if "verdicts" in options and ("support" in rules or rules.get("linkage", "single") != "single"):
+        raise ValueError(
+            "the inherited verdicts need single linkage without --support; to drop them, give "
+            "--forget verdicts"
+        )
     if "support" in rules:
         options["support"] = _checked_motifs(rules["support"])
     options |= _linkage_options(rules, scheduler) | _chosen(rules, "one_per_source")

@@ -153,9 +153,9 @@ class Request:
         if history is None:
             return None if self._exclude is None else Exclusion(listed)
         if self._exclude is None and history.source.get("options", {}).get("exclude"):
-            warn(
-                "the previous run excluded some items, but its file is too old to hold which",
-                "list them in {exclude} once more",
+            raise ValueError(
+                "the previous run excluded some items, but its file is too old to hold which; list "
+                "them in --exclude once more, or give an empty file to let them return"
             )
         if not (self._exclude or self.cuts.reinstate or history.excluded.salt):
             return None
