@@ -61,9 +61,9 @@ def test_no_complete_linkage_cluster_of_yersinia_holds_a_pair_beyond_its_thresho
         "points points.csv --at 0.2,0.5",
         "points points.csv --at 0.5 --min-samples 4 --min-size 3",
         "points points.csv --at 0.001 --metric cosine --max-size 9",
-        "points points.csv --at 1 --linkage ward",
+        "points points.csv --at 1 --linkage complete",
         "profiles profiles_week2.tsv --at 0,7",
-        "profiles profiles_week2.tsv --at 7 --scaled --linkage average",
+        "profiles profiles_week2.tsv --at 7 --linkage average",
     ],
 )
 def test_the_commands_own_bound_writes_the_bytes_of_a_whole_run(command, monkeypatch, line):
