@@ -141,6 +141,7 @@ def naive_distances(X, metric, box=None):
         return np.maximum(1 - products / np.sqrt(np.outer(*[products.diagonal()] * 2)), 0)
     if metric in ("manhattan", "chebyshev"):
         return sum(gaps) if metric == "manhattan" else np.max(gaps, axis=0)
+    assert metric in ("euclidean", "sqeuclidean"), f"{metric} has no formula here"
     squares = sum(gap * gap for gap in gaps)
     return squares if metric == "sqeuclidean" else np.sqrt(squares)
 

@@ -77,7 +77,8 @@ def from_points(
     metric_params : dict
         Further arguments of a SciPy metric or of the function, such as ``{"p": 3}``.
     algorithm : {"auto", "kd_tree", "all_pairs", "prim"}
-        All give the same hierarchy. Metrics that are not on coordinates always take all pairs.
+        All give the same hierarchy. Only Euclidean, Manhattan, Chebyshev, cosine, correlation and
+        distances on the globe have a kd-tree and Prim's method. Any other takes all pairs.
     add_to : Hierarchy
         An earlier hierarchy of some of these rows. Only pairs with a new row are compared, and the
         result equals starting over. Where that cannot be, it starts over, with a warning.

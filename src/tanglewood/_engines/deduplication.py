@@ -50,8 +50,8 @@ def keepers_of_pairs(pairs: Links, turn: Int32s, rank: Int32s, workers: Workers)
 
 
 def _greedy(pairs: Links, turn: Int32s, workers: Workers) -> Bools:
-    is_turned = turn[pairs.a] > turn[pairs.b]
-    first, second = np.where(is_turned, pairs.b, pairs.a), np.where(is_turned, pairs.a, pairs.b)
+    is_swapped = turn[pairs.a] > turn[pairs.b]
+    first, second = np.where(is_swapped, pairs.b, pairs.a), np.where(is_swapped, pairs.a, pairs.b)
     order, is_kept = stable_order(turn[first], workers), np.ones(turn.size, np.bool_)
     _drop_later_ends(first[order], second[order], is_kept)
     return is_kept
@@ -98,7 +98,7 @@ def keepers_in_metric(
 
 
 def _without_duplicates(metric: Metric, items: Int32s, turn: Int32s, workers: Workers) -> Int32s:
-    """Of equal rows only the first can be kept: if it is not, what is close to it is to all."""
+    """Of equal rows only the first can be kept: whatever drops it drops its duplicates."""
     if metric.contents is None or not metric.is_zero_to_itself or items.size < 2:
         return items
     own_turn = inverse_permutation(stable_order(turn[items], workers))

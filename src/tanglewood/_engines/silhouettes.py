@@ -90,20 +90,24 @@ def _add_tile(
 ) -> None:
     """Add the distance of each row, from `top` on, with each later column to both of its ends."""
     for row in range(top, top + len(costs)):
-        own, theirs = costs[row - top], items.totals[items.cluster[row]]
+        row_costs, to_rows_cluster = costs[row - top], items.totals[items.cluster[row]]
         column = max(left, row + 1)
         while column < right:  # one cluster's columns at a time
             cluster = items.cluster[column]
             stop, sums = min(items.starts[cluster + 1], right), broadcast(0.0)
             while column + WIDTH <= stop:
-                lanes = load(own, column - left)
+                lanes = load(row_costs, column - left)
                 lanes = square_root(lanes) if takes_root else lanes
-                store(theirs, column, load(theirs, column) + lanes)
+                store(to_rows_cluster, column, load(to_rows_cluster, column) + lanes)
                 sums, column = sums + lanes, column + WIDTH
             total = reduce_sum(sums)
             while column < stop:
-                distance = square_root(own[column - left]) if takes_root else own[column - left]
-                theirs[column] += distance
+                distance = (
+                    square_root(row_costs[column - left])
+                    if takes_root
+                    else row_costs[column - left]
+                )
+                to_rows_cluster[column] += distance
                 total, column = total + distance, column + 1
             of_band[cluster - items.cluster[left], row - band_start] += total
 

@@ -15,7 +15,10 @@ _ROWS_AHEAD = 3
 
 
 def nearest_cells(cells: Cells, k: int, workers: Workers) -> Nearest:
-    """Find each item's neighbours in an `upper_triangle`. Of ties, any may be kept."""
+    """Find each item's neighbours in the cells of `metrics.precomputed.upper_triangle`.
+
+    Of ties, any may be kept: the linkages' lists trust only what lies below their farthest entry.
+    """
     n_items = cells.offset.size
     near = no_neighbours(n_items, k, WEAKEST_LINK)
 

@@ -67,11 +67,11 @@ def build_tree(space: Space, items: Int32s, rank: Ranks, workers: Workers) -> Kd
     points = _Points(columns, n_axes, own_rank, np.zeros(n_points, np.int32))
 
     def split(piece: _Piece) -> list[_Piece]:
-        """Halve a large piece once, so that threads can share its halves; and any other fully."""
+        """Split a large piece once, so that threads can share its halves; and any other fully."""
         is_large = piece.stop - piece.start > _TASK_SIZE
         pending = np.empty((1 if is_large else piece.stop - piece.start + 1, 3), np.int64)
         pending[0] = piece
-        _halve(points, pending, is_large)
+        _split(points, pending, is_large)
         if not is_large:
             return []
         middle = int(points.middles[piece.slot])
@@ -129,8 +129,8 @@ def _transpose(values: Array, scale: float, start: int, stop: int, columns: Floa
 
 
 @kernel
-def _halve(points: _Points, pending: Int64s, only_once: bool) -> None:
-    """Halve the piece ``pending[0]`` down to leaves. Right halves are stacked in `pending`."""
+def _split(points: _Points, pending: Int64s, only_once: bool) -> None:
+    """Split the piece ``pending[0]`` down to leaves. Right halves are stacked in `pending`."""
     depth = 1
     while depth:
         depth -= 1
@@ -217,17 +217,17 @@ def _fill_lanes(points: _Points, start: int, middle: int, stop: int, axis: int) 
     values = points.columns[axis]
     if middle - start > WIDTH and (over_left <= over_right or stop - middle < WIDTH):
         for _ in range(over_left):  # the left half gives up its highest points
-            _swap(points, _lowest(values, start, middle, -1.0), middle - 1)
+            _swap(points, _extreme(values, start, middle, -1.0), middle - 1)
             middle -= 1
     else:
         for _ in range(over_right):
-            _swap(points, _lowest(values, middle, stop, 1.0), middle)
+            _swap(points, _extreme(values, middle, stop, 1.0), middle)
             middle += 1
     return middle
 
 
 @inline
-def _lowest(values: Float64s, start: int, stop: int, sign: float) -> int:
+def _extreme(values: Float64s, start: int, stop: int, sign: float) -> int:
     """Find the point at which ``sign * values`` is lowest."""
     found, lowest = start, np.inf
     for point in range(start, stop):

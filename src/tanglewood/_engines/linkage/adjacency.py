@@ -2,7 +2,7 @@
 
 A merge only joins two lists. When a list is next read, each entry is pointed at its cluster, and
 entries for one cluster are added up. A list is a chain of *segments*, one from each of some of the
-cluster's items, so nothing is ever allocated or moved.
+cluster's items, so a merge allocates and moves nothing.
 
 That reads a hub's whole list after each of its merges. So a cluster has a step budget, and once it
 is spent, its nearest "cannot be told": `edge_heaps` then takes what is left.
@@ -175,7 +175,7 @@ def _tidy(method: int, graph: Adjacency, clusters: Clusters, slot: int) -> Neigh
 def nearest_in_adjacency(method: int, graph: Adjacency, clusters: Clusters, slot: int) -> Neighbour:
     """Find a cluster's nearest, if one is nearer than `absent` and the budget allows."""
     if graph.budget[slot] <= 0:
-        return Neighbour(-1, -np.inf, False)
+        return Neighbour(-1, -np.inf, False)  # it cannot be told, and has no lower bound
     return _tidy(method, graph, clusters, slot)
 
 
@@ -198,6 +198,7 @@ def edges_left(method: Method, graph: Adjacency) -> tuple[Int32s, Edges]:
 
 @kernel
 def _list_edges(method: int, graph: Adjacency, own: Int32s, out: Edges) -> int:
+    """Give each edge between the present clusters once, from its lower slot. Count them."""
     tidied, count = graph.tidied, 0
     for slot in range(graph.parent.size):
         if graph.parent[slot] != slot:

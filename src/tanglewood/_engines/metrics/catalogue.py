@@ -34,6 +34,7 @@ ON_SPHERE = ("great_circle", "haversine")
 COORDINATE_METRICS = (*_NORMS, "cosine", "correlation", *ON_SPHERE)  # which have a `space`
 FITTED_METRICS = ("seuclidean", "mahalanobis")  # unless their parameters are given
 PACKED_METRICS = ("bits", "tanimoto")  # whose rows are `packed_words`, viewed in any type
+# Those that our own kernels measure.
 _OWN = (*COORDINATE_METRICS, *PACKED_METRICS, "hamming", "jaccard", "matching")
 _BOOLEAN = ("dice", "matching", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 # Their levels are shares of the columns, so a threshold above 1 is a mistaken count.

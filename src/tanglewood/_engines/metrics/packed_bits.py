@@ -2,8 +2,8 @@
 
 Two bounds rule pairs out. Folding rows to 128 bits by XOR never adds a difference, and two rows
 differ in at least as many bits as their counts do. A pair with the counts a and b that differs in d
-bits has the Tanimoto distance ``2d / (a + b + d)``, so within t it has ``d <= (a + b) t / (2 -
-t)``.
+bits has the Tanimoto distance ``2d / (a + b + d)``, so within t it has
+``d <= (a + b) t / (2 - t)``.
 
 References
 ----------
@@ -135,7 +135,7 @@ def _fold_and_count(data: _Rows, start: int, stop: int) -> None:
     for row in range(start, stop):
         even = odd = count = 0
         for word in range(words.shape[1]):
-            even, odd = odd, even ^ words[row, word]
+            even, odd = odd, even ^ words[row, word]  # the two folds take words in turn
             count += popcount(words[row, word])
         if words.shape[1] > 2:
             data.folds[row, 0], data.folds[row, 1] = even, odd
@@ -239,6 +239,7 @@ def _search_tile(data: _Rows, counts: Float64s | None, sought: Sought, room: _Ro
         even, odd, their_counts = load(room.folds, 0), load(room.folds, WIDTH), load(room.counts, 0)
         allowances, is_copied = _allowance(counts, load(columns.threshold, first)), False
         loosest, most_bits = reduce_max(allowances), reduce_max(their_counts)
+        # Rows below the diagonal have met these columns already.
         for row in range(min(rows.items.size, first + WIDTH - sought.tile.diagonal)):
             least = popcount(even ^ room.row_folds[row, 0]) + popcount(odd ^ room.row_folds[row, 1])
             allowed = maximum(loosest, room.row_allowance[row])

@@ -124,6 +124,9 @@ def count_by_pivoting(
 ) -> tuple[int, int]:
     """Count the cliques of `n_wanted` vertices in ``stack.candidates[0]``. Also give the steps.
 
+    That must be at least 2; below, it counts the vertices that a node still lacks. Past the budget,
+    or once cancelled, the count is only partial.
+
     A node branches on its pivot, and on each candidate that is not adjacent to the pivot. A branch
     of the second kind puts its vertex in the clique. The pivot's own branch leaves that open, since
     the pivot is adjacent to all that follows. So a node stands for every choice of `n_wanted`

@@ -50,7 +50,7 @@ _CELLS_PER_TEST = 32  # one cycle test takes as long as renewing the pivot's lev
 class _Pivot(NamedTuple):
     """The weakest link on the forest's path from the pivot to each item."""
 
-    level: Float64s
+    level: Float64s  # a cost, as in the forest's links
     rank: Float64s  # of that link's lower end
     by_place: Float64s  # scratch
 
@@ -106,6 +106,8 @@ def _scan(
     patience = 8 + core.size // _CELLS_PER_TEST
     for row in rows:
         first, stop = cells.first[row], cells.stop[row]
+        # The weakest link from the row to the pivot. If the row becomes the pivot, there is none:
+        # `to_pivot` is then -inf, and `link` decides nothing.
         link = link_at(test, merge_level(test.numbers, row, max(pivot_item, 0)))
         to_pivot = test.level[link]
         while first < stop:
@@ -113,7 +115,7 @@ def _scan(
                 _renew(test, row, pivot)
                 pivot_item, to_pivot, n_needless = row, -np.inf, 0
             first, hits = _next_hits(cells, test, pivot, row, first, to_pivot, link)
-            is_filtered = first + WIDTH <= stop
+            is_filtered = first + WIDTH <= stop  # a row's last few cells pass whatever the pivot
             while hits:
                 column, hits = first + lowest_bit(hits), hits & (hits - 1)
                 if column == row:
