@@ -103,12 +103,13 @@ workload("large-embeddings", "1M x 384 of minilm's spectrum, up to 0.1", million
 
 def chunk_task():
     from tanglewood._kinds.points import Points
-    from tanglewood.distributed._all_pairs import _forest_task, _prepare_points
+    from tanglewood.distributed._all_pairs import _prepare_points
+    from tanglewood.distributed._chunk_pairs import _forest_task
 
     X, kind = real(), Points(metric="cosine")
     ranks = np.array_split(np.arange(len(X), dtype=np.int32), 2)
     prepare = partial(_prepare_points, kind, kind.checked(X, np.arange(len(X))).largest)
-    return Case(partial(_forest_task, prepare, kind, [[X[r], r] for r in ranks], ranks, [None] * 2))
+    return Case(partial(_forest_task, prepare, kind, [[X[r], r] for r in ranks], ranks, None))
 
 
 workload("task-chunks", "One thread: 30k embeddings of minilm against 30k others", chunk_task)
