@@ -225,8 +225,9 @@ def _offer_to_all_lanes(
         if node == leaf:
             costs = where(to_mask(1 << (other - start)), np.inf, costs)
         if to_bits(costs < worst):
-            # An infinite cost with a tag would be NaN, which `minimum` turns back into inf.
-            key = moved = minimum(with_low_bits(costs, ~tag_mask, other & tag_mask), np.inf)
+            # With a tag, inf would be a signalling NaN, which `minimum` passes on under Arm.
+            tagged = with_low_bits(costs, ~tag_mask, other & tag_mask)
+            key = moved = where(costs < np.inf, tagged, np.inf)
             # Each place takes the key, or keeps or passes on its own.
             for place in range(len(keys)):
                 held = load(keys, place * WIDTH)
