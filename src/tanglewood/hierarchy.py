@@ -268,13 +268,14 @@ class Hierarchy:
         2  c    c       0.0
         3  d    c       1.0
         """
-        from tanglewood._answers.cluster_metadata import merits_by
+        from tanglewood._answers.cluster_metadata import goes_by_position, merits_by
         from tanglewood._answers.deduplication import deduplicated
         from tanglewood._answers.frames import frame_of
 
         merit = None if by is None else merits_by(self._record, by)
+        needs_order = by is not None and goes_by_position(self._record, by)
         with Workers(threads, progress) as workers:
-            found = deduplicated(self._record, data, within, merit, metric, workers)
+            found = deduplicated(self._record, data, within, merit, metric, workers, needs_order)
         return frame_of(found.columns(self._record))
 
     def named(

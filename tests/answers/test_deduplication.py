@@ -58,3 +58,17 @@ def test_what_has_no_pairs_to_go_by_stops():
         tw.from_pairs(*data[:2], distance=data[2], support="triangle").deduplicate(data, within=1)
     with pytest.raises(ValueError, match="no pairs to measure"):
         tw.from_network([(0, 1)]).deduplicate([(0, 1)], within=1)
+
+
+def test_large_whole_merits_keep_their_order():
+    by = [1_700_000_000_000_000_000, 1_700_000_000_000_000_001]
+    assert tw.from_points([0, 0]).deduplicate([0, 0], within=1, by=by)["kept"].tolist() == [1, 1]
+
+
+def test_merits_by_position_stop_where_the_data_is_in_another_order():
+    frame = pd.DataFrame({"x": [0, 1, 2.0]}, index=list("abc"))
+    h, shuffled = tw.from_points(frame), frame.iloc[[1, 0, 2]]
+    with pytest.raises(ValueError, match="give by as a Series"):
+        h.deduplicate(shuffled, within=1, by=[9, 0, 0])
+    by = pd.Series([9, 0, 0], shuffled.index)
+    assert h.deduplicate(shuffled, within=1, by=by)["kept"].tolist() == ["b"] * 3

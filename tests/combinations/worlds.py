@@ -304,7 +304,7 @@ def parts_of(n_items, links):
 
 
 class TooCloseError(Exception):
-    """Two masses are equal but for rounding, so that either choice of stable clusters is right."""
+    """Two masses or levels are equal but for rounding, so that either choice is right."""
 
 
 def naive_stable(members, links, birth=np.inf, is_whole=True):
@@ -413,9 +413,20 @@ class Expected:
         n_set_aside = int((~self.world.is_compared).sum())
         if self.case.interface == "AgglomerativeClustering":
             return parts_of(len(self.places), self.links[: len(self.places) - self.n_clusters])
-        return next(
+        found = next(
             parts for parts in self._nested() if len(parts) - n_set_aside <= self.n_clusters
         )
+        if len(found) - n_set_aside < self.n_clusters:
+            self._require_exact_ties()
+        return found
+
+    def _require_exact_ties(self):
+        """Means of fractions that are equal may be rounded apart; those of whole numbers never."""
+        finite = self.costs[np.isfinite(self.costs)]
+        if not self.is_exact and (finite % 1).any():
+            levels = sorted(link[2] for link in self.links)
+            if any(abs(x) > 0 and y - x <= 1e-9 * abs(x) for x, y in itertools.pairwise(levels)):
+                raise TooCloseError
 
     def _by_max_size(self, _):
         nodes = parts_of(len(self.places), []).union(*self._nested())

@@ -74,3 +74,16 @@ def test_files_of_two_sides_need_the_option(written, name, head):
 def test_what_stops(G, omega, message):
     with pytest.raises(ValueError, match=message):
         tw.from_network(G, omega, bipartite=True)
+
+
+def test_two_columns_of_zeros_and_ones_are_a_matrix_only_if_boolean():
+    cells = np.array([[1, 1], [1, 1], [0, 1]])
+    h = tw.from_network(cells.astype(bool), "C4", bipartite=True)
+    assert h.groups(at=1) == [{(0, 0), (0, 1), (1, 0), (1, 1)}, {(0, 2)}]
+    with pytest.raises(ValueError, match="a matrix or a list of edges"):
+        tw.from_network(cells, "C4", bipartite=True)
+
+
+def test_half_of_an_id_is_answered_with_a_whole_one():
+    with pytest.raises(ValueError, match="two parts, as in 0-__-0"):
+        tw.from_network(EDGES, "C4", bipartite=True).why(1, 2)

@@ -157,3 +157,11 @@ def test_the_estimators_take_them(form):
     model = tw.sklearn.HDBSCAN(3, metric="bits").fit(FORMS[form])
     expected = tw.sklearn.HDBSCAN(3, metric="l1").fit(BITS)
     assert np.array_equal(model.predict(FORMS[form]), expected.predict(BITS))
+
+
+@pytest.mark.parametrize("lines", ["ffff c5fb 4641 8b23", "ff00 fe00 1e01 abcd", "fa 12 c4 00"])
+@pytest.mark.parametrize("header", ["", "hash\n"])
+def test_a_short_hash_in_the_first_line_is_no_header(tmp_path, header, lines):
+    (path := tmp_path / "hashes.txt").write_text(header + "\n".join(lines.split()))
+    rows = tw.io.read_points(path, metric="bits")
+    assert [bytes(row).hex() for row in np.asarray(rows)] == lines.split()

@@ -151,19 +151,26 @@ def _merits(column: Attribute, metadata: Frame, day_first: bool | None = None) -
     return (last - np.datetime64(0, "D")) / np.timedelta64(1, "D")
 
 
+def goes_by_position(record: Record, by: Merits) -> bool:
+    """Tell whether some values name no ids."""
+    if not isinstance(by, pd.Series):
+        return not isinstance(by, Mapping)
+    return isinstance(by.index, pd.RangeIndex) and bool((record.ids.find(by.index) < 0).any())
+
+
 def merits_by(record: Record, by: Merits) -> Float64s:
     """Take a value for each item: by id from a mapping or a Series, or else in the items' order."""
     if isinstance(by, Mapping):
         by = pd.Series(list(by.values()), pd.Index(list(by), tupleize_cols=False))
-    elif not isinstance(by, pd.Series) or (
-        isinstance(by.index, pd.RangeIndex) and (record.ids.find(by.index) < 0).any()
-    ):
+    elif goes_by_position(record, by):
         if (values := np.asarray(by)).shape != (record.n_items,):
             raise ValueError(
                 f"by must have a value for each of {record.n_items:,} items, got the shape "
                 f"{values.shape}"
             )
-        if values.dtype.kind in "biuf":
+        if values.dtype.kind in "iu":  # by rank, since float64 would merge large ones
+            return np.unique(values, return_inverse=True)[1].astype(np.float64)
+        if values.dtype.kind in "bf":
             return values.astype(np.float64)
         by = pd.Series(values, pd.Index(record.ids.values, tupleize_cols=False))
     by = by.astype(np.float64) if by.dtype == bool else by

@@ -9,7 +9,7 @@ import numpy as np
 from tanglewood._engines.deduplication import Keepers, keepers_in_metric, keepers_of_pairs
 from tanglewood._inputs.row_hashes import ROW_HASH
 from tanglewood._inputs.verdicts import source_numbers
-from tanglewood._kinds.measured import Measured
+from tanglewood._kinds.measured import Measured, Prepared
 from tanglewood._kinds.pairs import Pairs
 from tanglewood._kinds.record import Record
 from tanglewood._runtime.arrays import (
@@ -57,8 +57,12 @@ def deduplicated(
     merit: Float64s | None,
     metric: Callable[..., float] | None,
     workers: Workers,
+    needs_order: bool = False,
 ) -> Deduplicated:
-    """Take the items by falling merit, with those that have none last, and then by id."""
+    """Take the items by falling merit, with those that have none last, and then by id.
+
+    With `needs_order`, the merits were given by position, so the data must be in the items' order.
+    """
     kind, order = record.kind, record.ids.order
     threshold = kind.checked_threshold(within, "within")
     if merit is not None:
@@ -70,7 +74,16 @@ def deduplicated(
         ]
     turn = inverse_permutation(order)
     if isinstance(kind, Measured):
-        found, row = _of_measured(record, kind, data, threshold, turn, metric, workers)
+        plain = replace(kind, linkage="single", absent=None)
+        prepared, row = plain.again(record, data, metric, workers)
+        if needs_order and (row != arange(row.size)).any():
+            raise InputError(
+                "the data's rows are in another order than the hierarchy's items",
+                "give {by} as a Series or a mapping, so that it goes by id",
+            )
+        limit = _cost_of(record, threshold, prepared.kind.float32)
+        may_have = _may_have_duplicates(record, kind, limit, metric)
+        found = _of_measured(record, prepared, row, limit, turn, may_have, workers)
     elif isinstance(kind, Pairs):
         found, row = _of_pairs(record, kind, data, threshold, turn, workers), arange(record.n_items)
     else:
@@ -87,27 +100,22 @@ def _cost_of(record: Record, threshold: float, are_float32: bool) -> float:
 
 def _of_measured(
     record: Record,
-    kind: Measured,
-    data: object,
-    threshold: float,
+    prepared: Prepared,
+    rows: Int32s,
+    limit: float,
     turn: Int32s,
-    metric: Callable[..., float] | None,
+    may_have_duplicates: Bools,
     workers: Workers,
-) -> tuple[Keepers, Int32s]:
-    plain = replace(kind, linkage="single", absent=None)
-    prepared, rows = plain.again(record, data, metric, workers)
-    limit = _cost_of(record, threshold, prepared.kind.float32)
+) -> Keepers:
     if (listed := prepared.measurer(rows).listed) is not None:
         is_compared = ~record.not_compared
         is_close = (listed.level <= limit) & is_compared[listed.a] & is_compared[listed.b]
-        return keepers_of_pairs(
-            select_links(listed, is_close), turn, record.ids.rank, workers
-        ), rows
+        return keepers_of_pairs(select_links(listed, is_close), turn, record.ids.rank, workers)
     own, measure = prepared.row[rows], prepared.metric  # each item's row in the metric
     found = Keepers(arange(record.n_items), np.full(record.n_items, np.nan))
-    items = np.flatnonzero((own >= 0) & _may_have_duplicates(record, kind, limit, metric))
+    items = np.flatnonzero((own >= 0) & may_have_duplicates)
     if not items.size:
-        return found, rows
+        return found
     item_of = inverse_permutation(rows)  # for each row of the data, and then of the metric
     item_of = item_of if prepared.kept is None else item_of[prepared.kept]
     in_metric = keepers_in_metric(
@@ -122,7 +130,7 @@ def _of_measured(
         item_of[in_metric.item],
         measure.to_levels(in_metric.cost),
     )
-    return found, rows
+    return found
 
 
 def _may_have_duplicates(

@@ -118,7 +118,11 @@ class Ids:
         """Like `find`, but raise ValueError if an id is not there."""
         positions = self.find(wanted, name)
         if (missing := np.flatnonzero(positions == UNKNOWN)).size:
-            raise ValueError(f"there is no item with the id {_plain(list(wanted)[missing[0]])!r}")
+            stranger = _plain(list(wanted)[missing[0]])
+            cause = f"there is no item with the id {stranger!r}"
+            if self.have_sources and TUPLE_SEPARATOR not in texts_of([stranger])[0]:
+                cause += f"; these ids have two parts, as in {texts_of([self.item(0)])[0]}"
+            raise ValueError(cause)
         return positions
 
     def position(self, wanted: Hashable) -> int:

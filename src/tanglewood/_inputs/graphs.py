@@ -135,8 +135,15 @@ def _is_dense_matrix(graph: Graph) -> bool:
     if not isinstance(graph, np.ndarray) or graph.ndim != 2 or graph.dtype.kind not in "biuf":
         return False
     refuse_masked(graph, "G")
-    width = graph.shape[1]
-    return width > 3 or (width != 2 and bool(np.isin(graph, (0, 1)).all()))
+    if (width := graph.shape[1]) > 3 or graph.dtype == bool:
+        return True
+    is_binary = bool(graph.size and np.isin(graph, (0, 1)).all())
+    if width == 2 and is_binary:
+        raise InputError(
+            "two columns of 0 and 1 could be a matrix or a list of edges",
+            "wrap a matrix in scipy.sparse.csr_array, or give the edges as a list",
+        )
+    return is_binary
 
 
 def two_sided(edges: EdgeList) -> EdgeList:

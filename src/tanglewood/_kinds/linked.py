@@ -77,7 +77,7 @@ class Linked(Kind):
                 'give {linkage:"complete"} or {linkage:"average"}',
             )
         if self.linkage == "average" and self.absent is None:
-            usual = "{absent:0}" if self.is_similarity else "{absent:1}"
+            usual = "{absent:0}" if self.is_similarity else "{absent:1} for distances up to 1"
             raise InputError(
                 "average linkage needs a value for the pairs that are not listed",
                 f"give one no stronger than any that is listed, such as {usual}",

@@ -71,12 +71,14 @@ class Points(Measured):
     def checked_threshold(self, at: object, option: str = "") -> float:
         threshold = super().checked_threshold(at, option)
         if self.metric in SHARE_METRICS and 1 < threshold < np.inf:
-            raise InputError(
-                f"a level under {self.metric} is a share, at most 1, but the threshold is "
-                f"{number(threshold)}",
+            advice = (
                 "divide it by the number of columns; or count differing packed bits with "
-                '{metric:"bits"}, or differing labels with {from_profiles}',
+                '{metric:"bits"}, or differing labels with {from_profiles}'
             )
+            if self.metric in ("tanimoto", "jaccard"):
+                advice = "it is a distance, so for a similarity of 80% give 0.2"
+            cause = f"a level under {self.metric} is a share, at most 1, but the threshold is "
+            raise InputError(cause + number(threshold), advice)
         return threshold
 
     def check_extras(self, n_items: int, extras: dict[str, Array]) -> None:

@@ -10,7 +10,8 @@ from tanglewood._runtime.arrays import Array
 from tanglewood._runtime.text import from_arrow
 from tanglewood._tables.cells import Column, Fault, as_numpy, compute, is_number, matches
 
-_HASH = re.compile(r"0[xX][0-9a-fA-F]+|[0-9a-fA-F]{8,}")
+_HASH = re.compile(r"0[xX][0-9a-fA-F]+|([0-9a-fA-F]{2})+|[0-9a-fA-F]{8,}")
+_LONG_HASH = 8  # digits; an id such as a1 may be shorter hex by chance
 _NO_DIGIT = 16
 _DIGITS = np.full(256, _NO_DIGIT, np.uint8)  # the value of each character
 _DIGITS[list(b"0123456789abcdef")] = _DIGITS[list(b"0123456789ABCDEF")] = range(16)
@@ -21,6 +22,11 @@ _WORD_BYTES = 8
 def is_hash(cell: str) -> bool:
     """Tell a hash from the name above it."""
     return is_number(cell) or _HASH.fullmatch(cell) is not None
+
+
+def is_no_name(cell: str) -> bool:
+    """Tell a hash from an id."""
+    return is_hash(cell) and (len(cell) >= _LONG_HASH or is_number(cell) or "x" in cell.lower())
 
 
 def bytes_of_numbers(values: Array, fault: Fault) -> Array:

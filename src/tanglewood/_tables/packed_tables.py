@@ -15,7 +15,7 @@ from tanglewood._tables.packed_cells import (
     bytes_of_binary,
     bytes_of_numbers,
     bytes_of_text,
-    is_hash,
+    is_no_name,
 )
 from tanglewood._tables.replacing import without_replaced
 from tanglewood._tables.rows import Rows
@@ -139,7 +139,7 @@ def _packed_columns(table: InputTable, choices: Choices) -> RowColumns:
         if "binary" in table.stored_type(column) or not table.holds_text(column):
             return False
         cells = [cell for cell in table.cells(column) if cell not in MISSING]
-        return 2 * sum(map(is_hash, cells)) <= len(cells)
+        return 2 * sum(map(is_no_name, cells)) <= len(cells)
 
     is_alone = len(table.columns_beside(ignored)) == 1 and not table.n_row_names
     id_at = (

@@ -111,6 +111,8 @@ def _coordinate_columns(table: InputTable, id_at: int | None, ignored: list[int]
     advice = (
         f"give {table.option('ignore', ignored + odd)}, or name the coordinates with {{columns}}"
     )
+    if len(odd) == len(rest):  # so that leaving them out is no cure
+        advice = 'name the coordinates with {columns}; or for hashes in hex, give {metric:"bits"}'
     if id_at is None and (ids := [at for at in labels if has_role(table.names[at], "id")]):
         advice += f", or the ids with {table.option('id', ids[:1])}"
     them = "it" if len(odd) == 1 else "them"

@@ -1,4 +1,4 @@
-"""Building the kd-tree: halving the points in place, and then numbering and boxing the nodes."""
+"""Building the kd-tree: splitting the points in place, and then numbering and boxing the nodes."""
 
 from typing import NamedTuple
 
