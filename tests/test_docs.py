@@ -80,6 +80,8 @@ def status_and_output(command):
 
 def check_commands(text):
     for command, shown in COMMAND.findall(text.replace("\\\n", " ")):
+        if os.name == "nt" and (" | " in command or not command.startswith("tanglewood ")):
+            pytest.skip("the rest of this page needs a Unix shell")
         status, output = status_and_output(command)
         told = f"$ {command}\n{output}"
         assert bool(status) == ("error:" in shown), f"status {status} from\n{told}"
