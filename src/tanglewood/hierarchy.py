@@ -461,7 +461,7 @@ class Hierarchy:
 
         asked = Asked(at, n_clusters, max_size, min_size, labels)
         record = self._named(asked, previous, previous_columns, allow_gone)
-        if previous is None and not any(map(record.naming.is_compared, record.naming.cuts)):
+        if previous is None and not any(map(record.naming.has_changes, record.naming.cuts)):
             raise InputError("", "changes need a {previous} run to compare with")
         return changes_table(record, Described(record, metadata, describe, date, day_first))
 
@@ -514,8 +514,9 @@ class Hierarchy:
     def aliases(self) -> "pd.DataFrame":
         """Map every name that was ever given to today's, as ``at``, ``name`` and ``now``.
 
-        ``now`` is missing where the cluster has ended, or its column is no longer cut. A name that
-        was made from an excluded id is not listed.
+        A name is listed under each threshold that its column has had since it was given, unless it
+        was made from an excluded id. ``now`` is missing where the cluster has ended, or its column
+        is no longer cut.
 
         Examples
         --------

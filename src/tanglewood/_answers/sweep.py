@@ -18,6 +18,7 @@ from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s
 from tanglewood._runtime.messages import InputError, counted, number, warn
 from tanglewood._runtime.sorting import stable_order
 from tanglewood._tables.frame_tables import FrameTable
+from tanglewood._tables.id_columns import SPLINKS_CLUSTER
 from tanglewood._tables.rows import is_frame
 from tanglewood._tables.side_frames import as_frame, ids_first
 from tanglewood._tables.verdict_tables import Verdicts, verdict_column, verdicts_in
@@ -163,6 +164,10 @@ def _ids_and_labels(record: Record, truth: Truth) -> tuple[IdList, IdList]:
         return list(truth), objects(truth.values())
     if hasattr(truth, "columns"):
         frame = as_frame(truth, "truth")
+        if frame.shape[1] > 2 and SPLINKS_CLUSTER in frame.columns:
+            frame = ids_first(frame.reset_index(drop=True), record.ids, "truth")
+            if SPLINKS_CLUSTER in frame.columns[1:]:
+                return frame.iloc[:, 0], frame[SPLINKS_CLUSTER]
         first = record.ids.item(0) if record.n_items else None
         n_parts = len(first) if isinstance(first, tuple) else 1
         if frame.shape[1] not in (2, n_parts + 1):

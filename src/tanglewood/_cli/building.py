@@ -284,7 +284,13 @@ def pairs(
     is_similarity = "distance" not in rules
     request.check([file, *more, verdicts], items=items, is_similarity=is_similarity)
     if add_to or scheduler:
-        _refuse_parts(rules, has_verdicts=bool(verdicts or options))
+        if options and not verdicts:
+            raise ValueError(
+                f"{request.cuts.previous} has verdicts, which need all pairs at once; give all the "
+                f"pairs and --previous {request.cuts.previous}, without "
+                f"{'--add-to' if add_to else '--scheduler'}"
+            )
+        _refuse_parts(rules, has_verdicts=bool(verdicts))
     if "verdicts" in options and ("support" in rules or rules.get("linkage", "single") != "single"):
         raise ValueError(
             "the inherited verdicts need single linkage without --support; to drop them, give "

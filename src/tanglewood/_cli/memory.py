@@ -8,7 +8,7 @@ from tanglewood._cli.messages import as_flag, say
 from tanglewood._cli.options import Cuts, ReadingOptions, names_in
 from tanglewood._kinds.record import Record, Rule, Rules
 from tanglewood._ledger.rules import cut_rules, input_rules
-from tanglewood._ledger.verdicts import n_verdicts
+from tanglewood._ledger.verdicts import n_lacking_verdicts, n_verdicts
 from tanglewood._runtime.messages import counted, number, warn
 
 _CUT_RULES = ("at", "n_clusters", "max_size", "auto", "resolution", "min_size")
@@ -87,6 +87,30 @@ class Memory:
         if count:
             (self._inherited if is_kept else self._overruled).append(counted(count, "verdict"))
         return is_kept and count > 0
+
+    def check_built(self, record: Record, path: str) -> None:
+        """Hold a hierarchy that is built already to the previous run, whose rules it cannot take.
+
+        An option can be given again, so its loss is a warning. Verdicts would be lost for good.
+        """
+        if self._previous is None:
+            return
+        saved, own = input_rules(self._previous)[1], input_rules(record)[1]
+        self._known |= {_VERDICTS, *saved}
+        if count := n_lacking_verdicts(record, self._previous):
+            if _VERDICTS not in self._forgotten:
+                raise ValueError(
+                    f"{path} lacks {counted(count, 'verdict')} of the previous run, and cut cannot "
+                    "apply any; run pairs with that --previous, or give --forget verdicts"
+                )
+            self._overruled.append(counted(count, "verdict"))
+        lacking = [name for name in saved if _plain(saved[name]) != _plain(own.get(name))]
+        self._overruled += [_spelled(one, saved[one]) for one in lacking if one in self._forgotten]
+        if lost := [_spelled(one, saved[one]) for one in lacking if one not in self._forgotten]:
+            warn(
+                f"{path} was built without the previous run's {', '.join(lost)}, so this run and "
+                "those that go on from it lack that"
+            )
 
     def tell(self, path: str | None) -> None:
         """Say what was inherited and what was overruled, once all is settled."""

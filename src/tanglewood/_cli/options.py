@@ -251,7 +251,7 @@ class Outputs:
             raise ValueError("--deduplicate needs one threshold in --at")
         if len(cuts.counts) > 1:
             self._refuse_one_cut_options(cuts)
-        is_compared = cuts.previous or any(map(carried.is_compared, carried.cuts))
+        is_compared = cuts.previous or any(map(carried.has_changes, carried.cuts))
         for option, path in (("--changes", self.changes), ("--moves", self.moves)):
             if path and not is_compared:
                 raise ValueError(f"{option} needs a --previous run to compare with")

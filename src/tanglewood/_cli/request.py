@@ -131,11 +131,23 @@ class Request:
         name = "standard input" if files[0] == STANDARD_INPUT else Path(files[0]).absolute().name
         kept = {key: one for key, one in options.items() if one is not None and key != "real_ids"}
         self._source |= {"file": name, "options": kept}
+        self._refuse_only_new_rows(data)
         self.read_beside()
         has_tables = self._previous_table or self.cuts.truth or self.outputs.metadata
         if has_tables and options.get("real_ids") is None and (ids := ids_of(data)) is not None:
             self.beside.match(ids, self.outputs)
         return data
+
+    def _refuse_only_new_rows(self, data: Input) -> None:
+        """Stop if rows are to be added to a run whose names go on, and its own rows are missing."""
+        earlier = self.added_to
+        if earlier is None or earlier is not self.previous or not isinstance(data, Rows):
+            return
+        if data.ids is not None and len(earlier) and (earlier._record.ids.find(data.ids) < 0).all():
+            raise ValueError(
+                f"the input has none of the items of --add-to {self._add_to}, which does not hold "
+                "their rows; give the files of the old rows too, beside the new ones"
+            )
 
     def read_beside(self) -> None:
         """Read the tables that come beside the input."""
@@ -368,7 +380,7 @@ class Request:
             frames["moves"] = h.moves()
         if (outputs.changes or outputs.moves) and not self.cuts.previous:
             for cut in h._record.naming.cuts:
-                if not h._record.naming.is_compared(cut):
+                if not h._record.naming.has_changes(cut):
                     warn(f"no run before this one had {column_name(cut.at)}, so it has no changes")
         return frames
 

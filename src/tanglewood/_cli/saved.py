@@ -48,6 +48,7 @@ def cut(
     h = tw.load(saved)
     reading = ReadingOptions(table_encoding=table_encoding)
     request = Request(cuts, outputs, reading, threads, carried=h._record.naming)
+    request.memory.check_built(h._record, saved)
     request.check([saved], is_similarity=h.is_similarity, is_network=h._record.kind.has_graph)
     if request.cuts.auto and h._record.kind.has_graph and "edge_weight" not in h._record.extras:
         say(f"{saved} holds no weights, so each edge weighs 1")

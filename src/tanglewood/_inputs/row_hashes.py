@@ -15,10 +15,10 @@ from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import maximum
 from tanglewood._runtime.workers import Workers, spans
 from tanglewood._tables.allele_calls import FIRST_LABEL
-from tanglewood._tables.column_names import folded
+from tanglewood._tables.column_names import folded, locus_key
 from tanglewood._tables.rows import Rows
 
-ROW_HASH = "row_hash"  # among a hierarchy's extras: a row for each item, and one or two columns
+ROW_HASH = "row_hash"  # among a hierarchy's extras: a row for each item, and one to three columns
 
 
 def point_hashes(rows: Array | Compressed, workers: Workers) -> Array:
@@ -30,10 +30,16 @@ def point_hashes(rows: Array | Compressed, workers: Workers) -> Array:
 
 
 def profile_hashes(rows: Rows, workers: Workers) -> Array:
-    """Hash allele codes by their loci's places and, if those have names, once more by these."""
+    """Hash allele codes by their loci's places and, if those have names, once more by these.
+
+    Names with a suffix such as ``.fasta`` serve both with and without it: files of format version 2
+    have only the former hash.
+    """
     keys = [np.arange(rows.values.shape[1])]
     if rows.columns is not None and len(rows):
-        keys.append(_checksums(folded(str(name)) for name in rows.columns))
+        names = list(map(str, rows.columns))
+        spellings = dict.fromkeys(tuple(map(spell, names)) for spell in (folded, locus_key))
+        keys += map(_checksums, spellings)
     return _hashes(
         rows.values, keys, np.float64(-1) - _checksums([*(rows.labels or ()), ""]), workers
     )
@@ -41,8 +47,9 @@ def profile_hashes(rows: Rows, workers: Workers) -> Array:
 
 def are_same(stored: Array, found: Array) -> Bools:
     """Compare the hashes of rows, by the loci's names where both have those."""
-    column = min(stored.shape[1], found.shape[1]) - 1
-    return stored[:, column] == found[:, column]
+    if min(stored.shape[1], found.shape[1]) == 1:
+        return stored[:, 0] == found[:, 0]
+    return (stored[:, 1] == found[:, 1]) | (stored[:, -1] == found[:, -1])
 
 
 def _checksums(texts: Iterable[str]) -> Int64s:

@@ -163,7 +163,7 @@ class Measured(Linked):
 
     def check_extras(self, n_items: int, extras: dict[str, Array]) -> None:
         if ROW_HASH in extras:  # as version 1 had none
-            check_extra(extras, ROW_HASH, np.uint32, (n_items, 1), (n_items, 2))
+            check_extra(extras, ROW_HASH, np.uint32, (n_items, 1), (n_items, 2), (n_items, 3))
         for name in ("weight", "core") if self.is_weighted else ():
             check_extra(extras, name, np.float64, (n_items,))
 

@@ -66,7 +66,7 @@ class Retirements(NamedTuple):
 
 
 class Use(NamedTuple):
-    """A run in which a column was cut."""
+    """A run in which a column was cut. One that was cut again has one for each threshold."""
 
     run: int
     at: float | None
@@ -124,6 +124,14 @@ class Naming(NamedTuple):
     def is_compared(self, cut: NamedCut) -> bool:
         """Tell whether a cut goes on from an earlier run, so that it can have changes."""
         return cut.past is not None and cut.past.uses[0].run < self.run
+
+    def has_changes(self, cut: NamedCut) -> bool:
+        """Tell whether a cut was named after an earlier run, even if its column starts afresh."""
+        if cut.past is None or self.run == 1:
+            return False
+        # A column that came by cutting a run again has names that no moves lead to.
+        is_logged = cut.past.moves.run.size > 0 or cut.past.names.namesake.size == 0
+        return is_logged or self.is_compared(cut)
 
 
 NO_NAMING = Naming()

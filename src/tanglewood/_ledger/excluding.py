@@ -11,7 +11,7 @@ from tanglewood._ids.numbering import UNKNOWN
 from tanglewood._kinds.record import Record
 from tanglewood._ledger.roster import Roster
 from tanglewood._runtime.arrays import Array, Bools
-from tanglewood._runtime.messages import InputError, counted, warn
+from tanglewood._runtime.messages import InputError, counted, note, warn
 
 
 class Erasure(NamedTuple):
@@ -54,11 +54,17 @@ def erasure_of(own: Excluded, earlier: Excluded, roster: Roster) -> Erasure:
     # A hash cannot be salted again. It passes on only if the history has the id.
     known = roster.values[own.holds(roster.values)]
     known = known[own.listed.find(known) == UNKNOWN]
-    if known.size < n_unlisted:
+    n_unknown = n_unlisted - known.size
+    if n_unknown > earlier.hashes.size:
         warn(
-            f"this hierarchy was built without {counted(n_unlisted - known.size, 'id')} that the "
-            "previous run does not hold, and their hashes cannot pass into its history",
-            "list them in {exclude} once more",
+            f"this hierarchy was built without {counted(n_unknown, 'id')} that the previous run "
+            "does not hold, and their hashes cannot pass into its history",
+            "to keep them out, exclude them once more when you next build from the data",
+        )
+    elif n_unknown:  # they may well be those that the history excludes itself
+        note(
+            "the previous run's exclusions go on; this hierarchy's own are hashed under another "
+            "salt, so any that the previous run lacks do not"
         )
     return Erasure(excluded.changed(Ids(known)), own, True)
 

@@ -1,5 +1,7 @@
 """Naming one cut: earlier names where the rule gives one, new ones elsewhere, and the log."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from tanglewood._engines.tree.cuts import NOISE
@@ -30,13 +32,20 @@ class Namer:
         self._record, self._roster, self._naming = record, roster, naming
         self._is_changed = is_changed
 
-    def first_named(self, cut: NamedCut) -> NamedCut:
+    def fresh_names(self, at: float | None, others: Iterable[Column]) -> Names:
+        """Start a column's names. Its numbers go on from those of any that it could pass for."""
+        if self._naming.pattern is None:
+            return lists.no_names()
+        taken = (column.past.names for column in others)
+        return lists.numbered_after(self._roster, taken, pattern_at(self._naming.pattern, at))
+
+    def first_named(self, cut: NamedCut, others: Iterable[Column]) -> NamedCut:
         """Name a cut that has no earlier names, and no earlier run to be compared with."""
         if self._naming.pattern is None:
             return cut
         first = self._clustered(cut)
         name_of = np.full(first.size + 1, UNNAMED, np.int32)
-        names = self._with_new_names(lists.no_names(), name_of, first, cut.at)
+        names = self._with_new_names(self.fresh_names(cut.at, others), name_of, first, cut.at)
         name, past = first_column(name_of[first], names, self._naming.run, cut.at)
         return NamedCut(cut.at, cut.how, first, lists.name_values(self._roster, names), name, past)
 
@@ -48,8 +57,10 @@ class Namer:
         passed = passed_on(clusters, column, self._naming.on_merge)
         names = self._with_new_names(past.names, passed.name_of, first, cut.at)
         name, n_names = passed.name_of[first], names.namesake.size
+        # This run's names may have been published under another threshold already.
+        uses = (use for use in past.uses if (use.run, use.at) != (run, cut.at))
         past = Past(
-            (*(use for use in past.uses if use.run < run), Use(run, cut.at, n_names)),
+            (*uses, Use(run, cut.at, n_names)),
             names,
             self._moves_with(column, first, name),
             retirements_after(passed, past.retirements, name, n_names, run),

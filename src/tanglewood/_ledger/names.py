@@ -5,7 +5,7 @@ and goes when the id does.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import count
 
 import numpy as np
@@ -76,14 +76,23 @@ def place_of(roster: Roster, names: Names, text: str) -> int:
     return int(found[0]) if found.size else UNKNOWN
 
 
-def with_numbered(roster: Roster, names: Names, pattern: Pattern, n_more: int) -> Names:
-    """Add names from a pattern, counting on from the highest number that any name has."""
+def _highest_number(roster: Roster, names: Names, pattern: Pattern) -> int:
     counter = names.counter
     if counter is not None and (counter.before, counter.after) == (pattern.before, pattern.after):
-        highest = counter.highest
-    else:
-        used = name_texts(roster, names, arange(names.namesake.size)).tolist()
-        highest = max([0, *pattern.numbers_in(used)])
+        return counter.highest
+    used = name_texts(roster, names, arange(names.namesake.size)).tolist()
+    return max([0, *pattern.numbers_in(used)])
+
+
+def numbered_after(roster: Roster, others: Iterable[Names], pattern: Pattern) -> Names:
+    """Give the list of a new column, which must repeat no name of some other columns."""
+    highest = max((_highest_number(roster, names, pattern) for names in others), default=0)
+    return no_names()._replace(counter=Counter(pattern.before, pattern.after, highest))
+
+
+def with_numbered(roster: Roster, names: Names, pattern: Pattern, n_more: int) -> Names:
+    """Add names from a pattern, counting on from the highest number that any name has."""
+    highest = _highest_number(roster, names, pattern)
     texts = objects(pattern.names(range(highest + 1, highest + 1 + n_more)))
     return Names(
         np.append(names.namesake, np.full(n_more, NUMBERED, np.int32)),

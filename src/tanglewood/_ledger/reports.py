@@ -12,10 +12,18 @@ from tanglewood._engines.tree.cuts import NOISE, run_starts
 from tanglewood._ids.id_types import objects
 from tanglewood._ids.ids import Ids
 from tanglewood._ids.numbering import UNKNOWN
-from tanglewood._kinds.naming import ABSENT, ERASED, UNNAMED, Column, NamedCut, Names
+from tanglewood._kinds.naming import ABSENT, ERASED, UNNAMED, Column, Names, Use
 from tanglewood._kinds.record import Record
 from tanglewood._ledger.account import KINDS, NO_EVENT, Account
-from tanglewood._ledger.logs import heirs_of, select_rows, sizes_of, successors_of
+from tanglewood._ledger.logs import (
+    heirs_of,
+    join_rows,
+    moves_between,
+    select_rows,
+    sizes_of,
+    successors_of,
+    with_absent,
+)
 from tanglewood._ledger.names import name_texts, name_values, place_of
 from tanglewood._ledger.overlaps import paired
 from tanglewood._ledger.previous import column_of
@@ -30,20 +38,36 @@ _CAUSES = objects(["gone", "added", "changed", "relinked"])
 def changes_table(record: Record, described: Described) -> pd.DataFrame:
     """Give a row for each cluster that differs from the previous run's, cut by cut."""
     naming, roster, parts = record.naming, Roster.of(record), []
-    for cut in naming.cuts:
-        since = naming.run if naming.is_compared(cut) else naming.run + 1
-        account = Account(column_of(record, cut), since)
-        rows = account.rows
+    told = [
+        (column_of(record, cut), naming.run if naming.has_changes(cut) else naming.run + 1)
+        for cut in naming.cuts
+    ]
+    if any(naming.has_changes(cut) and not naming.is_compared(cut) for cut in naming.cuts):
+        replaced = (column for column in naming.idle if column.past.uses[-1].run == naming.run - 1)
+        told += [(_ended(column, record), naming.run) for column in replaced]
+    for column, since in told:
+        account = Account(column, since)
+        rows, name = account.rows, column.held[: record.n_items]
         table = _change_columns(account, rows, roster)
-        parts.append((cut.at, beside(table, _descriptions(cut, account, rows, described))))
+        parts.append((column.at, beside(table, _descriptions(name, account, rows, described))))
     return stacked(parts)
 
 
-def _descriptions(cut: NamedCut, account: Account, rows: Int64s, described: Described) -> Columns:
+def _ended(column: Column, record: Record) -> Column:
+    """Give a column that a fresh one replaced as if all its items had lost their names then."""
+    held, past = column
+    last, no_marks = past.uses[-1], np.zeros(0, np.bool_)
+    after = with_absent(np.minimum(held[: record.n_items], UNNAMED), held.size)
+    moves = join_rows(past.moves, moves_between(last.run + 1, held, after, no_marks, no_marks))
+    uses = (*past.uses, last._replace(run=last.run + 1))
+    return Column(after, past._replace(uses=uses, moves=moves))
+
+
+def _descriptions(name: Int32s, account: Account, rows: Int64s, described: Described) -> Columns:
     """Describe the changed clusters alone. Each goes by its row, and an ended one has no items."""
     row_of_name = np.full(account.past.names.namesake.size + 1, NOISE, np.int32)
     row_of_name[account.events.name[rows]] = arange(rows.size)
-    row_of_item = row_of_name[cut.name] if rows.size else np.full_like(cut.name, NOISE)
+    row_of_item = row_of_name[np.maximum(name, UNNAMED)]
     return described.of_clusters(row_of_item, arange(rows.size))
 
 
@@ -57,7 +81,11 @@ def history_table(record: Record, of: Hashable | None) -> pd.DataFrame:
         else int(roster.find(Ids(objects([of]), is_opaque=roster.present.is_opaque))[0])
     )
     is_known, parts = of is None or item != UNKNOWN, []
-    for column in _columns(record, "a history"):
+    columns = _columns(record, "a history")
+    fresh_runs = {one.past.uses[0].run for one in columns}
+    for place, column in enumerate(columns):
+        if place >= len(record.naming.cuts) and column.past.uses[-1].run + 1 in fresh_runs:
+            column = _ended(column, record)
         account = Account(column, 0)
         rows = account.rows
         if text is not None:
@@ -198,8 +226,9 @@ def moves_table(record: Record) -> pd.DataFrame:
 
 
 def aliases_table(record: Record) -> pd.DataFrame:
-    """Map every name that was ever given to today's."""
-    roster, parts = Roster.of(record), []
+    """Map every name that was ever given to today's, under each threshold that it has had."""
+    roster = Roster.of(record)
+    parts: list[tuple[Use, Columns]] = []
     for place, column in enumerate(_columns(record, "a list of aliases")):
         names = column.past.names
         is_in_use = sizes_of(column.held, names.namesake.size) > 0
@@ -207,13 +236,18 @@ def aliases_table(record: Record) -> pd.DataFrame:
         is_shown = place < len(record.naming.cuts)  # an idle column has no names today
         now = np.where(is_in_use[successor] & is_shown, successor, UNNAMED)
         kept, values = np.flatnonzero(names.namesake != ERASED), name_values(roster, names)
-        table: Columns = {
-            "at": np.full(kept.size, column.at, np.float64),
-            "name": Picked(values, kept),
-            "now": Picked(values, now[kept]),
-        }
-        parts.append((None, table))
-    aliases = stacked(parts, ("name", "now"))
-    if record.naming.idle:  # one may have left its threshold to another column, and a key is unique
+        last_uses = {use.at: use for use in column.past.uses}
+        for use in reversed(last_uses.values()):
+            given = kept[kept < use.n_names]
+            table: Columns = {
+                "at": np.full(given.size, use.at, np.float64),
+                "name": Picked(values, given),
+                "now": Picked(values, now[given]),
+            }
+            parts.append((use, table))
+    parts.sort(key=lambda part: -part[0].run)
+    aliases = stacked([(None, table) for _, table in parts], ("name", "now"))
+    # A column may have left its threshold to another. A key is unique, so the later one has it.
+    if len({use.at for use, _ in parts}) < len(parts):
         return aliases.drop_duplicates(["at", "name"], ignore_index=True)
     return aliases

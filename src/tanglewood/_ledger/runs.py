@@ -5,7 +5,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from tanglewood._answers.columns import Asked, asked_cuts
+from tanglewood._answers.columns import Asked, asked_cuts, column_name
 from tanglewood._ids.exclusion import NO_IDS, NOT_EXCLUDED
 from tanglewood._ids.ids import Ids
 from tanglewood._ids.numbering import UNKNOWN
@@ -16,6 +16,7 @@ from tanglewood._kinds.naming import (
     UNNAMED,
     Column,
     NamedCut,
+    Names,
     Naming,
     OnMerge,
 )
@@ -29,7 +30,7 @@ from tanglewood._ledger.logs import (
 from tanglewood._ledger.namer import Namer
 from tanglewood._ledger.previous import Previous, column_of, previous_hierarchy, previous_table
 from tanglewood._ledger.roster import Roster, Succession, succession
-from tanglewood._ledger.thresholds import PreviousColumns
+from tanglewood._ledger.thresholds import PreviousColumns, Threshold, may_carry_over
 from tanglewood._runtime.arrays import Bools, Int32s, arange
 from tanglewood._runtime.messages import InputError, counted, note
 from tanglewood._tables.frame_tables import Frame
@@ -114,6 +115,8 @@ def _same_run(record: Record, cuts: list[NamedCut], options: RunOptions) -> Reco
     # column yet.
     carried = {cut.at: cut for cut in naming.cuts if cut.past is not None}
     idle, named = list(naming.idle), []
+    columns = [*(column_of(record, cut) for cut in carried.values()), *idle]
+    moved_from = _moved_threshold(cuts, list(carried), idle, naming.pattern)
     namer = Namer(record, roster, naming, np.zeros(record.n_items, np.bool_))
     for cut in cuts:
         own = carried.pop(cut.at, None)
@@ -124,10 +127,26 @@ def _same_run(record: Record, cuts: list[NamedCut], options: RunOptions) -> Reco
             named.append(namer.named(cut, column_of(record, own)))
         elif places:
             named.append(namer.named(cut, idle.pop(places[0])))
+        elif cut.at in moved_from:
+            was = carried.pop(moved_from[cut.at])
+            note(f"the names of {column_name(was.at)} carry over to {column_name(cut.at)}")
+            named.append(namer.named(cut, column_of(record, was)))
         else:
-            named.append(namer.first_named(cut))
+            named.append(namer.first_named(cut, columns))
     idle = [*(column_of(record, cut) for cut in carried.values()), *idle]
     return replace(record, naming=naming._replace(cuts=tuple(named), idle=tuple(idle)))
+
+
+def _moved_threshold(
+    cuts: list[NamedCut], carried: list[Threshold], idle: list[Column], pattern: str | None
+) -> dict[Threshold, Threshold]:
+    """Where one threshold goes and one comes, give the old one by the new, if its names hold."""
+    wanted, known = [cut.at for cut in cuts], [*carried, *(column.at for column in idle)]
+    coming = [at for at in wanted if at not in known]
+    going = [at for at in carried if at not in wanted]
+    if len(coming) == len(going) == 1 and may_carry_over(going[0], pattern):
+        return {coming[0]: going[0]}
+    return {}
 
 
 def _without_excluded(record: Record, roster: Roster, erasure: Erasure) -> Record:
@@ -189,7 +208,10 @@ def _next_run(record: Record, cuts: list[NamedCut], options: RunOptions) -> Reco
     )
     namer, named = Namer(record, after.roster, naming, is_changed), []
     for cut in cuts:
-        column = previous.columns.get(cut.at) or _empty_column(previous, naming.run, cut.at)
+        if (column := previous.columns.get(cut.at)) is None:
+            # A threshold and a name are the key of the aliases.
+            rivals = [one for one in naming.idle if any(use.at == cut.at for use in one.past.uses)]
+            column = _empty_column(previous, namer.fresh_names(cut.at, rivals), naming.run, cut.at)
         named.append(namer.named(cut, _carried_over(column, after, erasure)))
     return replace(record, naming=naming._replace(cuts=tuple(named)))
 
@@ -215,10 +237,10 @@ def _cut_alike(earlier: Record, cuts: list[NamedCut], pattern: str | None) -> Re
     return _same_run(earlier, alike, RunOptions(pattern=pattern))
 
 
-def _empty_column(previous: Previous, run: int, at: float | None) -> Column:
+def _empty_column(previous: Previous, names: Names, run: int, at: float | None) -> Column:
     """Stand in for a column that the previous run did not have."""
     unnamed = np.full(len(previous.roster.present), UNNAMED, np.int32)
-    return first_column(with_absent(unnamed, previous.roster.size), lists.no_names(), run, at)
+    return first_column(with_absent(unnamed, previous.roster.size), names, run, at)
 
 
 def _refuse_excluded_items(

@@ -48,7 +48,7 @@ def matched_columns(
     choices = _choices(previous_columns, thresholds)
     found = {at: _chosen(offers, one) for at, one in choices.items() if one is not None}
     for at in thresholds:
-        if at not in found and (place := _of_threshold(offers, at, found.values())) is not None:
+        if at not in choices and (place := _of_threshold(offers, at, found.values())) is not None:
             found[at] = place
 
     coming = [at for at in thresholds if at not in found and at not in choices]
@@ -59,7 +59,7 @@ def matched_columns(
     ]
     if coming and going and len(coming) + len(going) > 2:
         raise _unclear(coming, [offers[place] for place in going])
-    if coming and going and _may_carry_over(offers[going[0]], pattern):
+    if coming and going and may_carry_over(offers[going[0]].at, pattern):
         found[coming[0]] = going[0]
         note(f"the names of {offers[going[0]].heading} carry over to {column_name(coming[0])}")
 
@@ -72,13 +72,17 @@ def matched_columns(
         # One of ours may lack a new threshold. In any other table, the names would be lost.
         if not (choices or any(offer.holds_clusters for offer in offers)):
             raise InputError(cause, advice)
-        warn(f"{cause}, so those clusters are named afresh", advice if going or choices else "")
+        cause += ", so those clusters are named afresh"
+        if going and not may_carry_over(offers[going[0]].at, pattern):
+            warn(f"{cause}: the earlier names state their threshold, and would be untrue here")
+        else:
+            warn(cause, advice if going or choices else "")
     return found
 
 
-def _may_carry_over(offer: Offer, pattern: str | None) -> bool:
+def may_carry_over(was_at: Threshold, pattern: str | None) -> bool:
     """A name that states its threshold would be untrue at another."""
-    return pattern is None or offer.at is None or not pattern_at(pattern, None).holds_threshold
+    return pattern is None or was_at is None or not pattern_at(pattern, None).holds_threshold
 
 
 def _unclear(coming: list[Threshold], going: list[Offer]) -> InputError:

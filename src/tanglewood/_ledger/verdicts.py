@@ -51,6 +51,14 @@ def warn_of_dropped_verdicts(record: Record, previous: Record) -> None:
         )
 
 
+def n_lacking_verdicts(record: Record, previous: Record) -> int:
+    """Count the previous run's verdicts on pairs that a record neither judges nor excludes."""
+    old, own = (np.concatenate([*standing_verdicts(one).values()]) for one in (previous, record))
+    numbering = Numbering()
+    lacking = old[~np.isin(_keys(numbering, old), _keys(numbering, own))]
+    return int((~record.excluded.holds(lacking.ravel()).reshape(-1, 2).any(axis=1)).sum())
+
+
 def accumulated(
     earlier: Record | None,
     same: Iterable[tuple[Id, Id]] | None,

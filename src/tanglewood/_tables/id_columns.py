@@ -9,6 +9,8 @@ from tanglewood._tables.cells import is_whole, numbers_the_rows
 from tanglewood._tables.column_names import folded, has_role
 from tanglewood._tables.table import InputTable
 
+SPLINKS_CLUSTER = "cluster_id"
+
 HoldsNames = Callable[[int], bool]  # tells whether a column's cells are names, and not data
 
 
@@ -48,14 +50,32 @@ def usual_key(table: InputTable) -> int:
     """Find a side table's ids. It has no data to tell them from, so only their place is open.
 
     They are in a column named id, or else in the first after any row numbers that stand before ids.
+    Splink's table of clusters has them after its first column, which holds a member's id.
     """
     name = folded(table.names[0])
+    if not table.named("id") and (members := _members_beside_clusters(table)):
+        return members[0]
     is_counter = has_role(name, "counter") or name in ("", "unnamed_0")
     places = [0]
     if is_counter and table.n_index < 2 and all(map(is_whole, table.cells(0))):
         places = [1] if name else [0, 1]
     taken = set(range(table.width)) - {*places, *table.named("id")}
     return find_id_column(table, None, taken, lambda _: True) or 0
+
+
+def _members_beside_clusters(table: InputTable) -> list[int]:
+    """Find Splink's ids: as unique_id, or under a user's own name such as person_id."""
+    clusters = table.named(SPLINKS_CLUSTER)
+    is_after_row_numbers = clusters == [1] and folded(table.names[0]) in ("", "unnamed_0")
+    if clusters != [0] and not is_after_row_numbers:
+        return []
+    later = range(clusters[0] + 1, table.width)
+    following = [at for at in later if at not in table.named("source_dataset")][:1]
+    return table.named("unique_id") or [
+        at
+        for at in following
+        if has_role(table.names[at], "sure_id") and folded(table.names[at]).endswith("id")
+    ]
 
 
 def _is_named_as_ids(table: InputTable, column: int, holds_names: HoldsNames) -> bool:

@@ -1,5 +1,6 @@
 """Tables that come beside the input, and say something of its items by their ids."""
 
+import codecs
 import contextlib
 import os
 import re
@@ -18,7 +19,7 @@ from tanglewood._tables.cells import MISSING, as_strings, is_total, sample_text
 from tanglewood._tables.column_names import folded, has_role
 from tanglewood._tables.folders import sources_of
 from tanglewood._tables.headers import ADD_A_HEADER, Expected, is_header_among_items
-from tanglewood._tables.id_columns import usual_key
+from tanglewood._tables.id_columns import SPLINKS_CLUSTER, usual_key
 from tanglewood._tables.lines import SPACE
 from tanglewood._tables.opening import open_table
 from tanglewood._tables.pair_tables import PairTables
@@ -59,6 +60,10 @@ class SideTable(NamedTuple):
 
     def as_entities(self) -> "SideTable":
         """Take it as the true entity of each id."""
+        if len(self.names) > 2 and SPLINKS_CLUSTER in self.names[1:]:
+            kept = [0, self.names.index(SPLINKS_CLUSTER, 1)]
+            names, columns = [self.names[at] for at in kept], [self.columns[at] for at in kept]
+            return self._replace(names=names, columns=columns)
         if len(self.names) != 2:
             cause = (
                 f"{self.name} must have two columns, id and entity, or else two ends and a column "
@@ -210,11 +215,12 @@ def side_reading(encoding: str | None, missing: str | None) -> Iterator[Reading]
         yield Reading(encoding=encoding, missing=missing)
     except InputError as error:
         advice = error.advice
+        option = "" if hasattr(Reading, error.option) else error.option
         if "encoding" in (error.option, *error.options):
             advice = 'name its encoding, as in {table_encoding:"cp1252"}'
         elif error.options:
             advice = "save it as plain CSV, under a header that starts with id"
-        raise InputError(error.cause, advice) from None
+        raise InputError(error.cause, advice, option) from None
 
 
 def listed_names(path: FilePath, reading: Reading | None = None) -> list[str]:
@@ -222,6 +228,15 @@ def listed_names(path: FilePath, reading: Reading | None = None) -> list[str]:
     names = read_side_table(path, replace(reading or Reading(), header=False)).ids
     is_headed = has_role(names[0], "id") or folded(names[0]) in ("locus", "loci", "gene")
     return names[1:] if is_headed else names
+
+
+def is_blank(path: FilePath) -> bool:
+    """Tell a file of white space at most, which a job may write for a list of nothing."""
+    if not Path(path).is_file():  # a pipe can be read only once
+        return os.fspath(path) == os.devnull
+    with Path(path).open("rb") as file:
+        first = file.readline().removeprefix(codecs.BOM_UTF8)
+        return not (first.strip() or any(map(bytes.strip, file)))
 
 
 def listed_ids(
@@ -232,13 +247,15 @@ def listed_ids(
     reading: Reading | None = None,
 ) -> Ids:
     """Take some ids, or read them from the first column of a file."""
+    file = ""
     if isinstance(listed, str | os.PathLike):
-        if Path(listed).is_file() and not Path(listed).stat().st_size:
+        file = f"{os.fspath(listed)} "
+        if is_blank(listed):
             return NO_IDS
         listed = read_side_table(listed, reading or Reading(), is_sourced=is_sourced).to_exclude()
     ids = checked_ids(list(dict.fromkeys(listed)), name=option)
     if is_sourced and (bare := [one for one in ids.texts if TUPLE_SEPARATOR not in one]):
-        cause = f"lists {bare[0]!r}, but each record has a source and an id"
+        cause = f"{file}lists {bare[0]!r}, but each record has a source and an id"
         raise InputError(cause, "give both, in two columns named source and id", option)
     return ids
 

@@ -87,6 +87,11 @@ def _key_among_columns(frame: "pd.DataFrame", ids: Ids, name: str) -> Key:
         return Key([at], _positions(frame.iloc[:, at], ids))
 
     usual = key_at(first := usual_key(table))
+    sources = table.named("source_dataset")[:1]
+    if not usual.n_items and ids.have_sources and sources and sources != [first]:
+        parts = Key([*sources, first], _positions(frame.iloc[:, [*sources, first]], ids))
+        if parts.n_items:
+            return parts
     item = ids.item(0) if len(ids) and not ids.is_opaque else None
     if not usual.n_items and isinstance(item, tuple) and 1 < len(item) <= table.width:
         parts = Key(list(range(len(item))), _positions(frame.iloc[:, : len(item)], ids))

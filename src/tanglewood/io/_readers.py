@@ -32,7 +32,7 @@ from tanglewood._tables.point_tables import points_in
 from tanglewood._tables.profile_tables import profiles_in
 from tanglewood._tables.reading_options import Reading, ReadingKeywords
 from tanglewood._tables.rows import Rows
-from tanglewood._tables.side_files import ToExclude, exclusion_of, listed_names
+from tanglewood._tables.side_files import ToExclude, exclusion_of, is_blank, listed_names
 from tanglewood._tables.table import Choices, Columns
 from tanglewood._tables.verdict_tables import VERDICT_HEADINGS, Verdicts, verdicts_in
 from tanglewood.io._excluding import Input, without
@@ -245,7 +245,7 @@ def read_verdicts(path: FilePath, **reading: Unpack[ReadingKeywords]) -> Verdict
     of pairs that `from_pairs` takes, and has the third as its attribute ``unsure``.
     `Hierarchy.sweep` takes it as `truth`.
     """
-    sources = sources_of([path], Reading(**reading))
+    sources = [] if is_blank(path) else sources_of([path], Reading(**reading))
     return verdicts_in(*(open_table(source, Expected(VERDICT_HEADINGS)) for source in sources))
 
 

@@ -1,4 +1,4 @@
-// The view in the address's fragment, as in #cut=cluster_7&item=S049&first=S003&second=S015.
+// The view in the address's fragment, as in #cut=cluster_7&item=ID&first=ID&second=ID.
 // It holds names and ids, never positions, so it also serves the next run's page. Its texts are
 // only ever looked up: none is shown, or used as a key of an object.
 

@@ -28,7 +28,9 @@ class History:
         self.cut, self.roster, self.run = cut, Roster.of(record), record.naming.run
         column = column_of(record, cut)
         self.account = account = Account(column, since_run=0)
-        self.run_before = column.past.uses[-2].run  # the last one that had this column
+        self.run_before = max(  # the last one that had this column
+            use.run for use in column.past.uses if use.run < record.naming.run
+        )
         self.is_latest = account.moves.run == self.run  # for each move
         # Each move's item on the page, or -1.
         self.place = np.append(leaves.place_of, -1)[np.minimum(account.moves.item, record.n_items)]
