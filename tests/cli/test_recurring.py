@@ -160,6 +160,13 @@ def test_an_empty_list_means_nothing(command, option, header, text):
         assert command(f"{FIRST} {option} e.csv").out == first.out
 
 
+@pytest.mark.parametrize("header", ["source_dataset,unique_id", "source,id"])
+def test_a_header_of_two_part_ids_lists_nothing(command, header):
+    write("n.csv", SPLINK, "crm,1,web,1,.9")
+    write("x.csv", header)
+    assert "warning" not in command("pairs n.csv --similarity s --at .5 --exclude x.csv").err
+
+
 def test_messages_name_what_was_given(command):
     write("n.csv", SPLINK, "crm,1,web,1,.9")
     write("x.txt", "id", "1")

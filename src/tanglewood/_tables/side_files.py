@@ -158,12 +158,13 @@ def _missing_markers(ids: list[str], columns: list[list[str]]) -> Iterator[froze
 
 def read_side_table(path: FilePath, reading: Reading, *, is_sourced: bool = False) -> SideTable:
     """Read a file or a folder. If `is_sourced`, an id may be a source and an id in two columns."""
-    expected = Expected(is_side_table=True)
+    expected = Expected(("source_dataset", "unique_id"), is_side_table=True)
     tables = [open_table(source, expected) for source in sources_of([path], reading)]
     first, id_at = tables[0], usual_key(tables[0])
     columns, empty_id = _as_text(tables, id_at)
     key, ids = [id_at], columns[id_at]
-    if is_sourced and first.width > 1 and not all(TUPLE_SEPARATOR in cell for cell in ids):
+    are_whole = bool(ids) and all(TUPLE_SEPARATOR in cell for cell in ids)
+    if is_sourced and first.width > 1 and not are_whole:
         key = _source_and_id(first)
         if len(key) == 2:
             ids = sourced(columns[key[0]], columns[key[1]]).tolist()
