@@ -93,7 +93,7 @@ CASES = [
 REMARKS = [
     ("export calls.tw - --format newick", "--join-at inf keeps them apart", "export calls.tw - --format newick --join-at inf", ";\nc;\n"),
     (POINTS + " --previous named_ids.csv --names 'N{n}'", "give that as --previous", "points p.csv --previous named.tw", "b,N1\nc,N2"),
-    ("points p.csv --at 2 --previous named_ids.csv --names 'N{at}-{n}'", "--previous-columns", "points p.csv --at 2 --previous named_ids.csv --previous-columns cluster_1", KEPT_NAMES),
+    ("points p.csv --at 2,3 --previous named_ids.csv --previous-columns 3=cluster_1", "--previous-columns", "points p.csv --at 2 --previous named_ids.csv --previous-columns cluster_1", KEPT_NAMES),
 ]  # fmt: skip
 
 SAVED = {

@@ -184,7 +184,7 @@ def test_a_new_threshold_is_not_said_to_be_unchanged(command):
     assert (
         "no run before this one had cluster_3" in command("cut 1.tw --at 1,3 --changes c.csv").err
     )
-    assert "--previous" in command("cut 1.tw --at 3 --changes c.csv", status=2).err
+    assert "--previous" in command("cut 1.tw --at 3,4 --changes c.csv", status=2).err
 
 
 def test_a_failed_sample_leaves_its_name_to_the_good_ones(command):

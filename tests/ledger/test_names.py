@@ -138,7 +138,8 @@ def test_a_threshold_with_no_column_is_reported():
     with pytest.warns(UserWarning, match="no column cluster_1.*only MST-1, MST-0"):
         assert h.table(previous=OTHER_TOOL, **options)["cluster_1"].tolist() == ["a", "a"]
     with pytest.warns(UserWarning, match="no column cluster_1"):
-        assert h.changes(OTHER_TOOL, **options).empty
+        changes = h.changes(OTHER_TOOL, **options)
+    assert changes[["at", "cluster", "change"]].to_numpy().tolist() == [[1, "a", "new"]]
 
 
 def test_a_table_of_other_items_is_refused():
