@@ -1,5 +1,6 @@
 """A recurring job whose threshold moves, whose run is cut again, or whose side files are odd."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -187,3 +188,21 @@ def test_a_suffix_on_the_loci_changes_no_row(command, before, after):
     write("new.csv", f"id,lmo0001{after},lmo0002{after}", "a,1,1", "b,1,2", "c,3,4")
     command("profiles old.csv --at 1 --save 1.tw")
     assert "since run 1: 1 changed" in command("profiles new.csv --previous 1.tw").err
+
+
+def test_hashes_of_the_exact_names_alone_still_match(command):
+    write("old.csv", "id,lmo0001.fasta,lmo0002.fasta", "a,1,1", "b,1,2")
+    write("new.csv", "id,lmo0002.fasta,lmo0001.fasta", "a,1,1", "b,2,1")
+    command("profiles old.csv --at 1 --save 1.tw")
+    record = tw.load("1.tw")._record
+    as_in_version_2 = record.extras | {"row_hash": record.extras["row_hash"][:, :2].copy()}
+    tw.Hierarchy(replace(record, extras=as_in_version_2)).save("1.tw")
+    assert "none added or gone" in command("profiles new.csv --previous 1.tw").err
+
+
+def test_a_name_that_a_looser_cut_retires_has_an_alias(command):
+    command(f"{PAIRS} --at .9 --names 'E{{n}}' --save 1.tw")
+    assert names(command("cut 1.tw --at .5 --save 2.tw")) == "E2 E2 E2 E2 E1 E1 E1"
+    command("export 2.tw aliases.csv --format aliases")
+    assert ["0.9", "E5", "E2"] in rows("aliases.csv", "at", "name", "now")
+    assert names(command("cut 2.tw --at .9")) == names(command("cut 1.tw"))
