@@ -205,4 +205,7 @@ def test_a_name_that_a_looser_cut_retires_has_an_alias(command):
     assert names(command("cut 1.tw --at .5 --save 2.tw")) == "E2 E2 E2 E2 E1 E1 E1"
     command("export 2.tw aliases.csv --format aliases")
     assert ["0.9", "E5", "E2"] in rows("aliases.csv", "at", "name", "now")
+    # Only a run of its own logs who had the retired names, so that they can return.
+    assert names(command("cut 2.tw --at .9")) == "E2 E6 E7 E8 E1 E1 E1"
+    command("cut 1.tw --at .5 --previous 1.tw --save 2.tw")
     assert names(command("cut 2.tw --at .9")) == names(command("cut 1.tw"))
