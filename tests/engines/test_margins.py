@@ -250,7 +250,7 @@ def test_centroids_are_rounded_at_their_distance_from_the_origin(monkeypatch, n_
 
     So the lower bound on the unlisted clusters must fall by that much. On 64 axes eps is float32's.
     """
-    monkeypatch.setattr("tanglewood._engines.linkage.whole._LARGEST_TABLE", 0)
+    monkeypatch.setattr("tanglewood._engines.linkage.centroids._LARGEST_TABLE", 0)
     rng = np.random.default_rng(0)
     X = rng.standard_normal((LARGE, n_axes)) * (1 if n_axes == 2 else 0.003)
     X[200:] = far + wide * rng.standard_normal((LARGE - 200, n_axes))

@@ -11,7 +11,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import tanglewood as tw
-from tanglewood._engines.linkage import choosing, members, whole
+from tanglewood._engines.linkage import centroids, choosing, members, whole
 from tests.reference import naive_merges, naive_profile_distances, partition, rows_of
 
 METHODS = ["complete", "average", "weighted", "ward"]
@@ -112,7 +112,7 @@ def test_untied_data_gives_scipys_matrix_and_the_same_bits_in_any_order(method, 
 @pytest.mark.parametrize(("method", "metric"), [("ward", "euclidean"), ("average", "cosine")])
 def test_centroids_may_give_way_to_a_table_at_any_step(monkeypatch, method, metric, n_steps, up_to):
     asked = itertools.count()
-    monkeypatch.setattr(whole, "_is_table_quicker", lambda *_: next(asked) >= n_steps)
+    monkeypatch.setattr(centroids._Merging, "_is_table_quicker", lambda *_: next(asked) >= n_steps)
     rng = np.random.default_rng(5)
     X = rng.normal(0, 0.16, (1500, 30))[rng.permutation(1600) % 1500]
     h = tw.from_points(X, linkage=method, metric=metric, up_to=up_to)
@@ -122,9 +122,28 @@ def test_centroids_may_give_way_to_a_table_at_any_step(monkeypatch, method, metr
     assert partition(h.cut(at=0.9)) == partition(hierarchy.fcluster(expected, 0.9, "distance"))
 
 
+@pytest.mark.parametrize(("method", "metric"), [("ward", "euclidean"), ("average", "cosine")])
+@pytest.mark.parametrize("n_axes", [8, 70])
+@pytest.mark.parametrize("apart", [0, 30, 1000, 1e9])
+def test_a_table_of_products_gives_the_bits_that_lists_do(
+    monkeypatch, method, metric, n_axes, apart
+):
+    """Far from the centre, float32 rounds more than the gaps: only the margins keep it right."""
+    rng = np.random.default_rng(7)
+    X = (
+        rng.normal(size=(1300, n_axes))
+        + apart * rng.normal(size=(40, n_axes))[np.arange(1300) % 40]
+    )
+    X = X if apart < 1e9 or method == "ward" else X / 1e9 + rng.normal(size=X.shape) * 1e-4
+    monkeypatch.setattr(centroids._Merging, "_is_table_quicker", lambda _: True)
+    by_table = tw.from_points(X, linkage=method, metric=metric)
+    monkeypatch.setattr(centroids, "_LARGEST_TABLE", 0)
+    assert by_table == tw.from_points(X, linkage=method, metric=metric)
+
+
 @pytest.mark.parametrize("largest_table", [0, 4e9])
 def test_one_hot_rows_merge_by_the_tie_rule_with_or_without_a_table(monkeypatch, largest_table):
-    monkeypatch.setattr(whole, "_LARGEST_TABLE", largest_table)
+    monkeypatch.setattr(centroids, "_LARGEST_TABLE", largest_table)
     X = np.eye(7)[np.random.default_rng(6).integers(0, 7, (2500, 4))].reshape(2500, -1)
     expected = tw.from_points(sparse.csr_array(X), linkage="ward")  # by a table from the start
     assert_merges(tw.from_points(X, linkage="ward"), rows_of(expected.links))

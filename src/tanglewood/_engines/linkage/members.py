@@ -55,7 +55,7 @@ class _Merging:
         items = Pairwise(self.item, self.mass, within, self.power, metric.cells, metric.space)
         lists = lists_of(near, items)
         self.slot = lists.slot
-        yield _as_costs(self.power, merge_nearest(method, self.clusters, lists, self.workers))
+        yield self._as_costs(merge_nearest(method, self.clusters, lists, self.workers))
         if metric.space is None:
             return
         # In many dimensions lists settle little. Another pass costs less than so large a table.
@@ -65,13 +65,14 @@ class _Merging:
             size, k = picked(self.clusters, left).size, near.cost.shape[1]
             near = nearest_clusters(method, self.power, metric, members, size, k, self.workers)
             relist(lists, left, near)
-            yield _as_costs(self.power, merge_nearest(method, self.clusters, lists, self.workers))
+            yield self._as_costs(merge_nearest(method, self.clusters, lists, self.workers))
 
     def by_table(self) -> Merged:
         """Make all the merges that are left."""
         left, members = self._left_over()
+        table = filled_table(self.method, self.power, self.metric, members, self.workers)
         clusters = picked(self.clusters, left)
-        return merge_by_table(self.metric, self.method, clusters, members, self.workers)
+        return self._as_costs(merge_nearest(self.method, clusters, table, self.workers))
 
     def _neighbours(self) -> Nearest:
         """Find each slot's neighbours, and put the slots in the order of that search.
@@ -100,6 +101,15 @@ class _Merging:
         mass = np.maximum(self.mass, 1e-300)  # halving can reach 0, and 0 times inf is NaN
         return left, Members(self.item, place[self.slot], mass)
 
+    def _as_costs(self, merged: Merged) -> Merged:
+        """Undo the power."""
+        values = merged.links.level
+        if self.power == Power.ROOT:
+            values = values * values
+        elif self.power == Power.SQUARE:
+            values = np.sqrt(np.maximum(values, 0))
+        return merged._replace(links=merged.links._replace(level=values))
+
 
 def merge_by_members(
     metric: Metric, method: Method, clusters: Clusters, item: Int32s, workers: Workers
@@ -109,25 +119,6 @@ def merge_by_members(
     if item.size > FEW_ITEMS and merging.can_list():
         yield from merging.by_lists()
     yield merging.by_table()
-
-
-def merge_by_table(
-    metric: Metric, method: Method, clusters: Clusters, members: Members, workers: Workers
-) -> Merged:
-    """Make all the merges of some clusters, which are in the order of their ranks."""
-    power = _power(metric, method)
-    table = filled_table(method, power, metric, members, workers)
-    return _as_costs(power, merge_nearest(method, clusters, table, workers))
-
-
-def _as_costs(power: Power, merged: Merged) -> Merged:
-    """Undo the power."""
-    values = merged.links.level
-    if power == Power.ROOT:
-        values = values * values
-    elif power == Power.SQUARE:
-        values = np.sqrt(np.maximum(values, 0))
-    return merged._replace(links=merged.links._replace(level=values))
 
 
 def _power(metric: Metric, method: Method) -> Power:

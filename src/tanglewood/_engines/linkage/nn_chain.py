@@ -21,6 +21,7 @@ from tanglewood._engines.linkage.adjacency import (
 from tanglewood._engines.linkage.clusters import Clusters, Merged, Method, Neighbour
 from tanglewood._engines.linkage.edge_heaps import EdgeHeaps, merge_in_heaps, nearest_in_heaps
 from tanglewood._engines.linkage.neighbour_lists import Lists, merge_in_lists, nearest_in_lists
+from tanglewood._engines.linkage.products import Products, merge_in_products, nearest_by_products
 from tanglewood._engines.linkage.table import Table, merge_in_table, nearest_in_table
 from tanglewood._runtime.arrays import Array, Bools, Int32s, Links, copy_first, empty_links
 from tanglewood._runtime.kernels import as_int64, inline, kernel
@@ -39,7 +40,7 @@ class _Chain(NamedTuple):
     found: Links
 
 
-Source = Table | Lists | Adjacency | EdgeHeaps  # of each cluster's nearest
+Source = Table | Lists | Adjacency | EdgeHeaps | Products  # of each cluster's nearest
 
 
 class _Sources(NamedTuple):
@@ -49,6 +50,7 @@ class _Sources(NamedTuple):
     lists: Lists | None
     adjacency: Adjacency | None
     heaps: EdgeHeaps | None
+    products: Products | None
 
 
 class _Progress(NamedTuple):
@@ -104,7 +106,7 @@ def _follow(
 ) -> _Progress:
     """Go on for so many searches, in whichever source is given."""
     next_start, depth, n_merges, n_tied = progress
-    table, lists, adjacency, heaps = sources
+    table, lists, adjacency, heaps, products = sources
     stack, state = chain.stack, chain.state
     while n_searches and next_start < state.size:
         if depth == 0:
@@ -113,7 +115,7 @@ def _follow(
                 continue
             stack[0], state[next_start], depth = next_start, _ON_CHAIN, 1
         top, n_searches = as_int64(stack[depth - 1]), n_searches - 1
-        nearest = _nearest(method, clusters, top, table, lists, adjacency, heaps)
+        nearest = _nearest(method, clusters, top, table, lists, adjacency, heaps, products)
         chain.is_tied[top] = nearest.is_tied
         if nearest.value > limit:
             clusters.size[top], state[top], depth = np.nan, _GONE, depth - 1
@@ -126,7 +128,7 @@ def _follow(
         else:  # it is the one before, unless rounding has made an earlier one seem as near
             other, depth = as_int64(stack[depth - 2]), depth - 2
             kept, gone = (top, other) if clusters.rank[top] < clusters.rank[other] else (other, top)
-            _merge(method, clusters, kept, gone, table, lists, adjacency, heaps)
+            _merge(method, clusters, kept, gone, table, lists, adjacency, heaps, products)
             _note_merge(clusters, kept, gone, nearest.value, chain.found, n_merges)
             state[kept], state[gone] = _OPEN, _GONE
             n_merges, n_tied = n_merges + 1, n_tied + (chain.is_tied[top] | chain.is_tied[other])
@@ -154,6 +156,7 @@ def _nearest(
     lists: Lists | None,
     adjacency: Adjacency | None,
     heaps: EdgeHeaps | None,
+    products: Products | None,
 ) -> Neighbour:
     if table is not None:
         return nearest_in_table(method, table, clusters, slot)
@@ -163,6 +166,8 @@ def _nearest(
         return nearest_in_adjacency(method, adjacency, clusters, slot)
     if heaps is not None:
         return nearest_in_heaps(method, heaps, clusters, slot)
+    if products is not None:
+        return nearest_by_products(method, products, clusters, slot)
     return Neighbour(-1, np.inf, False)
 
 
@@ -176,6 +181,7 @@ def _merge(
     lists: Lists | None,
     adjacency: Adjacency | None,
     heaps: EdgeHeaps | None,
+    products: Products | None,
 ) -> None:
     if table is not None:
         merge_in_table(method, table, kept, gone)
@@ -185,3 +191,5 @@ def _merge(
         merge_in_adjacency(adjacency, kept, gone)
     if heaps is not None:
         merge_in_heaps(method, heaps, clusters, kept, gone)
+    if products is not None:
+        merge_in_products(method, products, clusters, kept, gone)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tanglewood._engines.linkage.clusters import Clusters, Neighbour, as_fraction, joined
-from tanglewood._runtime.arrays import Float64s, Int32s
+from tanglewood._runtime.arrays import Array, Float64s, Int32s
 from tanglewood._runtime.kernels import inline
 from tanglewood._runtime.lanes import (
     WIDTH,
@@ -29,7 +29,7 @@ _ROUNDING = 1e-15  # over the two roundings, of 2**-53 each, between a quotient 
 class Table(NamedTuple):
     """Slots are in the order of their ranks."""
 
-    sums: Float64s  # (slot, slot), with padded rows
+    sums: Array  # (slot, slot), with padded rows
     within: Float64s  # the sum of each cluster's own pairs; padded
     log: Int32s  # (merge, the slot kept or the slot gone)
     n_logged: Int32s  # one number
@@ -41,7 +41,7 @@ class Table(NamedTuple):
         return len(self.sums)
 
 
-def table_of(sums: Float64s) -> Table:
+def table_of(sums: Array) -> Table:
     """Take over symmetric sums, whose diagonal is of each cluster's own pairs."""
     n_slots = len(sums)
     return Table(
@@ -54,7 +54,8 @@ def table_of(sums: Float64s) -> Table:
 
 
 @inline
-def _apply_log(method: int, table: Table, slot: int) -> None:
+def apply_log(method: int, table: Table, slot: int) -> None:
+    """Join a row's columns for each merge since it was last read."""
     row = table.sums[slot]
     for merge in range(table.n_applied[slot], table.n_logged[0]):
         kept, gone = table.log[merge, _KEPT], table.log[merge, _GONE]
@@ -65,7 +66,7 @@ def _apply_log(method: int, table: Table, slot: int) -> None:
 @inline
 def nearest_in_table(method: int, table: Table, clusters: Clusters, slot: int) -> Neighbour:
     """Read a cluster's whole row. An empty slot has a size of NaN, which fails every comparison."""
-    _apply_log(method, table, slot)
+    apply_log(method, table, slot)
     table.sums[slot, slot] = np.inf
     size, within = clusters.size[slot], table.within[slot]
     nearest, best, is_tied = -1, np.inf, False
@@ -88,8 +89,8 @@ def nearest_in_table(method: int, table: Table, clusters: Clusters, slot: int) -
 @inline
 def merge_in_table(method: int, table: Table, kept: int, gone: int) -> None:
     """Join the rows of two slots, and log that for the columns."""
-    _apply_log(method, table, kept)
-    _apply_log(method, table, gone)
+    apply_log(method, table, kept)
+    apply_log(method, table, gone)
     own, other = table.sums[kept], table.sums[gone]
     table.within[kept] += table.within[gone] + own[gone]
     for first in range(0, own.size, WIDTH):

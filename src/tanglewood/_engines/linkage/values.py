@@ -15,7 +15,7 @@ from tanglewood._engines.linkage.clusters import (
 )
 from tanglewood._engines.metrics.formulas import Space, exact_cost
 from tanglewood._engines.metrics.precomputed import Cells, cell_at
-from tanglewood._runtime.arrays import Float64s, Int32s
+from tanglewood._runtime.arrays import Array, Float64s, Int32s
 from tanglewood._runtime.kernels import as_int64, inline
 from tanglewood._runtime.lanes import WIDTH, broadcast, load, maximum, reduce_sum
 
@@ -41,6 +41,14 @@ class Centroids(NamedTuple):
 
     rows: Float64s  # (slot, anchor or offsets, axis)
     spread: Float64s  # the mean squared distance of its items from their centroid
+
+
+class Placed(NamedTuple):
+    """Centroids as points for a search: taken from a typical one, and zoomed."""
+
+    points: Array  # in float32 or float64
+    zoom: float
+    lengths: Float64s  # zoomed bounds, of which a point is off by at most 4 of its type's epsilons
 
 
 @inline
