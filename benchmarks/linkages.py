@@ -135,12 +135,15 @@ def expression(n_genes, n_samples=500, n_factors=30):
 
 
 def correlation_distances(X):
-    """Give the condensed matrix, by one float64 BLAS product."""
+    """Give the condensed matrix, by float64 BLAS products of the half that it needs."""
     from scipy.spatial.distance import squareform
 
     unit = X - X.mean(axis=1, keepdims=True)
     unit /= np.linalg.norm(unit, axis=1, keepdims=True)
-    condensed = squareform(unit @ unit.T, checks=False)
+    square = np.empty((len(X), len(X)))
+    for top in range(0, len(X), 1000):  # OpenBLAS's own symmetric product crashes on 20,000 rows
+        np.matmul(unit[top : top + 1000], unit[top:].T, out=square[top : top + 1000, top:])
+    condensed = squareform(square, checks=False)
     return np.subtract(1, condensed, out=condensed)
 
 

@@ -25,8 +25,10 @@ LEADING = {
     "dbscan": "DBSCAN, 500k points in the plane",
     "ward-2d": "Ward linkage, 50k points in the plane",
     "average-matrix": "Average linkage, a matrix of 10k items",
+    "listed-average-1m": "Average linkage, a graph of 1M items",
     "minilm": "60k sentence embeddings, every level",
     "minilm-hnsw": "The same, near-duplicates only",
+    "bits-64-perceptual-8": "1M image hashes, within 8 bits",
     "file-yersinia": "Allele profiles, file to table",
     "pairs-tree": "10M scored pairs, with the whole tree",
     "file-pairs": "5M scored pairs, CSV file to table",
@@ -70,7 +72,7 @@ def _draw(rows, path):
     from matplotlib.figure import Figure
 
     jobs, _, peers, ratios = zip(*rows, strict=True)
-    figure = Figure((8.5, 4.4), layout="constrained")
+    figure = Figure((8.5, 5), layout="constrained")
     ax = figure.subplots()
     bars = ax.barh(jobs, [float(ratio[:-1]) - 1 for ratio in ratios], 0.65, 1, color="#2f6f5e")
     names = [peer.rpartition(",")[0].replace("`", "").split(" sesqui")[0] for peer in peers]

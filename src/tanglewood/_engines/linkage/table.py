@@ -16,6 +16,7 @@ from tanglewood._runtime.lanes import (
     load,
     lowest_bit,
     popcount,
+    prefetch,
     reduce_min,
     store,
     to_bits,
@@ -23,6 +24,7 @@ from tanglewood._runtime.lanes import (
 )
 
 _KEPT, _GONE = range(2)
+_CELLS_PER_PREFETCH = 64  # a log of more merges than one for so many cells touches most of a row
 _ROUNDING = 1e-15  # over the two roundings, of 2**-53 each, between a quotient and a product
 
 
@@ -57,6 +59,9 @@ def table_of(sums: Array) -> Table:
 def apply_log(method: int, table: Table, slot: int) -> None:
     """Join a row's columns for each merge since it was last read."""
     row = table.sums[slot]
+    if table.n_logged[0] - table.n_applied[slot] > row.size // _CELLS_PER_PREFETCH:
+        for cell in range(0, row.size, 8):  # the log reads a cold row at random
+            prefetch(row, cell)
     for merge in range(table.n_applied[slot], table.n_logged[0]):
         kept, gone = table.log[merge, _KEPT], table.log[merge, _GONE]
         row[kept] = joined(method, row[kept], row[gone])
