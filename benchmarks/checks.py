@@ -122,7 +122,7 @@ def merges_nearest_pairs(Z, condensed, method, tolerance=1e-9):
     between = squareform(np.asarray(condensed, np.float64))
     np.fill_diagonal(between, np.inf)
     size, row_of = np.ones(len(between)), dict(enumerate(range(len(between))))
-    if len(Z) != len(between) - 1 or (np.diff(Z[:, 2]) < 0).any():
+    if len(Z) != len(between) - 1 or (np.diff(Z[:, 2]) < -tolerance).any():
         return False
     for node, (x, y, height, n_members) in enumerate(Z, len(between)):
         if x == y or x not in row_of or y not in row_of:

@@ -64,7 +64,8 @@ def beside_clusty():
     a, b, similarity = (column[:8_000_000] for column in neighbour_graph(10**6, n_axes=2))
     source, ours, theirs = (scratch() / name for name in ("ani.tsv", "ours.tsv", "theirs.tsv"))
     names = pd.array([f"genome{item}" for item in range(10**6)])
-    frame = pd.DataFrame({"a": names[a], "b": names[b], "ani": similarity.round(12)})
+    spaced = (1 + similarity.argsort().argsort()) / 2**23  # none is 0, and none ties in float32
+    frame = pd.DataFrame({"a": names[a], "b": names[b], "ani": spaced})
     frame.to_csv(source, sep="\t", index=False, float_format="%.12f")
     clusty = shutil.which("clusty") or Path(vclust.__file__).with_name("bin") / "clusty"
     options = ("--similarity", "ani", "--linkage", "complete", "--at", 0, "-o", ours)

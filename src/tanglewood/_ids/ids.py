@@ -109,6 +109,9 @@ class Ids:
         if self.is_opaque:
             return np.array([self._nodes.get(node, UNKNOWN) for node in wanted], np.int32)
         column = id_column(wanted, name)
+        if self.values.dtype != object and not isinstance(column.keys, np.ndarray):
+            integers = to_integers(column.keys)  # which spares spelling out all the ids
+            column = column if integers is None else id_column(integers, name)
         if self.are_positions and isinstance(keys := column.keys, np.ndarray):
             return np.where((keys >= 0) & (keys < len(self)), keys, UNKNOWN).astype(np.int32)
         is_text = not isinstance(column.keys, np.ndarray) or self.values.dtype == object

@@ -17,7 +17,7 @@ from tanglewood._runtime.workers import Workers, spans
 
 _GROUP = 16  # clusters whose items are interleaved, so that no sum waits on the one before
 _BAND_ITEMS = 128  # the items of a band's clusters, about
-_TILE_CELLS = 1 << 16  # half a megabyte, which stays in the cache until it is summed
+_TILE_CELLS = 1 << 17  # a megabyte; with half of it, threads wait for Python between tiles
 _BRIEF_SECONDS = 0.004  # a shorter pass is over before threads have started
 _MIRROR_BAND, _MIRROR_SQUARE = 256, 32  # rows to a task; and columns that stay in the cache
 _LARGEST_SUMMED = 1e100  # so that Ward's squares, times the cube of a size, are still finite
@@ -88,13 +88,14 @@ class _Summer:
             if _add_costs(self._method, self._power, members, band, costs):
                 self._refuse_cells(rows)
             return
+        places, later = np.arange(rows.size), rows + 1
         width = max(_TILE_CELLS // rows.size, 64) // WIDTH * WIDTH
         for first in range(0 if is_whole else starts[0], n_items, width):
             block = metric.block(members.item[rows], members.item[first : first + width])
             if not metric.is_linear and self._method != COMPLETE:
                 block = metric.to_levels(block)
-            offset = np.arange(rows.size) * block.shape[1] - first
-            firsts = np.full_like(rows, first) if is_whole else np.maximum(rows + 1, int(first))
+            offset = places * block.shape[1] - first
+            firsts = np.full_like(rows, first) if is_whole else np.maximum(later, int(first))
             costs = _Costs(block.reshape(-1), offset, firsts, min(first + width, n_items), 1.0, 0.0)
             _add_costs(self._method, self._power, members, band, costs)
 
