@@ -46,10 +46,10 @@ class EndNumbering:
         self._is_direct = ids is None  # whether each id so far is its own number
         self._seen = np.zeros(0, np.bool_)  # which of the direct numbers stand for an item
         self._n_seen = 0  # when they were last counted
-        if self._given is not None:
-            self._numbering.add(id_column(self._given.values, "ids"))
 
     def __len__(self) -> int:
+        if self._given is not None:
+            return len(self._given)
         return max(len(self._numbering), self._seen.size)
 
     def add(self, column: IdColumn) -> Int32s:
@@ -59,10 +59,12 @@ class EndNumbering:
         if self._is_direct:  # the numbers that were given out must keep their meaning
             self._is_direct = False
             self._numbering.add(id_column(range(self._seen.size), "ids"))
+        if self._given is not None and not len(self._numbering):  # the first look-up
+            self._numbering.add(id_column(self._given.values, "ids"))
         numbers = self._numbering.add(column)
         if self._seen.size:
             self._seen[numbers[numbers < self._seen.size]] = True
-        if self._given is not None and len(self) > len(self._given):
+        if self._given is not None and len(self._numbering) > len(self._given):
             stranger = self._numbering.values().item(len(self._given))
             cause = f"a pair names {stranger!r}, which is not among the items"
             raise InputError(cause, "add it to {ids}, or drop its pairs")
