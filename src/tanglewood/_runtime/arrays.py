@@ -15,6 +15,8 @@ Bools: TypeAlias = NDArray[np.bool_]
 Array: TypeAlias = NDArray[Any]  # of any dtype
 Ranks: TypeAlias = Int32s | None  # each item's place in the order of the ids; None if its own
 
+_LINE_BYTES = 64
+
 
 class Links(NamedTuple):
     """Pairs of item positions, each with a level.
@@ -112,3 +114,9 @@ def refuse_masked(data: object, name: str) -> None:
         return
     if any(map(masks.is_masked, parts)):
         raise ValueError(f"{name} has masked values; fill them or drop their rows first")
+
+
+def empty_on_lines(size: int, dtype: type[np.generic]) -> Array:
+    """Allocate from the start of a cache line, so that no load or store of lanes spans two."""
+    memory = np.empty(size * np.dtype(dtype).itemsize + _LINE_BYTES, np.uint8)
+    return memory[-memory.ctypes.data % _LINE_BYTES :][: memory.size - _LINE_BYTES].view(dtype)

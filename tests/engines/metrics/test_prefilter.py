@@ -42,15 +42,18 @@ def test_the_forest_is_that_of_all_pairs(metric, case):
         assert rows_of(h.links) == [link for link in expected if link[2] <= bound]
 
 
+@pytest.mark.parametrize("few_links", [-1, 600])
 @pytest.mark.parametrize("min_samples", [1, 4])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("case", range(9))
-def test_seeds_do_not_change_the_forest(monkeypatch, metric, min_samples, case):
+def test_seeds_and_close_pairs_give_the_same_forest(
+    monkeypatch, metric, min_samples, case, few_links
+):
     X = list(hard_rows(np.random.default_rng(1), n=600))[case]
     D = naive_reachability(naive_distances(X, metric), min_samples)
     expected = naive_forest(D, range(len(X)))
     monkeypatch.setattr("tanglewood._engines.mst.choosing.FEWEST_ITEMS", 0)
-    monkeypatch.setattr("tanglewood._engines.mst.choosing._MANY_LINKS", -1)
+    monkeypatch.setattr("tanglewood._engines.mst.choosing._FEW_LINKS", few_links)
     for bound in (None, expected[400][2]):
         options = {"metric": metric, "min_samples": min_samples, "up_to": bound}
         h = tw.from_points(X, algorithm="all_pairs", **options)

@@ -20,10 +20,11 @@ from tanglewood._runtime.arrays import Int32s, Links
 from tanglewood._runtime.messages import warn
 from tanglewood._runtime.workers import Workers, spans
 
-_FIRST_BLOCK = 6  # one group of the prefilter; with no thresholds yet, all its pairs are kept
+_FIRST_BLOCK = 6  # small, since with no thresholds yet all its pairs are kept
 _LARGEST_BLOCK = 1 << 14  # so that thresholds are renewed, and a round's links stay few
 _TASK_SECONDS = 0.003  # long enough that Python's share of a task is small
 _MOST_TILES_PER_TASK = 4
+_FEWEST_TILES, _LEAST_HEIGHT = 4, 240  # in lower tiles, laying out the columns would weigh much
 _HOUR = 3600
 
 
@@ -128,6 +129,9 @@ def search_round(
 
 def _strips(metric: Metric, pairs: Round) -> Iterator[_Strip]:
     height, width = metric.tile_shape
+    # A small round gets lower tiles, so that there are a few for the threads to share.
+    n_across = 1 + (pairs.columns.size + pairs.is_within * pairs.rows.size) // width
+    height = min(height, max(_LEAST_HEIGHT, 1 + pairs.rows.size * n_across // _FEWEST_TILES))
     for span in spans(pairs.rows.size, height):
         rows = pairs.rows[span]
         # Laying out a tile's columns costs about as much as 64 more rows would.

@@ -27,12 +27,10 @@ from tanglewood._runtime.lanes import (
     load,
     maximum,
     minimum,
-    multiply_add,
     padded,
     reduce_max,
     reduce_sum,
     square_root,
-    store,
     to_mask,
     where,
 )
@@ -51,7 +49,7 @@ _SUM_SLACK = 2.0**-10
 _FARTHEST = 2.0**40  # from the centre, in typical lengths; clipping never moves two rows apart
 _SAMPLE_SIZE = 3000  # rows that the axes are found from: several for each axis of an embedding
 _TRIAL_SIZE = 400  # rows whose pairs show which chunks are needed
-_ROTATED_AT_ONCE = 6  # rows, whose sums with 16 axes fill the vector registers of AVX2
+_VALUES_PER_TASK = 1 << 17  # half a megabyte, which stays in the cache from step to step
 
 
 class ByteRows(NamedTuple):
@@ -64,12 +62,12 @@ class ByteRows(NamedTuple):
 
 
 class _Frame(NamedTuple):
-    """Where the rows are seen from: ``(row * scale - centre) * zoom``, times the `panels`."""
+    """Where the rows are seen from: ``(row * scale - centre) * zoom``, times the `axes`."""
 
     scales: Float64s
     centre: Float64s
     zoom: float
-    panels: Float32s | None = None  # the axes, 16 at a time, unless the rows are not rotated
+    axes: Float32s | None = None  # (coordinate, axis), unless the rows are not rotated
 
 
 class _Chunks(NamedTuple):
@@ -106,8 +104,8 @@ def byte_rows_of(space: Space, n_pairs: float, limit: float, workers: Workers) -
             axes, starts = principal[0], _chunk_starts(principal[1])
             squared_reach = limit * frame.zoom * frame.zoom * (2 if is_cosine else 1)
             first_axis = _needed_chunks(starts, sample[:_TRIAL_SIZE], axes, squared_reach)
-            axes = axes[:, : first_axis[-1]]
-            frame = frame._replace(panels=_in_panels(axes))
+            axes = axes[:, : first_axis[-1]].copy()
+            frame = frame._replace(axes=axes)
             # By Gershgorin's theorem, the rotation multiplies no squared length by more than this.
             stretch = abs(axes.T.astype(float) @ axes).sum(axis=1).max()
     first_word = np.append(0, np.cumsum(BYTES + (np.diff(first_axis) + 3) // 4))
@@ -119,7 +117,8 @@ def byte_rows_of(space: Space, n_pairs: float, limit: float, workers: Workers) -
         scratch = np.zeros(padded(n_axes), np.float32)
         _round(*_seen(rows, frame, part), drift, _Chunks(first_axis, first_word), scratch, own)
 
-    workers.map(fill, spans(n_items, _ROTATED_AT_ONCE * (1 + (1 << 14) // n_axes)))
+    with one_blas_thread():
+        workers.map(fill, spans(n_items, 1 + _VALUES_PER_TASK // n_axes))
     widening = stretch / (1 - _SHARE) / (1 - _SUM_SLACK) / (1 if is_cosine else 2)
     slack = COSINE_SLACK * n_axes if is_cosine else 0.0
     return ByteRows(words, first_word, slack, float(frame.zoom * widening**0.5))
@@ -146,13 +145,9 @@ def _centred_on_sample(rows: Array, frame: _Frame, picks: Int64s) -> tuple[_Fram
 def _seen(rows: Array, frame: _Frame, which: slice | Int64s) -> tuple[Float32s, Float32s]:
     """Give some rows centred, and then rotated too."""
     scales = frame.scales[which]
-    centred = np.zeros((scales.size + _ROTATED_AT_ONCE, rows.shape[1]), np.float32)
+    centred = np.empty((scales.size, rows.shape[1]), np.float32)
     _centre(rows[which], scales, frame.centre, frame.zoom, centred)
-    rotated = centred
-    if frame.panels is not None:
-        rotated = np.empty((len(centred), len(frame.panels) * WIDTH), np.float32)
-        _rotate(centred, frame.panels, rotated)
-    return centred[: scales.size], rotated[: scales.size]
+    return centred, centred if frame.axes is None else centred @ frame.axes
 
 
 def _principal_axes(sample: Float32s) -> tuple[Float32s, Float64s] | None:
@@ -163,12 +158,6 @@ def _principal_axes(sample: Float32s) -> tuple[Float32s, Float64s] | None:
         return None
     variances, axes = np.linalg.eigh(products)
     return axes[:, ::-1].astype(np.float32), variances[::-1]
-
-
-def _in_panels(axes: Float32s) -> Float32s:
-    """Lay the axes out as (panel, coordinate, lane)."""
-    whole = np.pad(axes, ((0, 0), (0, -axes.shape[1] % WIDTH)))
-    return np.ascontiguousarray(whole.reshape(len(axes), -1, WIDTH).swapaxes(0, 1))
 
 
 def _chunk_starts(variances: Float64s) -> Int64s:
@@ -205,23 +194,6 @@ def _centre(rows: Array, scales: Float64s, centre: Float64s, zoom: float, out: F
         for axis in range(centre.size):
             value = (rows[row, axis] * scales[row] - centre[axis]) * zoom
             out[row, axis] = maximum(minimum(value, _FARTHEST), -_FARTHEST)
-
-
-@kernel
-def _rotate(rows: Float32s, panels: Float32s, out: Float32s) -> None:
-    """Multiply all but the last few rows, which are padding. BLAS would start its own threads."""
-    for at in range(len(panels)):
-        panel = panels[at]
-        for top in range(0, len(rows) - _ROTATED_AT_ONCE, _ROTATED_AT_ONCE):
-            y = rows[top:]
-            p = q = r = s = t = u = broadcast(np.float32(0))  # a sum for each of six rows
-            for axis in range(len(panel)):
-                x = load(panel, axis * WIDTH)
-                p, q = multiply_add(y[0, axis], x, p), multiply_add(y[1, axis], x, q)
-                r, s = multiply_add(y[2, axis], x, r), multiply_add(y[3, axis], x, s)
-                t, u = multiply_add(y[4, axis], x, t), multiply_add(y[5, axis], x, u)
-            for row, sums in enumerate((p, q, r, s, t, u)):
-                store(out[top + row], at * WIDTH, sums)
 
 
 @inline

@@ -8,6 +8,7 @@ import numpy as np
 
 from tanglewood._engines.metrics.byte_rows import MAX_AXES, ByteRows, byte_rows_of
 from tanglewood._engines.metrics.formulas import (
+    CHEBYSHEV,
     COSINE,
     Formula,
     Space,
@@ -21,7 +22,7 @@ from tanglewood._engines.metrics.prefilter import ROWS_AT_ONCE, candidates, like
 from tanglewood._engines.metrics.tiles import Sought, Tile, confirmed, deliver, sought_in
 from tanglewood._runtime.arrays import Array, Float64s, Int32s, Links, copy_first
 from tanglewood._runtime.kernels import inline, kernel
-from tanglewood._runtime.lanes import WIDTH, broadcast, load, padded, store
+from tanglewood._runtime.lanes import WIDTH, broadcast, load, maximum, padded, store
 from tanglewood._runtime.workers import Workers, spans
 
 # A pair that is measured by itself takes about 8 times as long as one in a whole tile. So where
@@ -77,7 +78,7 @@ class Coordinates(Metric):
         if self._can_filter and self._bytes is None:
             self._bytes = byte_rows_of(self.space, n_pairs, limit, workers)
         if self._bytes is not None:
-            n_groups = max(32, min(256, 70_000 // self._n_axes))  # whose bytes fill half a megabyte
+            n_groups = max(64, min(512, 140_000 // self._n_axes))  # whose bytes fill half a megabyte
             self.tile_shape = (ROWS_AT_ONCE * n_groups, 4096)
 
     @property
@@ -94,7 +95,7 @@ class Coordinates(Metric):
 
     def pairs(self, a: Int32s, b: Int32s) -> Float64s:
         costs = np.empty(a.size)
-        _measure_pairs(self.space, a, b, costs)
+        _measure_pairs(self.space, a, b, np.empty((4, self._n_axes)), costs)
         return costs
 
     def within_thresholds(self, tile: Tile) -> Links:
@@ -169,20 +170,28 @@ def _four_from(first: int, size: int) -> tuple[int, int, int, int]:
 
 
 @kernel
-def _measure_pairs(space: Space, a: Int32s, b: Int32s, costs: Float64s) -> None:
-    """Give each pair's `exact_cost`."""
+def _measure_pairs(space: Space, a: Int32s, b: Int32s, terms: Float64s, costs: Float64s) -> None:
+    """Give each pair's `exact_cost`. Its terms are made in lanes, and then added up in order."""
+    n_axes = space.values.shape[1]
     for first in range(0, costs.size, 4):
         p, q, r, s = _four_from(first, costs.size)
+        for place, pair in enumerate((p, q, r, s)):
+            x, y = a[pair], b[pair]
+            for axis in range(n_axes):
+                terms[place, axis] = add_pair_axis(space, 0.0, x, y, axis)
         sum_p = sum_q = sum_r = sum_s = 0.0
-        for axis in range(space.values.shape[1]):
-            sum_p = add_pair_axis(space, sum_p, a[p], b[p], axis)
-            sum_q = add_pair_axis(space, sum_q, a[q], b[q], axis)
-            sum_r = add_pair_axis(space, sum_r, a[r], b[r], axis)
-            sum_s = add_pair_axis(space, sum_s, a[s], b[s], axis)
+        for axis in range(n_axes):
+            sum_p, sum_q = _add(space, sum_p, terms[0, axis]), _add(space, sum_q, terms[1, axis])
+            sum_r, sum_s = _add(space, sum_r, terms[2, axis]), _add(space, sum_s, terms[3, axis])
         costs[p], costs[q], costs[r], costs[s] = sum_p, sum_q, sum_r, sum_s
     if space.formula == COSINE:
         for pair in range(costs.size):
             costs[pair] = cosine_cost(costs[pair], space.squares[a[pair]], space.squares[b[pair]])
+
+
+@inline
+def _add(space: Space, so_far: float, term: float) -> float:
+    return maximum(so_far, term) if space.formula == CHEBYSHEV else so_far + term
 
 
 @kernel

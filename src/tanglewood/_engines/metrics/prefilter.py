@@ -1,8 +1,8 @@
 """Ruling out the pairs of a tile by the lower bound that `byte_rows` proves, chunk by chunk.
 
-The tile is taken 16 columns at a time, against *groups* of six rows. Each pair starts with its
-threshold as a budget, and each chunk's bound is taken off that. A group stays *open* while any of
-its 96 pairs has budget left. What is left after the last chunk is a candidate.
+The tile is taken a *panel* of 32 columns at a time, against *groups* of three rows. Each pair starts
+with its threshold as a budget, and each chunk's bound is taken off that. A group stays *open* while
+any of its 96 pairs has budget left. What is left after the last chunk is a candidate.
 """
 
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from tanglewood._engines.metrics.byte_rows import (
 from tanglewood._engines.metrics.formulas import Space, close_lower_bound
 from tanglewood._engines.metrics.terms import ADD, RAISE, highest_unadjusted
 from tanglewood._engines.metrics.tiles import Tile, adjusted_cost, matters
-from tanglewood._runtime.arrays import Float32s, Int32s, Links, empty_links, select_links
+from tanglewood._runtime.arrays import Float32s, Int32s, Links, empty_links, empty_on_lines, select_links
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import (
     WIDTH,
@@ -34,20 +34,18 @@ from tanglewood._runtime.lanes import (
     maximum,
     minimum,
     multiply_add,
-    padded,
     prefetch,
     store,
     to_bits,
     where,
 )
 
-ROWS_AT_ONCE = 6  # with 16 columns, their sums fill the vector registers of AVX2
+# The sums of 96 pairs fill the vector registers of AVX2. Of such shapes, this needs the fewest loads.
+ROWS_AT_ONCE, _PANEL = 3, 2 * WIDTH
 
-_PAIRS_IN_GROUP = ROWS_AT_ONCE * WIDTH
+_GROUPS_IN_RUN = 63  # a bit for each, in one positive integer
 _TO_UNSIGNED = TOP_BYTE * 0x01010101  # added to each of a column's four bytes
 _AMPLE_PER_WORD = 8  # typical rows lie within 1 of the centre on each of a word's four axes
-_WORDS_PER_LINE = 16  # of the cache
-_WORDS_PREFETCHED = 48  # those of the first few chunks; later ones are seldom read
 
 
 class _Room(NamedTuple):
@@ -56,19 +54,30 @@ class _Room(NamedTuple):
     groups: Int32s  # (chunk, group, word, row)
     group_floats: Float32s  # the same memory
     n_copied: Int32s  # chunks, for each group: a later one is copied only once it is needed
-    panel: Int32s  # (word, column), for one chunk of 16 columns
+    panel: Int32s  # (word, column), for one chunk
     panel_floats: Float32s  # the same memory
     row_threshold: Float32s  # in the bound's units
     row_term: Float32s
     open: Int32s  # the groups that are open
-    budget: Float32s  # (place among the open groups, row, column)
+    budget: Float32s  # (row, column)
 
 
 class _Columns(NamedTuple):
-    """The thresholds and terms of 16 columns, in the bound's units."""
+    """The thresholds and terms of half a panel, in the bound's units."""
 
     threshold: Lanes
     term: Lanes
+
+
+class _Step(NamedTuple):
+    """One chunk of one panel, with what the inner loop needs of it, which stays in registers."""
+
+    chunk: int
+    n_words: int
+    first_group: int  # where the chunk starts in `groups`
+    halves: tuple[Lanes, Lanes]  # for each half of the panel
+    steps: tuple[Lanes, Lanes]
+    columns: tuple[_Columns, _Columns]
 
 
 def candidates(rounded: ByteRows, space: Space, tile: Tile, most: float) -> Links | None:
@@ -77,14 +86,14 @@ def candidates(rounded: ByteRows, space: Space, tile: Tile, most: float) -> Link
     Gives None if those are more than the share `most` of the tile.
     """
     n_rows = tile.rows.items.size
-    found = empty_links(n_rows * (int(tile.columns.items.size * most) + WIDTH) + 1)
+    found = empty_links(n_rows * (int(tile.columns.items.size * most) + _PANEL) + 1)
     count = _filter_tile(rounded, space, tile, _room_for(rounded, n_rows), found)
     return None if count < 0 else select_links(found, slice(count))
 
 
 def likely_nearest(rounded: ByteRows, rows: Int32s, columns: Int32s) -> Int32s:
     """Give, as (place, column), the three rows of the lowest bounds with each column, in order."""
-    nearest = np.empty((3, padded(columns.size)), np.int32)
+    nearest = np.empty((3, columns.size + _PANEL), np.int32)
     _find_lowest(rounded, rows, columns, _room_for(rounded, rows.size), nearest)
     return rows[nearest[:, : columns.size]]
 
@@ -92,7 +101,7 @@ def likely_nearest(rounded: ByteRows, rows: Int32s, columns: Int32s) -> Int32s:
 def _room_for(rounded: ByteRows, n_rows: int) -> _Room:
     n_groups, n_words = -(-n_rows // ROWS_AT_ONCE), rounded.words.shape[1]
     groups = np.empty(n_groups * ROWS_AT_ONCE * n_words, np.int32)
-    panel = np.empty(WIDTH * n_words, np.int32)
+    panel = empty_on_lines(_PANEL * n_words, np.int32)
     return _Room(
         groups=groups,
         group_floats=groups.view(np.float32),
@@ -102,7 +111,7 @@ def _room_for(rounded: ByteRows, n_rows: int) -> _Room:
         row_threshold=np.zeros(n_groups * ROWS_AT_ONCE, np.float32),
         row_term=np.zeros(n_groups * ROWS_AT_ONCE, np.float32),
         open=np.empty(n_groups, np.int32),
-        budget=np.empty(n_groups * _PAIRS_IN_GROUP, np.float32),
+        budget=empty_on_lines(n_groups * ROWS_AT_ONCE * _PANEL, np.float32),
     )
 
 
@@ -117,18 +126,12 @@ def _filter_tile(rounded: ByteRows, space: Space, tile: Tile, room: _Room, found
     for group in range(room.open.size):
         _copy_group(rounded, 0, rows, group, room)
     count = 0
-    for first in range(0, columns.size, WIDTH):
-        if count + rows.size * WIDTH >= found.level.size:
+    for first in range(0, columns.size, _PANEL):
+        if count + rows.size * _PANEL >= found.level.size:
             return -1
-        _prefetch_columns(rounded, columns, first + WIDTH)
-        own = _Columns(
-            in_type_of(
-                room.budget, _scaled_threshold(rounded, load(tile.columns.threshold, first))
-            ),
-            in_type_of(room.budget, _scaled_term(rounded, rule, load(tile.columns.term, first))),
-        )
+        own = _columns_at(rounded, tile, room, first), _columns_at(rounded, tile, room, first + WIDTH)
         # Rows below the diagonal have met these columns already.
-        n_open = (min(rows.size, first + WIDTH - tile.diagonal) - 1) // ROWS_AT_ONCE + 1
+        n_open = (min(rows.size, first + _PANEL - tile.diagonal) - 1) // ROWS_AT_ONCE + 1
         n_open = _spend_all(rounded, rows, columns, first, room, rule, own, n_open)
         count = _note_candidates(space, tile, room, first, n_open, found, count)
     return count
@@ -140,26 +143,30 @@ def _find_lowest(
 ) -> None:
     """Give every pair one ample budget. Those with the most left have the lowest bounds."""
     ample = broadcast(np.float32(_AMPLE_PER_WORD * rounded.words.shape[1]))
-    own = _Columns(ample, ample)
+    own = _Columns(ample, ample), _Columns(ample, ample)
     for group in range(room.open.size):
         _copy_group(rounded, 0, rows, group, room)
-    for first in range(0, columns.size, WIDTH):
-        _prefetch_columns(rounded, columns, first + WIDTH)
-        n_open = _spend_all(rounded, rows, columns, first, room, RAISE, own, room.open.size)
-        most = second_most = third_most = broadcast(np.float32(-1))
-        best = second = third = broadcast(np.int32(0))
-        for at in range(n_open * ROWS_AT_ONCE):
-            row = room.open[at // ROWS_AT_ONCE] * ROWS_AT_ONCE + at % ROWS_AT_ONCE
-            if row < rows.size:  # insert it into the three, from the last place up
-                left, new = load(room.budget, at * WIDTH), broadcast(np.int32(row))
-                third = where(second_most < left, second, where(third_most < left, new, third))
-                second = where(most < left, best, where(second_most < left, new, second))
-                best = where(most < left, new, best)
-                third_most = maximum(third_most, minimum(left, second_most))
-                second_most = maximum(second_most, minimum(left, most))
-                most = maximum(most, left)
-        for place, found in enumerate((best, second, third)):
-            store(nearest[place], first, found)
+    for first in range(0, columns.size, _PANEL):
+        _spend_all(rounded, rows, columns, first, room, RAISE, own, room.open.size)
+        for half in (0, WIDTH):
+            for place, found in enumerate(_richest_rows(room, rows.size, half)):
+                store(nearest[place], first + half, found)
+
+
+@inline
+def _richest_rows(room: _Room, n_rows: int, first: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Give the three rows that have the most budget left, for 16 of the panel's columns."""
+    most = second_most = third_most = broadcast(np.float32(-1))
+    best = second = third = broadcast(np.int32(0))
+    for row in range(n_rows):  # insert it into the three, from the last place up
+        left, new = load(room.budget, row * _PANEL + first), broadcast(np.int32(row))
+        third = where(second_most < left, second, where(third_most < left, new, third))
+        second = where(most < left, best, where(second_most < left, new, second))
+        best = where(most < left, new, best)
+        third_most = maximum(third_most, minimum(left, second_most))
+        second_most = maximum(second_most, minimum(left, most))
+        most = maximum(most, left)
+    return best, second, third
 
 
 @inline
@@ -170,21 +177,27 @@ def _spend_all(
     first: int,
     room: _Room,
     rule: int,
-    own: _Columns,
+    own: tuple[_Columns, _Columns],
     n_open: int,
 ) -> int:
-    """Put 16 columns to the first `n_open` groups, chunk by chunk. Give how many stay open."""
-    _copy_chunk(rounded, 0, columns, first, WIDTH, room.panel, _TO_UNSIGNED)
-    n_open = _spend(rounded, 0, room, rule, own, n_open)
+    """Put a panel to the first `n_open` groups, chunk by chunk. Give how many stay open."""
+    n_open = _spend(_step(rounded, 0, columns, first, room, own), room, rule, n_open)
     for chunk in range(1, rounded.first_word.size - 1):
         if not n_open:
             break
         for group in room.open[:n_open]:
             if room.n_copied[group] == chunk:
                 _copy_group(rounded, chunk, rows, group, room)
-        _copy_chunk(rounded, chunk, columns, first, WIDTH, room.panel, _TO_UNSIGNED)
-        n_open = _spend(rounded, chunk, room, rule, own, n_open)
+        n_open = _spend(_step(rounded, chunk, columns, first, room, own), room, rule, n_open)
     return n_open
+
+
+@inline
+def _columns_at(rounded: ByteRows, tile: Tile, room: _Room, first: int) -> _Columns:
+    first = min(first, tile.columns.term.size - WIDTH)  # the last panel may be half empty
+    threshold = _scaled_threshold(rounded, load(tile.columns.threshold, first))
+    term = _scaled_term(rounded, tile.goal.rule, load(tile.columns.term, first))
+    return _Columns(in_type_of(room.budget, threshold), in_type_of(room.budget, term))
 
 
 @inline
@@ -202,11 +215,25 @@ def _scaled_term(rounded: ByteRows, rule: int, term: Lanes) -> Lanes:
 
 
 @inline
-def _prefetch_columns(rounded: ByteRows, columns: Int32s, first: int) -> None:
-    n_words = rounded.words.shape[1]
-    for column in range(first, min(first + WIDTH, columns.size)):
-        for word in range(0, min(n_words, _WORDS_PREFETCHED), _WORDS_PER_LINE):
-            prefetch(rounded.words, columns[column] * n_words + word)
+def _step(
+    rounded: ByteRows,
+    chunk: int,
+    columns: Int32s,
+    first: int,
+    room: _Room,
+    own: tuple[_Columns, _Columns],
+) -> _Step:
+    """Copy one chunk of the columns from `first` on into the panel."""
+    _copy_chunk(rounded, chunk, columns, first, _PANEL, room.panel, _TO_UNSIGNED)
+    floats, half, step = room.panel_floats, HALF_SQUARE * _PANEL, STEP * _PANEL
+    return _Step(
+        chunk,
+        rounded.first_word[chunk + 1] - rounded.first_word[chunk],
+        _group_start(rounded, chunk, 0, room),
+        (load(floats, half), load(floats, half + WIDTH)),
+        (load(floats, step), load(floats, step + WIDTH)),
+        own,
+    )
 
 
 @inline
@@ -227,59 +254,87 @@ def _copy_chunk(
     rounded: ByteRows, chunk: int, items: Int32s, first: int, size: int, out: Int32s, offset: int
 ) -> None:
     """Lay one chunk of `size` items out as (word, item), adding `offset` to each word of bytes."""
-    start = rounded.first_word[chunk]
+    start, stop = rounded.first_word[chunk], rounded.first_word[chunk + 1]
     for lane in range(size):
+        # The next panel is likely to need this chunk too, which spans up to three cache lines.
+        soon = items[min(first + lane + _PANEL, items.size - 1)] * rounded.words.shape[1]
+        for word in (start, (start + stop) // 2, stop - 1):
+            prefetch(rounded.words, soon + word)
         own = rounded.words[items[min(first + lane, items.size - 1)]]
         for word in range(BYTES):
             out[word * size + lane] = own[start + word]
-        for word in range(BYTES, rounded.first_word[chunk + 1] - start):
+        for word in range(BYTES, stop - start):
             # Top bits are set aside, so that no byte carries into the next.
             four = own[start + word]
             out[word * size + lane] = ((four & 0x7F7F7F7F) + offset) ^ (four & 0x80808080)
 
 
 @inline
-def _spend(
-    rounded: ByteRows, chunk: int, room: _Room, rule: int, columns: _Columns, n_open: int
-) -> int:
+def _spend(step: _Step, room: _Room, rule: int, n_open: int) -> int:
     """Take one chunk's bounds off the open groups' budgets, and give how many stay open.
 
-    Those stay at the front of `open` and `budget`, in order. For chunk 0, the open groups are the
-    first `n_open`, and a budget is the highest cost that could beat a threshold once the terms
-    have adjusted it.
+    Those stay at the front of `open`, in order. For chunk 0, the open groups are the first `n_open`.
     """
-    n_words, kept = rounded.first_word[chunk + 1] - rounded.first_word[chunk], 0
-    halves = load(room.panel_floats, HALF_SQUARE * WIDTH)
-    steps = load(room.panel_floats, STEP * WIDTH)
-    for slot in range(n_open):
-        group = room.open[kept] = slot if chunk == 0 else room.open[slot]
-        start = _group_start(rounded, chunk, group, room)
-        own, floats = room.groups[start:], room.group_floats[start:]
-        # A sum for each of the six rows, each in a variable, so that they stay in registers.
-        first = own[FIRST_SUM * ROWS_AT_ONCE :]
-        p, q, r = broadcast(first[0]), broadcast(first[1]), broadcast(first[2])
-        s, t, u = broadcast(first[3]), broadcast(first[4]), broadcast(first[5])
-        for word in range(BYTES, n_words):
-            x, at = load(room.panel, word * WIDTH), word * ROWS_AT_ONCE
-            p, q = add_byte_products(p, x, own[at]), add_byte_products(q, x, own[at + 1])
-            r, s = add_byte_products(r, x, own[at + 2]), add_byte_products(s, x, own[at + 3])
-            t, u = add_byte_products(t, x, own[at + 4]), add_byte_products(u, x, own[at + 5])
-        most_left = broadcast(np.float32(-1))
-        for row, sums in enumerate((p, q, r, s, t, u)):
-            # hx + hy - X . Y, or 0 if that is more.
-            product = in_type_of(floats, byte_total(sums)) * steps
-            bound = multiply_add(product, -floats[STEP * ROWS_AT_ONCE + row], halves)
-            bound = maximum(bound + floats[HALF_SQUARE * ROWS_AT_ONCE + row], 0.0)
-            if chunk == 0:
-                at = group * ROWS_AT_ONCE + row
-                threshold = maximum(columns.threshold, room.row_threshold[at])
-                left = highest_unadjusted(rule, threshold, columns.term, room.row_term[at]) - bound
-            else:
-                left = load(room.budget, slot * _PAIRS_IN_GROUP + row * WIDTH) - bound
-            store(room.budget, kept * _PAIRS_IN_GROUP + row * WIDTH, left)
-            most_left = maximum(most_left, left)
-        kept += to_bits(most_left >= 0.0) != 0  # always written, and kept by counting: no branch
+    kept = 0
+    for first in range(0, n_open, _GROUPS_IN_RUN):
+        stay_open = 0  # as bits, so that no group's work waits for the outcome of the one before
+        for slot in range(first, min(first + _GROUPS_IN_RUN, n_open)):
+            group = slot if step.chunk == 0 else room.open[slot]
+            sums = _byte_products(step, room, group)
+            stay_open |= _spend_on_group(step, room, rule, group, sums) << slot - first
+        while stay_open:
+            slot, stay_open = first + lowest_bit(stay_open), stay_open & (stay_open - 1)
+            room.open[kept] = slot if step.chunk == 0 else room.open[slot]
+            kept += 1
     return kept
+
+
+@inline
+def _byte_products(step: _Step, room: _Room, group: int) -> tuple[Lanes, ...]:
+    """Multiply each row of a group with each half of the panel. The sums stay in registers."""
+    own, start = room.groups, step.first_group + group * step.n_words * ROWS_AT_ONCE
+    at = start + FIRST_SUM * ROWS_AT_ONCE
+    p = q = broadcast(own[at])
+    r = s = broadcast(own[at + 1])
+    t = u = broadcast(own[at + 2])
+    for word in range(BYTES, step.n_words):
+        x, y = load(room.panel, word * _PANEL), load(room.panel, word * _PANEL + WIDTH)
+        at = start + word * ROWS_AT_ONCE
+        p, q = add_byte_products(p, x, own[at]), add_byte_products(q, y, own[at])
+        r, s = add_byte_products(r, x, own[at + 1]), add_byte_products(s, y, own[at + 1])
+        t, u = add_byte_products(t, x, own[at + 2]), add_byte_products(u, y, own[at + 2])
+    return (p, q), (r, s), (t, u)
+
+
+@inline
+def _spend_on_group(
+    step: _Step, room: _Room, rule: int, group: int, products: tuple[Lanes, ...]
+) -> bool:
+    """Tell whether any pair has budget left after this chunk.
+
+    Before chunk 0, a budget is the highest cost that could beat a threshold once the terms have
+    adjusted it.
+    """
+    floats, start = room.group_floats, step.first_group + group * step.n_words * ROWS_AT_ONCE
+    most_left = broadcast(np.float32(-1))
+    for place, sums in enumerate(products):
+        row = group * ROWS_AT_ONCE + place
+        own_half = floats[start + HALF_SQUARE * ROWS_AT_ONCE + place]
+        own_step = floats[start + STEP * ROWS_AT_ONCE + place]
+        own_threshold, own_term = room.row_threshold[row], room.row_term[row]
+        for side in range(2):
+            # hx + hy - X . Y, or 0 if that is more.
+            product = in_type_of(floats, byte_total(sums[side])) * step.steps[side]
+            bound = maximum(multiply_add(product, -own_step, step.halves[side]) + own_half, 0.0)
+            at = row * _PANEL + side * WIDTH
+            if step.chunk == 0:
+                threshold = maximum(step.columns[side].threshold, own_threshold)
+                budget = highest_unadjusted(rule, threshold, step.columns[side].term, own_term)
+            else:
+                budget = load(room.budget, at)
+            store(room.budget, at, budget - bound)
+            most_left = maximum(most_left, budget - bound)
+    return to_bits(most_left >= 0.0) != 0
 
 
 @inline
@@ -290,8 +345,9 @@ def _note_candidates(
     rows, columns = tile.rows.items, tile.columns.items
     for at in range(n_open * ROWS_AT_ONCE):
         row = room.open[at // ROWS_AT_ONCE] * ROWS_AT_ONCE + at % ROWS_AT_ONCE
-        hits = to_bits(load(room.budget, at * WIDTH) >= 0.0) if row < rows.size else 0
-        while hits:
+        hits = to_bits(load(room.budget, row * _PANEL) >= 0.0)
+        hits |= to_bits(load(room.budget, row * _PANEL + WIDTH) >= 0.0) << WIDTH
+        while hits and row < rows.size:
             column, hits = first + lowest_bit(hits), hits & (hits - 1)
             if row + tile.diagonal < column < columns.size:
                 cost = close_lower_bound(space, rows[row], columns[column])

@@ -1,5 +1,6 @@
 """Choosing the quickest algorithm for a metric's spanning forest. All give the same one."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from tanglewood._engines.mst.prim import prim_links
 from tanglewood._engines.mst.seeding import FEWEST_ITEMS, likely_links
 from tanglewood._engines.neighbours.choosing import ALWAYS_TREE_AXES, tree_if_quicker
 from tanglewood._engines.neighbours.search import IndexSearch, Search
-from tanglewood._engines.pigeonhole.index import Plan, close_pairs, plan_for
+from tanglewood._engines.pigeonhole.index import close_pairs, plan_for
 from tanglewood._runtime.arrays import (
     Float64s,
     Int32s,
@@ -40,7 +41,7 @@ Algorithm = Literal["auto", "kd_tree", "all_pairs", "prim"]
 _PRIM_BEFORE_TREE, _PRIM_BEFORE_ALL_PAIRS = 2.4e7, 1.3e8
 _MOST_ADDED_BY_PAIRS = 300  # new points of few axes; with more, a new kd-tree compares fewer pairs
 _FEW_ADDED = 16  # so few are compared with all in less time than a prefilter takes to prepare
-_MANY_LINKS = 30  # for each item
+_FEW_LINKS = 12  # for each item; measuring so many takes about as long as seeding a forest
 
 
 class _Job(NamedTuple):
@@ -130,14 +131,16 @@ def _by_search(job: _Job, algorithm: Algorithm, workers: Workers) -> Links:
     if job.items.size < 2:
         return empty_links()
     metric, rank, core, tree = job.metric, job.rank, job.core, None
-    if algorithm == "auto" and (plan := plan_for(metric, Pairing(job.items), job.limit)):
-        return _by_index(job, plan, workers)
+    search = Search(metric, job.items, None, job.limit, workers)
+    if algorithm == "auto" and (plan := plan_for(metric, search.pairing, job.limit)):
+        batches = close_pairs(metric, plan, search.pairing, job.limit, workers)
+        return _by_close_pairs(job, IndexSearch(search, plan), batches)
     if algorithm == "kd_tree" and metric.space is not None:
         tree = build_tree(metric.space, job.items, rank, workers)
     elif algorithm != "all_pairs":
         tree = tree_if_quicker(metric, job.items, rank, workers)
     if tree is None:
-        return _by_all_pairs(job, workers)
+        return _by_all_pairs(job, search)
     if core is not None:
         core = core[tree.rank if rank is None else inverse_permutation(rank)[tree.rank]]
     return boruvka_links(tree, job.min_samples, core, workers)
@@ -152,41 +155,40 @@ def _core_costs(job: _Job, search: Search) -> Float64s | None:
     return core
 
 
-def _raised(links: Links, core: Float64s | None) -> Links:
-    if core is None:
-        return links
-    return links._replace(level=np.maximum(links.level, np.maximum(core[links.a], core[links.b])))
+def _raised(metric: Metric, links: Links, core: Float64s | None) -> Links:
+    """Give links the costs that count, as a tile would."""
+    costs = links.level
+    if core is not None:
+        costs = np.maximum(costs, np.maximum(core[links.a], core[links.b]))
+    if metric.is_rooted:  # costs with one root must tie
+        costs = np.square(np.sqrt(costs))
+    return links._replace(level=costs)
 
 
-def _by_index(job: _Job, plan: Plan, workers: Workers) -> Links:
-    metric = job.metric
-    core = _core_costs(job, IndexSearch(Search(metric, job.items, None, job.limit, workers), plan))
-    batches = close_pairs(metric, plan, Pairing(job.items), job.limit, workers)
-    forest = GrowingForest(metric.n_items, workers, job.rank, job.limit)
-    forest.add_all(_raised(links, core) for links in batches)
+def _by_close_pairs(job: _Job, search: Search, batches: Iterable[Links]) -> Links:
+    """Build the forest from all the pairs within the limit."""
+    core = _core_costs(job, search)
+    forest = GrowingForest(job.metric.n_items, search.workers, job.rank, job.limit)
+    forest.add_all(_raised(job.metric, links, core) for links in batches)
     return renumbered(forest.links, job.rank)
 
 
-def _by_all_pairs(job: _Job, workers: Workers) -> Links:
-    metric, search = job.metric, Search(job.metric, job.items, None, job.limit, workers)
+def _by_all_pairs(job: _Job, search: Search) -> Links:
+    metric, workers, is_large = job.metric, search.workers, job.items.size >= FEWEST_ITEMS
     metric.prepare_prefilter(search.pairing.size, job.limit, workers)
     warn_if_slow(metric, search.pairing.size * min(job.min_samples, 2), workers.threads)
+    n_links = search.n_within() if is_large and job.limit < WEAKEST_LINK else np.inf
+    if n_links <= _FEW_LINKS * job.items.size:  # no forest would be a tighter threshold
+        workers.stage("Comparing all pairs", search.pairing.size)
+        return _by_close_pairs(job, search, search.within(job.items, n_links))
+
     core = _core_costs(job, search)
     forest = GrowingForest(metric.n_items, workers, job.rank, job.limit)
-    if _gains_by_seeding(search):
-        seeds = _raised(likely_links(metric, job.items, workers), core)
-        if metric.is_rooted:  # costs with one root must tie, as they do in a tile
-            seeds = seeds._replace(level=np.square(np.sqrt(seeds.level)))
+    if is_large and metric.likely_nearest is not None:
+        seeds = _raised(metric, likely_links(metric, job.items, workers), core)
         forest.add(select_links(seeds, seeds.level <= job.limit))
     add_pairs(forest, metric, search.pairing, core, workers)
     return renumbered(forest.links, job.rank)
-
-
-def _gains_by_seeding(search: Search) -> bool:
-    """A limit that leaves few links is a tighter threshold than any forest would be."""
-    if search.metric.likely_nearest is None or search.items.size < FEWEST_ITEMS:
-        return False
-    return search.limit == WEAKEST_LINK or search.n_within() > _MANY_LINKS * search.items.size
 
 
 def grown_forest(

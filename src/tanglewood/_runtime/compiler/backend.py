@@ -95,7 +95,7 @@ def _machine(target: Target) -> llvm.TargetMachine:
     architecture = llvm.Target.from_triple(triple)
     return architecture.create_target_machine(
         cpu=target.level,
-        features=",".join(f"+{name}" for name in target.extensions),
+        features=",".join(f"+{name}" for name in (*target.extensions, "prefer-no-gather", "prefer-no-scatter")),
         opt=3,
         reloc=_RELOCATIONS.get(architecture.name, "default"),
         jit=True,
