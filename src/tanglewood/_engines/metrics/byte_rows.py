@@ -98,12 +98,14 @@ def byte_rows_of(space: Space, n_pairs: float, limit: float, workers: Workers) -
         return None
     frame, sample = _centred_on_sample(rows, frame, picks)
 
-    axes, first_axis, stretch = None, _chunk_starts(np.ones(n_axes)), 1.0
+    squared_reach = limit * frame.zoom * frame.zoom * (2 if is_cosine else 1)
+    is_tight = squared_reach <= float(np.einsum("ij,ij", sample, sample)) / len(sample)
+    axes, first_axis, stretch = None, _chunk_starts(np.ones(n_axes), is_tight), 1.0
     with one_blas_thread():
         if may_rotate and (principal := _principal_axes(sample)) is not None:
-            axes, starts = principal[0], _chunk_starts(principal[1])
-            squared_reach = limit * frame.zoom * frame.zoom * (2 if is_cosine else 1)
-            first_axis = _needed_chunks(starts, sample[:_TRIAL_SIZE], axes, squared_reach)
+            axes, first_axis = principal[0], _chunk_starts(principal[1], is_tight)
+            if is_tight:
+                first_axis = _needed_chunks(first_axis, sample[:_TRIAL_SIZE], axes, squared_reach)
             axes = axes[:, : first_axis[-1]].copy()
             frame = frame._replace(axes=axes)
             # By Gershgorin's theorem, the rotation multiplies no squared length by more than this.
@@ -160,15 +162,15 @@ def _principal_axes(sample: Float32s) -> tuple[Float32s, Float64s] | None:
     return axes[:, ::-1].astype(np.float32), variances[::-1]
 
 
-def _chunk_starts(variances: Float64s) -> Int64s:
+def _chunk_starts(variances: Float64s, is_tight: bool) -> Int64s:
     """Cut the axes into chunks, and leave out those along which nothing varies.
 
-    The first two are short, since they decide most pairs. A chunk also ends where the variance has
-    fallen steeply, so that narrow axes get fine steps.
+    Under a tight limit the first two are short, since they decide most pairs. A chunk also ends
+    where the variance has fallen steeply, so that narrow axes get fine steps.
     """
     starts = [0]
     while (first := starts[-1]) < variances.size and variances[first] > 1e-9 * variances[0]:
-        ahead = variances[first : first + (32 if first < 64 else 64)]
+        ahead = variances[first : first + (32 if is_tight and first < 64 else 64)]
         starts.append(first + int(np.count_nonzero(ahead > variances[first] / 30)))
     return np.array(starts)
 
@@ -177,8 +179,6 @@ def _needed_chunks(
     starts: Int64s, sample: Float32s, axes: Float32s, squared_reach: float
 ) -> Int64s:
     """Drop the last chunks if, in a sample, they rule out hardly any pair that the rest leave."""
-    if squared_reach > float((sample**2).sum(axis=1).mean()):
-        return starts
     rotated, squares, n_left = sample @ axes, 0, []
     for part in np.split(rotated[:, : starts[-1]], starts[1:-1], axis=1):
         own = (part**2).sum(axis=1)

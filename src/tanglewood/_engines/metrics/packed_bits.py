@@ -19,7 +19,7 @@ from tanglewood._engines.metrics.metric import Metric
 from tanglewood._engines.metrics.positions import Positions, Signatures
 from tanglewood._engines.metrics.tiles import Sought, Tile, deliver, sought_in
 from tanglewood._runtime.arrays import Array, Float64s, Int32s, Int64s, Links, copy_first
-from tanglewood._runtime.kernels import inline, kernel
+from tanglewood._runtime.kernels import as_int64, inline, kernel
 from tanglewood._runtime.lanes import (
     WIDTH,
     Lanes,
@@ -39,6 +39,7 @@ from tanglewood._runtime.lanes import (
 from tanglewood._runtime.workers import Workers, spans
 
 _ROUNDING = 1 + 2.0**-40  # far over the few roundings in a Tanimoto distance and in its bound
+_MOST_BITS = 128.0  # in which two folds can differ
 _LOOKAHEAD = 8
 
 
@@ -54,6 +55,7 @@ class _Room(NamedTuple):
     row_folds: Int64s  # (row, 2)
     row_counts: Float64s
     row_allowance: Float64s
+    row_most: Int64s  # the differing bits that a row may have with any of the 16
     folds: Int64s  # (2, lane)
     counts: Float64s
     words: Int64s  # (word, lane)
@@ -109,6 +111,7 @@ class PackedBits(Metric, Positions):
             row_folds=np.zeros((n_rows, 2), np.int64),
             row_counts=np.zeros(n_rows),
             row_allowance=np.empty(n_rows),
+            row_most=np.empty(n_rows, np.int64),
             folds=np.zeros((2, WIDTH), np.int64),
             counts=np.zeros(WIDTH),
             words=np.empty((self._rows.words.shape[1], WIDTH), np.int64),
@@ -220,6 +223,29 @@ def _allowance(counts: Float64s | None, threshold: Lanes) -> Lanes:
     return maximum(minimum(threshold, 2.0**40), -1.0)
 
 
+@inline
+def _allow_each_row(counts: Float64s | None, room: _Room, loosest: float, most_bits: float) -> None:
+    """Fill `row_most`, from the loosest allowance and the highest count among the columns."""
+    for row in range(room.row_most.size):
+        allowed = maximum(loosest, room.row_allowance[row])
+        if counts is not None:
+            allowed *= most_bits + room.row_counts[row]
+        room.row_most[row] = np.int32(minimum(allowed, _MOST_BITS))
+
+
+@inline
+def _folded_gaps(room: _Room, even: Lanes, odd: Lanes, row: int) -> Lanes:
+    return popcount(even ^ room.row_folds[row, 0]) + popcount(odd ^ room.row_folds[row, 1])
+
+
+@inline
+def _next_close_row(room: _Room, even: Lanes, odd: Lanes, row: int, n_rows: int) -> int:
+    """Skip the rows whose folds are too far from all 16. Most of the time goes to this loop."""
+    while row < n_rows and not to_bits(_folded_gaps(room, even, odd, row) <= room.row_most[row]):
+        row += 1
+    return row
+
+
 @kernel
 def _search_tile(data: _Rows, counts: Float64s | None, sought: Sought, room: _Room) -> int:
     """Deliver the pairs of a tile. A row is measured against 16 columns only if a bound lets it.
@@ -240,14 +266,14 @@ def _search_tile(data: _Rows, counts: Float64s | None, sought: Sought, room: _Ro
         allowances, is_copied = _allowance(counts, load(columns.threshold, first)), False
         loosest, most_bits = reduce_max(allowances), reduce_max(their_counts)
         # Rows below the diagonal have met these columns already.
-        for row in range(min(rows.items.size, first + WIDTH - sought.tile.diagonal)):
-            least = popcount(even ^ room.row_folds[row, 0]) + popcount(odd ^ room.row_folds[row, 1])
-            allowed = maximum(loosest, room.row_allowance[row])
-            if counts is not None:
-                allowed *= most_bits + room.row_counts[row]
-            if not to_bits(least <= int(allowed)):
-                continue
-            bounds, each_allowed = to_floats(least), maximum(allowances, room.row_allowance[row])
+        n_rows, row = min(rows.items.size, first + WIDTH - sought.tile.diagonal), as_int64(-1)
+        _allow_each_row(counts, room, loosest, most_bits)
+        while True:
+            row = _next_close_row(room, even, odd, row + 1, n_rows)
+            if row >= n_rows:
+                break
+            bounds = to_floats(_folded_gaps(room, even, odd, row))
+            each_allowed = maximum(allowances, room.row_allowance[row])
             if counts is not None:
                 bounds = maximum(bounds, absolute(their_counts - room.row_counts[row]))
                 each_allowed = each_allowed * (their_counts + room.row_counts[row])

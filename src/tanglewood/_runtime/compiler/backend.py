@@ -20,6 +20,9 @@ _GAINS_FROM = {
 _C_LIBRARY = frozenset({"memcpy", "memmove", "memset"})
 _C_LIBRARY_OF_MACOS = frozenset({"bzero", "__bzero", "memset_pattern16"})
 
+# On AMD's processors these instructions are slower than single loads and stores.
+_X86_PREFERENCES = ("prefer-no-gather", "prefer-no-scatter")
+
 _RELOCATIONS = {"x86-64": "static", "ppc64le": "pic"}
 
 _EXPORTED = """
@@ -92,10 +95,12 @@ def _machine(target: Target) -> llvm.TargetMachine:
         llvm.initialize_all_asmprinters()
         if "windows" in triple:
             triple += "-elf"  # all that the loader takes; on Windows itself, llvmlite adds this
-    architecture = llvm.Target.from_triple(triple)
+    architecture, features = llvm.Target.from_triple(triple), target.extensions
+    if architecture.name == "x86-64":
+        features += _X86_PREFERENCES
     return architecture.create_target_machine(
         cpu=target.level,
-        features=",".join(f"+{name}" for name in (*target.extensions, "prefer-no-gather", "prefer-no-scatter")),
+        features=",".join(f"+{name}" for name in features),
         opt=3,
         reloc=_RELOCATIONS.get(architecture.name, "default"),
         jit=True,
