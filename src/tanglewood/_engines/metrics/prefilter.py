@@ -1,8 +1,8 @@
 """Ruling out the pairs of a tile by the lower bound that `byte_rows` proves, chunk by chunk.
 
-The tile is taken a *panel* of 32 columns at a time, against *groups* of three rows. Each pair starts
-with its threshold as a budget, and each chunk's bound is taken off that. A group stays *open* while
-any of its 96 pairs has budget left. What is left after the last chunk is a candidate.
+The tile is taken a *panel* of 32 columns at a time, against *groups* of three rows. Each pair
+starts with its threshold as a budget, and each chunk's bound is taken off that. A group stays
+*open* while any of its 96 pairs has budget left. What passes the last chunk is a candidate.
 """
 
 from typing import NamedTuple, TypeAlias
@@ -20,7 +20,14 @@ from tanglewood._engines.metrics.byte_rows import (
 from tanglewood._engines.metrics.formulas import Space, close_lower_bound
 from tanglewood._engines.metrics.terms import ADD, RAISE, highest_unadjusted
 from tanglewood._engines.metrics.tiles import Tile, adjusted_cost, matters
-from tanglewood._runtime.arrays import Float32s, Int32s, Links, empty_links, empty_on_lines, select_links
+from tanglewood._runtime.arrays import (
+    Float32s,
+    Int32s,
+    Links,
+    empty_links,
+    empty_on_lines,
+    select_links,
+)
 from tanglewood._runtime.kernels import inline, kernel
 from tanglewood._runtime.lanes import (
     WIDTH,
@@ -40,7 +47,7 @@ from tanglewood._runtime.lanes import (
     where,
 )
 
-# The sums of 96 pairs fill the vector registers of AVX2. Of such shapes, this needs the fewest loads.
+# The sums of 96 pairs fill the vector registers of AVX2. Of such shapes, this one loads least.
 ROWS_AT_ONCE, _PANEL = 3, 2 * WIDTH
 
 _GROUPS_IN_RUN = 63  # a bit for each, in one positive integer
@@ -131,7 +138,10 @@ def _filter_tile(rounded: ByteRows, space: Space, tile: Tile, room: _Room, found
     for first in range(0, columns.size, _PANEL):
         if count + rows.size * _PANEL >= found.level.size:
             return -1
-        own = _columns_at(rounded, tile, room, first), _columns_at(rounded, tile, room, first + WIDTH)
+        own = (
+            _columns_at(rounded, tile, room, first),
+            _columns_at(rounded, tile, room, first + WIDTH),
+        )
         # Rows below the diagonal have met these columns already.
         n_open = (min(rows.size, first + _PANEL - tile.diagonal) - 1) // ROWS_AT_ONCE + 1
         n_open = _spend_all(rounded, rows, columns, first, room, rule, own, n_open)
@@ -275,7 +285,7 @@ def _copy_chunk(
 def _spend(step: _Step, room: _Room, rule: int, n_open: int) -> int:
     """Take one chunk's bounds off the open groups' budgets, and give how many stay open.
 
-    Those stay at the front of `open`, in order. For chunk 0, the open groups are the first `n_open`.
+    Those stay at the front of `open`, in order. For chunk 0, the first `n_open` groups are open.
     """
     kept = 0
     for first in range(0, n_open, _GROUPS_IN_RUN):
@@ -326,9 +336,7 @@ def _byte_products(step: _Step, room: _Room, group: int) -> _Products:
 
 
 @inline
-def _spend_on_group(
-    step: _Step, room: _Room, rule: int, group: int, products: _Products
-) -> bool:
+def _spend_on_group(step: _Step, room: _Room, rule: int, group: int, products: _Products) -> bool:
     """Tell whether any pair has budget left after this chunk.
 
     Before chunk 0, a budget is the highest cost that could beat a threshold once the terms have
