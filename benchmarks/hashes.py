@@ -216,6 +216,8 @@ def beside_fpsim2():
     engine = FPSim2Engine(path)
     order = engine.fps[:, 0].argsort()  # it sorts them by their counts of bits, ahead of time
     words = np.ascontiguousarray(engine.fps[order, 1:-1])
+    # Its threads race on this array's count of references, and can free it unless there are many.
+    engine.spare_references = [engine.fps] * 10**6
 
     def peer():
         graph = engine.symmetric_distance_matrix(0.7, n_workers=2).tocoo()

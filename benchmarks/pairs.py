@@ -176,7 +176,7 @@ def one_per_source():
         found = found.set_index(found.source_dataset + "-__-" + found.unique_id.astype(str))
         # The peer also lists the records that are in no pair, each of which must be alone.
         unpaired = found.index.difference(table.id).to_series()
-        ours = pd.concat([table.set_index("id").squeeze(), unpaired]).to_frame()
+        ours = pd.concat([table.set_index("id")["cluster_0.5"], unpaired]).to_frame()
         return same_table(ours, found[["cluster_id"]])
 
     return Case(ours, {"Splink": peer}, agree)
