@@ -20,6 +20,7 @@ _REACH = 3  # a record's partners lie this near it in the list, which keeps the 
 _RULES = ("--similarity", "score", "--at", "0.5", "--names", "E{n}")
 _MOST_OVER_PLAIN = 2.0  # the second night, against a run with no --previous
 _MOST_OVER_SECOND = 1.5  # the last night, against the second
+_REPEATS = 5  # of the three timed nights, in turn, since a machine's speed drifts
 
 
 class Source:
@@ -52,10 +53,10 @@ class Source:
         pd.DataFrame({"unique_id_l": a, "unique_id_r": b, "score": scores}).to_parquet(path)
 
 
-def seconds_of(folder: Path, saved: str, *options: str) -> float:
-    """Time one run, which writes its table and its saved file."""
-    command = [sys.executable, "-m", "tanglewood", "pairs", "pairs.parquet", *options]
-    command += ["-o", "entities.csv", "--save", saved]
+def seconds_of(folder: Path, night: int, *options: str) -> float:
+    """Time one night's run, which writes its table and its saved file."""
+    command = [sys.executable, "-m", "tanglewood", "pairs", f"{night}.parquet", *options]
+    command += ["-o", "entities.csv", "--save", f"{night}.tw"]
     start = time.perf_counter()
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
@@ -64,7 +65,7 @@ def seconds_of(folder: Path, saved: str, *options: str) -> float:
 
 
 def main() -> int:
-    """Print each night's time and file size. The status is 1 if a target is missed."""
+    """Print each night's file size, and three nights' times. The status is 1 if a target is missed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("records", type=int, nargs="?", default=2_000_000)
     parser.add_argument("nights", type=int, nargs="?", default=30)
@@ -74,24 +75,27 @@ def main() -> int:
         parser.error("it takes at least 2 nights")
     account = ("--changes", "changes.csv", "--moves", "moves.csv") if arguments.changes else ()
 
-    source, seconds = Source(arguments.records), []
+    def run(night: int) -> float:
+        options = _RULES if night == 1 else ("--previous", f"{night - 1}.tw", *account)
+        return seconds_of(folder, night, *options)
+
+    source, last = Source(arguments.records), arguments.nights
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        source.write(folder / "pairs.parquet")
-        seconds_of(folder, "1.tw", *_RULES)  # which compiles the kernels
-        seconds_of(folder, "2.tw", "--previous", "1.tw", *account)
-        seconds.append(seconds_of(folder, "1.tw", *_RULES))
-        for night in range(1, arguments.nights + 1):
-            if night > 1:
-                source.change()
-                source.write(folder / "pairs.parquet")
-                last = f"{night - 1}.tw"
-                seconds.append(seconds_of(folder, f"{night}.tw", "--previous", last, *account))
-                (folder / last).unlink()
+        for night in range(1, last + 1):
+            source.write(folder / f"{night}.parquet")
+            run(night)
             megabytes = (folder / f"{night}.tw").stat().st_size / 1e6
-            print(f"night {night:2}: {seconds[-1]:6.2f} s, {megabytes:8.2f} MB", flush=True)
+            print(f"night {night:2}: {megabytes:8.2f} MB", flush=True)
+            source.change()
+            if night > 4:  # only the first two nights and the last two are needed again
+                for path in folder.glob(f"{night - 2}.*"):
+                    path.unlink()
+        rounds = [[run(night) for night in (1, 2, last)] for _ in range(_REPEATS)]
 
-    over_plain, over_second = seconds[1] / seconds[0], seconds[-1] / seconds[1]
+    plain, second, latest = np.median(rounds, axis=0)
+    over_plain, over_second = second / plain, latest / second
+    print(f"nights 1, 2 and {last}: {plain:.2f} s, {second:.2f} s and {latest:.2f} s")
     print(f"second night over no --previous: {over_plain:.2f} (target {_MOST_OVER_PLAIN})")
     print(f"last night over the second: {over_second:.2f} (target {_MOST_OVER_SECOND})")
     return int(over_plain > _MOST_OVER_PLAIN or over_second > _MOST_OVER_SECOND)

@@ -77,10 +77,10 @@ def _draw(rows, path):
     bars = ax.barh(jobs, [float(ratio[:-1]) - 1 for ratio in ratios], 0.65, 1, color="#2f6f5e")
     names = [peer.rpartition(",")[0].replace("`", "").split(" sesqui")[0] for peer in peers]
     ax.bar_label(bars, list(map(" ".join, zip(ratios, names, strict=True))), padding=4, fontsize=9)
-    ax.set(xscale="log", xlim=(1, 1000), xlabel="Times as fast as the peer, on two cores")
+    ax.set(xscale="log", xlim=(1, 3000), xlabel="Times as fast as the peer, on two cores")
     ax.set_xticks(ticks := [1, 2, 5, 10, 20, 50, 100], [f"{tick}x" for tick in ticks])
     ax.minorticks_off()
     ax.tick_params(left=False)
     ax.invert_yaxis()
     ax.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=110)
+    figure.savefig(path, dpi=110, bbox_inches="tight")
