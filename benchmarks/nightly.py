@@ -65,7 +65,7 @@ def seconds_of(folder: Path, night: int, *options: str) -> float:
 
 
 def main() -> int:
-    """Print each night's file size, and three nights' times. The status is 1 if a target is missed."""
+    """Print each night's file size, and three nights' times. A missed target gives status 1."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("records", type=int, nargs="?", default=2_000_000)
     parser.add_argument("nights", type=int, nargs="?", default=30)
