@@ -34,7 +34,9 @@ def test_every_scheme_gives_the_close_pairs(seed, form, is_across):
         metric = PackedBits(packed_words(np.packbits(rows == 2, axis=1)), workers)
     else:
         metric = LabelRows(rows, workers, is_complete=rows.all(axis=1) if form == "gaps" else None)
-    counts = sum((x[:, None] != x) & (x[:, None] > 0) & (x > 0) for x in rows.T)
+    counts = np.zeros((n_rows, n_rows), np.uint8)
+    for x in rows.T:
+        counts += (x[:, None] != x) & (x[:, None] > 0) & (x > 0)
     items, radius = arange(n_rows), int(rng.integers(0, 6))
     pairing = Pairing(items[2::3], np.delete(items, items[2::3])) if is_across else Pairing(items)
     block_of = index._dealt(metric.entropies(items), radius + int(rng.integers(1, 4)))

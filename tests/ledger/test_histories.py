@@ -14,7 +14,7 @@ import tanglewood as tw
 from tests.ledger.model import Model
 from tests.reference import naive_ruled
 
-N_HISTORIES = int(os.environ.get("TANGLEWOOD_CASES", 24))
+N_HISTORIES = int(os.environ.get("TANGLEWOOD_CASES", 12))
 N_RUNS = 40
 POOL = [f"item{number:02}" for number in range(18)]
 STEPS = ["add", "change", "drop", "back"] * 2

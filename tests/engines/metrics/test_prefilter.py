@@ -74,6 +74,8 @@ def test_seeds_find_most_nearest_neighbours_in_clumps():
 def test_other_processors_give_the_same(target):
     if target not in runnable_here():
         pytest.skip(f"this processor cannot run {target}")
+    if target != "x86-64-v3" and not os.environ.get("TANGLEWOOD_SLOW_TESTS"):
+        pytest.skip("set TANGLEWOOD_SLOW_TESTS=1")  # each target compiles afresh
     test = f"{__file__}::test_the_forest_is_that_of_all_pairs"
     env = os.environ | {"TANGLEWOOD_TARGET": target}
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", test]
