@@ -78,9 +78,8 @@ class Coordinates(Metric):
         if self._can_filter and self._bytes is None:
             self._bytes = byte_rows_of(self.space, n_pairs, limit, workers)
         if self._bytes is not None:
-            n_groups = max(
-                64, min(512, 140_000 // self._n_axes)
-            )  # whose bytes fill half a megabyte
+            # So many groups of rounded rows fill about half a megabyte.
+            n_groups = max(64, min(512, 140_000 // self._n_axes))
             self.tile_shape = (ROWS_AT_ONCE * n_groups, 4096)
 
     @property
